@@ -1,0 +1,8 @@
+"""The store's schema, as numbered steps. A released step is never edited: add another."""
+
+from sqlite_utils import Migrations
+
+from hitherto.migrations import m001_store
+
+migrations = Migrations("hitherto")
+migrations(name="001_store")(m001_store.apply)
