@@ -1,0 +1,134 @@
+"""The SQLite file: a connection for each thread, transactions that several processes can share, and clear errors."""
+
+import json
+import sqlite3
+import threading
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hitherto.memory.errors import BusyError, HithertoError, StoreError
+
+BUSY_SECONDS = 60
+_PRAGMAS = ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL", "temp_store = MEMORY")
+
+
+class _Connection(sqlite3.Connection):
+    """A connection that can be weakly referenced, so that it closes when its thread ends."""
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._local = threading.local()
+        self._connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
+        self._closed = False
+
+    @property
+    def connection(self) -> sqlite3.Connection:
+        if self._closed:
+            raise StoreError("This Memory is closed. Open a new one.")
+        if not hasattr(self._local, "connection"):
+            made = sqlite3.connect(
+                self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
+            )
+            made.row_factory = sqlite3.Row
+            for pragma in _PRAGMAS:
+                made.execute(f"PRAGMA {pragma}")
+            self._local.connection = made
+            self._connections.add(made)
+        connection: sqlite3.Connection = self._local.connection
+        return connection
+
+    def rows(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
+        try:
+            return self.connection.execute(sql, parameters).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise explained(error, self.path) from error
+
+    def each(self, sql: str, *parameters: object) -> Iterator[sqlite3.Row]:
+        """Like `rows`, without holding them all."""
+        try:
+            yield from self.connection.execute(sql, parameters)
+        except sqlite3.DatabaseError as error:
+            raise explained(error, self.path) from error
+
+    def row(self, sql: str, *parameters: object) -> sqlite3.Row | None:
+        return next(iter(self.rows(sql, *parameters)), None)
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        row = self.row(sql, *parameters)
+        return row[0] if row else None
+
+    def column(self, sql: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in self.rows(sql, *parameters)]
+
+    def run(self, sql: str, *parameters: object) -> None:
+        self.rows(sql, *parameters)
+
+    def insert(self, table: str, /, **columns: object) -> int:
+        marks = ", ".join("?" * len(columns))
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks}) RETURNING rowid"
+        return int(self.value(sql, *columns.values()))
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """A JSON value from the `meta` table."""
+        stored = self.value("SELECT value FROM meta WHERE key = ?", key)
+        return default if stored is None else json.loads(stored)
+
+    def put(self, key: str, value: object) -> None:
+        self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, json.dumps(value))
+
+    @contextmanager
+    def write(self) -> Iterator[None]:
+        """A transaction that takes the write lock first: a deferred one fails when another process got in between."""
+        yield from self._transaction("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def read(self) -> Iterator[None]:
+        """One snapshot for several queries."""
+        yield from self._transaction("BEGIN")
+
+    def close(self) -> None:
+        self._closed = True
+        for connection in list(self._connections):
+            connection.close()
+
+    def _transaction(self, begin: str) -> Iterator[None]:
+        if self.connection.in_transaction:
+            yield
+            return
+        try:
+            self.run(begin)
+            yield
+            self.run("COMMIT")
+        finally:
+            if not self._closed:
+                self.connection.rollback()
+
+
+ANY = "(SELECT value FROM json_each(?))"  # for `x IN {ANY}`, with `listed(values)` as the parameter
+
+
+def listed(values: Iterable[object]) -> str:
+    return json.dumps(list(values))
+
+
+def explained(error: sqlite3.DatabaseError, path: Path) -> HithertoError:
+    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+        case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+            return StoreError(
+                f"Cannot write to {path}: the disk is full or failing ({error}). "
+                "What was stored before is safe. Free some space and try again."
+            )
+        case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+            return damaged(path, str(error))
+        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
+            return BusyError(f"The store is busy: another program has held {path} for too long. Try again.")
+    return StoreError(f"Cannot use {path}: {error}.")
+
+
+def damaged(path: Path, cause: str) -> StoreError:
+    return StoreError(f"{path} is damaged ({cause}) and was left as it is. Run `hitherto restore PATH` with a backup.")

@@ -1,0 +1,132 @@
+"""A logged message, and what makes one acceptable to the Messages API."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, get_args
+
+from hitherto.memory.errors import InputError
+from hitherto.memory.text import check_length, checked, encodable
+from hitherto.memory.times import local
+
+Block = dict[str, Any]
+Content = str | list[Block]
+Origin = Literal["user", "assistant", "tool", "import"]
+
+MEMORY_TOOLS = frozenset({"save_memory", "recall_memory", "read_memory", "forget_memory"})
+THINKING = frozenset({"thinking", "redacted_thinking"})
+OUTCOME_UNKNOWN = "Outcome unknown: the call was interrupted, and may or may not have taken effect."
+_CALL_ID = re.compile(r"[a-zA-Z0-9_-]+")
+_FIELDS: dict[str, dict[str, type]] = {
+    "text": {"text": str},
+    "tool_use": {"id": str, "name": str, "input": dict},
+    "tool_result": {"tool_use_id": str},
+}
+
+
+@dataclass(frozen=True)
+class Message:
+    seq: int
+    id: str
+    session: str
+    role: str
+    content: Content
+    text: str
+    preface: str
+    speaker: str | None
+    origin: Origin
+    at: datetime
+    searchable: bool
+    thinking_tokens: int
+
+    @classmethod
+    def from_row(cls, row: sqlite3.Row) -> "Message":
+        fields = dict(row)
+        blocks = fields.pop("blocks")
+        fields |= {"at": local(row["at"]), "searchable": bool(row["searchable"])}
+        return cls(**fields, content=row["text"] if blocks is None else json.loads(blocks))
+
+    @property
+    def calls(self) -> list[Block]:
+        return blocks_of(self.content, "tool_use")
+
+    @property
+    def results(self) -> list[Block]:
+        return blocks_of(self.content, "tool_result")
+
+    @property
+    def starts_turn(self) -> bool:
+        return self.role == "user" and self.origin != "tool" and not self.results
+
+
+def blocks_of(content: Content, kind: str | None = None) -> list[Block]:
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    return [block for block in blocks if kind in (None, block["type"])]
+
+
+def text_of(content: Content, skip: Container[str] = ()) -> str:
+    """What a person would read in the content, without the calls whose ids are in `skip` and their results."""
+    parts = []
+    for block in blocks_of(content):
+        if block["type"] == "text":
+            parts.append(block["text"])
+        elif block["type"] == "tool_use" and block["id"] not in skip:
+            parts.append(f"{block['name']}({json.dumps(block['input'], ensure_ascii=False)})")
+        elif block["type"] == "tool_result" and block["tool_use_id"] not in skip:
+            parts.append(text_of(block.get("content") or ""))
+    return "\n".join(part for part in parts if part)
+
+
+def result_block(call_id: str, text: str, *, error: bool = False) -> Block:
+    block: Block = {"type": "tool_result", "tool_use_id": call_id, "content": text if text.strip() else "(no output)"}
+    return block | {"is_error": True} if error else block
+
+
+def checked_origin(origin: Origin) -> Origin:
+    if origin not in get_args(Origin):
+        raise InputError(f"An origin is one of {', '.join(get_args(Origin))}, not {origin!r}.")
+    return origin
+
+
+def checked_message(message: Mapping[str, Any]) -> tuple[str, Content]:
+    """The role and content of a message that the API would accept, or an error that says why it would not."""
+    if not isinstance(message, Mapping) or message.get("role") not in ("user", "assistant"):
+        raise InputError('A message is a dict with "content" and a "role" of "user" or "assistant".')
+    role, content = message["role"], message.get("content", "")
+    if not isinstance(content, list | tuple):
+        return role, checked(content, "message")
+    blocks = [_checked_block(block, role) for block in content]
+    blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+    if not blocks:
+        raise InputError("The message is empty.")
+    try:
+        json.dumps(blocks)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The message's content is not JSON: {error}.") from None
+    check_length(len(text_of(blocks)), "tool result" if blocks_of(blocks, "tool_result") else "message")
+    return role, sorted(encodable(blocks), key=lambda block: block["type"] != "tool_result")
+
+
+def _checked_block(given: Any, role: str) -> Block:
+    block = given.to_dict() if hasattr(given, "to_dict") else given  # the SDK's own objects are welcome
+    if not isinstance(block, dict) or not isinstance(kind := block.get("type"), str):
+        raise InputError('Each content block is a dict with a "type".')
+    for name, expected in _FIELDS.get(kind, {}).items():
+        if not isinstance(block.get(name), expected):
+            raise InputError(f'A {kind} block needs "{name}" as a {expected.__name__}.')
+    if (kind, role) in (("tool_use", "user"), ("tool_result", "assistant")):
+        raise InputError(f"A {kind} block cannot be in a message from the {role}.")
+    if kind == "tool_use" and not _CALL_ID.fullmatch(block["id"]):
+        raise InputError(f"A tool_use id holds only letters, digits, _ and -, unlike {block['id']!r}.")
+    if kind == "tool_result":
+        inner = block.get("content") or ""
+        if not isinstance(inner, str | list):
+            raise InputError("A tool_result's content is text or a list of blocks.")
+        if isinstance(inner, list):
+            block = block | {"content": [_checked_block(part, role) for part in inner]}
+        elif block.get("is_error") and not inner.strip():
+            block = block | {"content": "(no output)"}
+    return block

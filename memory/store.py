@@ -1,0 +1,128 @@
+"""`Memory`: the one object that the library, the commands, the servers and the model's tools all go through."""
+
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from hitherto.memory import digests, erase, facts, log
+from hitherto.memory.digests import StoredDigest
+from hitherto.memory.erase import Erasure
+from hitherto.memory.errors import InputError, NotFoundError
+from hitherto.memory.facts import Fact
+from hitherto.memory.home import open_database
+from hitherto.memory.messages import Message, Origin
+from hitherto.memory.session import Session
+from hitherto.memory.text import checked, encodable
+
+if TYPE_CHECKING:
+    from hitherto.memory.search.recall import Hit
+    from hitherto.memory.search.semantic import Semantic
+
+
+class Memory:
+    """A store in a folder. Any number of threads and processes can share one."""
+
+    def __init__(self, path: str | Path, *, embedder: str | None = None, one_shot: bool = False) -> None:
+        """`one_shot` suits a process that will search once or twice: it scans the vectors and never opens Chroma."""
+        self.path = Path(path).expanduser().absolute()
+        self.db = open_database(self.path)
+        self._embedder, self._one_shot = embedder, one_shot
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if "semantic" in vars(self):
+            self.semantic.close()
+        self.db.close()
+
+    @cached_property
+    def semantic(self) -> "Semantic":
+        from hitherto.memory.search.chroma import EmbeddedChroma
+        from hitherto.memory.search.semantic import Semantic
+
+        return Semantic(self.db, model=self._embedder, chroma=EmbeddedChroma(self.db), one_shot=self._one_shot)
+
+    def save(
+        self,
+        text: str,
+        *,
+        key: str | None = None,
+        replaces: str | None = None,
+        valid_from: datetime | None = None,
+        pinned: bool | None = None,
+        origin: Origin = "user",
+        source: str | None = None,
+    ) -> Fact:
+        """Remember a fact. The same `key`, or `replaces` with an id, turns the old value into history."""
+        return facts.save(
+            self.db,
+            text,
+            key=key,
+            replaces=replaces,
+            valid_from=valid_from,
+            pinned=pinned,
+            origin=origin,
+            source=source,
+        )
+
+    def recall(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        as_of: datetime | None = None,
+        now: datetime | None = None,
+        session: str | None = None,
+        wait: float | None = None,
+    ) -> "list[Hit]":
+        """The facts, messages and digests that best match, best first.
+
+        `as_of` asks what held at a date, and `now` is what "last week" counts from. Text that has no vector yet is
+        embedded first; `wait` bounds that in seconds, after which such text is found by keyword alone.
+        """
+        from hitherto.memory.search.recall import recall
+
+        query = checked(query, "query")
+        if limit < 1:
+            raise InputError(f"The limit must be at least 1, not {limit}.")
+        self.semantic.catch_up(wait)
+        return recall(
+            self.db, self.semantic, query, limit=limit, as_of=as_of, now=now or datetime.now(), session=session
+        )
+
+    def facts(self) -> list[Fact]:
+        """All the facts that hold now, oldest first."""
+        return facts.current(self.db)
+
+    def history(self, key_or_id: str) -> list[Fact]:
+        """Every version of a fact, oldest first."""
+        return facts.history(self.db, key_or_id)
+
+    def pin(self, fact_id: str) -> Fact:
+        """Put a fact in the profile that every prompt carries."""
+        return facts.set_pinned(self.db, fact_id, True)
+
+    def unpin(self, fact_id: str) -> Fact:
+        return facts.set_pinned(self.db, fact_id, False)
+
+    def get(self, item: str) -> Fact | Message | StoredDigest:
+        """The fact, message or digest with this id."""
+        item = encodable(item)
+        found = (
+            log.find(self.db, item) or digests.find(self.db, item) or next(iter(facts.by_ids(self.db, [item])), None)
+        )
+        if found is None:
+            raise NotFoundError(f"Nothing is stored under the id {item!r}.")
+        return found
+
+    def forget(self, target: str | None = None, *, matching: str | None = None, dry_run: bool = False) -> Erasure:
+        """Erase a fact with all its versions, a message, a session, or whatever contains `matching`, and all copies."""
+        return erase.forget(self.db, target, matching, dry_run=dry_run, discard_index=self.semantic.chroma.discard)
+
+    def session(self, name: str = "main") -> Session:
+        return Session(self.db, name)

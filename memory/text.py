@@ -1,0 +1,72 @@
+"""Limits on text, and the small operations on it that English and Chinese both need."""
+
+import re
+import unicodedata
+from typing import Any
+
+from hitherto.memory.errors import InputError
+
+LIMITS = {"message": 2_000_000, "tool result": 2_000_000, "fact": 10_000, "query": 10_000, "key": 200, "name": 200}
+CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
+
+_CJK = re.compile(f"[{CJK}]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？；])|\n+")
+_LOOSE_SPACE = re.compile(r"(?<![a-z0-9]) | (?![a-z0-9])")
+_QUESTION = re.compile(
+    r"[?？]\s*$|[吗呢][。！]?$|^(?:what|when|where|who|whose|which|why|how)\b|什么|哪里|哪儿|哪个|多少|几点|是谁|怎么",
+    re.IGNORECASE,
+)
+
+
+def checked(text: str, what: str) -> str:
+    """Text that is fit to store as `what`, or an error that names the limit."""
+    if not isinstance(text, str):
+        raise InputError(f"A {what} must be text, not {type(text).__name__}.")
+    check_length(len(text), what)
+    if not text.strip():
+        raise InputError(f"The {what} is empty.")
+    return str(encodable(text))
+
+
+def check_length(length: int, what: str) -> None:
+    if length > LIMITS[what]:
+        raise InputError(f"The {what} has {length:,} characters, and the limit is {LIMITS[what]:,}.")
+
+
+def encodable(value: Any) -> Any:
+    """The same JSON value with U+FFFD for each lone surrogate, which neither SQLite nor an SDK can encode."""
+    if isinstance(value, str):
+        return _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {encodable(key): encodable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [encodable(item) for item in value]
+    return value
+
+
+def gist(text: str) -> str:
+    """What is left of a text without its case, spacing and final punctuation."""
+    folded = one_line(unicodedata.normalize("NFKC", text).casefold())
+    return _LOOSE_SPACE.sub("", folded).rstrip(".!?,;。、") or folded
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def clip(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def sentences(text: str) -> list[str]:
+    return [one_line(part) for part in _SENTENCE_END.split(text) if part.strip()]
+
+
+def is_chinese(text: str) -> bool:
+    """Whether a reader would call the text Chinese. One character carries about as much as five letters."""
+    return len(_CJK.findall(text)) * 5 > len(re.findall("[A-Za-z]", text))
+
+
+def is_question(text: str) -> bool:
+    return bool(_QUESTION.search(text.strip()))

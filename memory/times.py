@@ -1,0 +1,30 @@
+"""Times are stored as sortable UTC text and handed out as aware local datetimes."""
+
+from datetime import UTC, date, datetime
+
+from hitherto.memory.errors import InputError
+
+
+def stamp(moment: datetime | None = None) -> str:
+    """The stored form of a moment, or of now. A naive datetime is local time."""
+    if moment is None:
+        moment = datetime.now(UTC)
+    if not isinstance(moment, datetime):
+        raise InputError(f"A time must be a datetime, not {type(moment).__name__}.")
+    if not 1 < moment.year < 9999:
+        raise InputError(f"The year {moment.year} is out of range.")
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def local(stored: str) -> datetime:
+    return datetime.fromisoformat(stored).astimezone()
+
+
+def end_of(written: str) -> datetime:
+    """The moment that "as of" a written date or time means: a bare date includes its whole day."""
+    try:
+        if len(written) <= len("2026-01-31"):
+            return datetime.combine(date.fromisoformat(written), datetime.max.time())
+        return datetime.fromisoformat(written)
+    except ValueError:
+        raise InputError(f"{written!r} is not a date. Write it as 2026-01-31 or 2026-01-31T09:30.") from None

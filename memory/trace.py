@@ -1,0 +1,40 @@
+"""The record of each step of a turn: what ran, how long it took and what it cost. It holds none of the user's text."""
+
+import sqlite3
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from hitherto.memory.database import Database
+from hitherto.memory.times import local, stamp
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    session: str
+    turn: str
+    kind: str  # model, tool or digest
+    name: str
+    outcome: str
+    seconds: float
+    at: datetime = field(default_factory=lambda: datetime.now().astimezone())
+    request_id: str | None = None
+    input_tokens: int = 0  # the whole prompt, cached or not
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0
+    frame: int | None = None
+    through: int | None = None
+    budget: int | None = None
+
+    @classmethod
+    def from_row(cls, row: sqlite3.Row) -> "Step":
+        return cls(**{name: value for name, value in dict(row).items() if name != "seq"} | {"at": local(row["at"])})
+
+
+def record(db: Database, step: Step) -> None:
+    db.insert("steps", **vars(step) | {"at": stamp(step.at)})
+
+
+def of_turn(db: Database, turn: str) -> list[Step]:
+    return [Step.from_row(row) for row in db.rows("SELECT * FROM steps WHERE turn = ? ORDER BY seq", turn)]
