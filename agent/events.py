@@ -1,0 +1,42 @@
+"""What `Agent.stream` yields. The last event of a turn is always a `Reply`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hitherto.memory.prompter import Compaction
+from hitherto.memory.search.recall import Hit
+from hitherto.tools.registry import ToolCall, ToolResult
+
+
+@dataclass(frozen=True)
+class Text:
+    """The next piece of what the model is writing."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Recalled:
+    """The memories that travel with this turn."""
+
+    hits: Sequence[Hit]
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something the user should know. With `retracts`, the text streamed since the last tool result is void."""
+
+    message: str
+    retracts: bool = False
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    stop: str  # the provider's stop reason, "step_limit", or "offline" when no model is connected
+    turn: str  # the id of the user's message
+    steps: int = 0
+    cost: float | None = 0  # dollars, or None when a price is unknown
+
+
+Event = Text | ToolCall | ToolResult | Recalled | Compaction | Notice | Reply

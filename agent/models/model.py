@@ -1,0 +1,85 @@
+"""What the loop needs from a provider. Requests and replies have the Messages API's shape, whoever serves them."""
+
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from hitherto.memory.errors import HithertoError
+from hitherto.memory.messages import Block
+
+
+class ModelError(HithertoError):
+    """The model could not be reached, or refused the request."""
+
+
+class TransientError(ModelError):
+    """A failure that another try may not meet."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class TooLongError(ModelError):
+    """The request is over the model's own context size."""
+
+
+class StaleThinkingError(ModelError):
+    """A thinking block's signature does not match the conversation before it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    system: str
+    messages: Sequence[Mapping[str, Any]]
+    tools: Sequence[Mapping[str, Any]] = ()
+    final: bool = False  # the tools stay in the request, but none may be called
+    schema: Mapping[str, Any] | None = None  # for a reply that is JSON
+    max_tokens: int = 16_000
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0  # the whole prompt, cached or not
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Response:
+    content: list[Block]
+    stop: str
+    usage: Usage
+    request_id: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint:
+    api_key: str | None = None
+    base_url: str | None = None
+    timeout: float = 120
+    retries: int = 3
+
+    def __repr__(self) -> str:
+        return f"Endpoint(base_url={self.base_url!r})"
+
+
+class Model(Protocol):
+    name: str
+    endpoint: Endpoint
+
+    def stream(self, request: Request) -> Generator[str, None, Response]:
+        """Make one attempt: yield the text as it comes, and return the whole reply or raise a `ModelError`."""
+
+
+def http_failure(provider: str, key_name: str, status: int, detail: str, retry_after: str | None) -> ModelError:
+    """The error for a status. 200 means that the failure came inside a stream."""
+    if status in (401, 403):
+        return ModelError(f"{provider} did not accept the API key. Check {key_name}.")
+    if status in (200, 408, 409, 429) or status >= 500:
+        seconds = float(retry_after) if retry_after and retry_after.replace(".", "", 1).isdecimal() else None
+        return TransientError(f"{provider} is busy or failing ({detail}). Try again shortly.", seconds)
+    if status == 404:
+        return ModelError(f"{provider} does not know that model or address ({detail}). Check HITHERTO_MODEL.")
+    return ModelError(f"{provider} rejected the request: {detail}")

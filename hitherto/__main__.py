@@ -1,0 +1,5 @@
+"""`python -m hitherto`."""
+
+from hitherto.cli import main
+
+main()

@@ -1,0 +1,57 @@
+"""The public `Agent`: the loop, with whatever the caller leaves out taken from the user's settings."""
+
+from collections.abc import Callable, Iterable
+
+from hitherto.agent import loop
+from hitherto.agent.models.claude import Claude
+from hitherto.agent.models.model import Endpoint, Model
+from hitherto.library import Memory
+from hitherto.settings import Settings
+from hitherto.tools.toolbox import Approve
+
+DIGEST_MODEL = "claude-haiku-5-5"
+
+
+class Agent(loop.Agent):
+    """An assistant on one session of a memory. It always has the memory tools."""
+
+    def __init__(
+        self,
+        memory: Memory,
+        *,
+        session: str = "main",
+        budget: int | None = None,
+        tools: Iterable[Callable[..., object]] = (),
+        model: str | Model | None = None,
+        instructions: str | None = None,
+        approve: Approve | None = None,
+        max_steps: int | None = None,
+    ) -> None:
+        settings = memory.settings
+        chosen = model or settings.model
+        super().__init__(
+            memory,
+            model=connect(chosen, settings) if isinstance(chosen, str) else chosen,
+            digest_model=connect(settings.digest_model or DIGEST_MODEL, settings)
+            if isinstance(chosen, str)
+            else chosen,
+            session=session,
+            budget=settings.budget if budget is None else budget,
+            tools=tools,
+            instructions=instructions or settings.instructions,
+            approve=approve,
+            max_steps=max_steps or settings.max_steps,
+        )
+
+
+def connect(name: str, settings: Settings) -> Model | None:
+    """The model with this name, or None when there is no key for it."""
+    if settings.anthropic_api_key is None:
+        return None
+    endpoint = Endpoint(
+        api_key=settings.anthropic_api_key.get_secret_value(),
+        base_url=settings.anthropic_base_url,
+        timeout=settings.timeout,
+        retries=settings.retries,
+    )
+    return Claude(name, endpoint)

@@ -1,0 +1,21 @@
+"""The public `Memory`: the store, with whatever the caller leaves out taken from the user's settings."""
+
+from pathlib import Path
+
+from hitherto.memory import store
+from hitherto.settings import Settings, load
+
+
+class Memory(store.Memory):
+    """A store in a folder, made on first use. Without a path it is the user's own."""
+
+    def __init__(
+        self,
+        path: str | Path | None = None,
+        *,
+        embedder: str | None = None,
+        one_shot: bool = False,
+        settings: Settings | None = None,
+    ) -> None:
+        self.settings = settings or load(home=path)
+        super().__init__(path or self.settings.home, embedder=embedder or self.settings.embedder, one_shot=one_shot)

@@ -1,0 +1,59 @@
+"""Every test gets a home folder of its own, and no SDK can reach anything but loopback."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from hitherto import Memory
+from tests.fake_anthropic import KEY, FakeAnthropic
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+NOWHERE = "http://127.0.0.1:9"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith(("HITHERTO_", "ANTHROPIC_", "OPENAI_"))]:
+        monkeypatch.delenv(name)
+    for name in ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"):
+        monkeypatch.setenv(name, NOWHERE)
+    monkeypatch.setenv("HITHERTO_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def api(home, monkeypatch):
+    """The fake Messages API, connected as the user would connect the real one. A rejected request fails the test."""
+    with FakeAnthropic() as fake:
+        monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", fake.url)
+        yield fake
+    assert fake.rejected == []
+
+
+@pytest.fixture
+def memory(home, request):
+    if "api" in request.fixturenames:
+        request.getfixturevalue("api")  # settings are read when the store opens
+    with Memory(home) as opened:
+        yield opened
+
+
+@pytest.fixture
+def cli(home):
+    """Runs the command in a new process."""
+
+    def run(*arguments, stdin="", code=0):
+        command = [sys.executable, "-m", "hitherto", *map(str, arguments)]
+        done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=300, cwd=home.parent)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == code, done.stderr
+        return done
+
+    return run

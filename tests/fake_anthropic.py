@@ -1,0 +1,315 @@
+"""A strict stand-in for the Messages API, which the real SDK reaches over loopback HTTP.
+
+It rejects what the real one rejects, signs its thinking, and counts tokens in a way of its own.
+"""
+
+import hashlib
+import itertools
+import json
+import math
+import re
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "sk-ant-test-0123456789"
+FIELDS = {
+    "model",
+    "max_tokens",
+    "messages",
+    "system",
+    "tools",
+    "tool_choice",
+    "stream",
+    "cache_control",
+    "output_config",
+}
+BLOCK_FIELDS = {
+    "text": {"type", "text"},
+    "thinking": {"type", "thinking", "signature"},
+    "redacted_thinking": {"type", "data"},
+    "tool_use": {"type", "id", "name", "input"},
+    "tool_result": {"type", "tool_use_id", "content", "is_error"},
+}
+THINKING_TOKENS = 40
+
+
+@dataclass
+class Say:
+    """A scripted reply. `calls` are (name, arguments) pairs; `fault` breaks the stream in one of the known ways."""
+
+    text: str = ""
+    calls: list = field(default_factory=list)
+    stop: str | None = None
+    fault: str | None = None  # error_event, drop, early_end or empty
+    delay: float = 0
+    thinking: bool = True
+
+
+@dataclass
+class Fail:
+    status: int
+    message: str = "scripted failure"
+    retry_after: str = "0"
+
+
+class Rejected(Exception):
+    pass
+
+
+def blocks(message):
+    content = message["content"]
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def count_text(text):
+    """About 1.5 times tiktoken on English, 1.2 tokens for a Chinese character, and digits in pairs."""
+    pieces = re.findall(r"[A-Za-z]+|\d+|\S", text)
+    return math.ceil(
+        sum(
+            math.ceil(len(p) / 3.6)
+            if p.isalpha() and p.isascii()
+            else math.ceil(len(p) / 2) * (1 if p.isascii() else 1.2)
+            for p in pieces
+        )
+    )
+
+
+def count_block(block):
+    if block["type"] == "text":
+        return count_text(block["text"])
+    if block["type"] == "tool_result":
+        return 12 + sum(map(count_block, blocks({"content": block.get("content", "")})))
+    if block["type"] == "tool_use":
+        return 12 + count_text(block["name"] + json.dumps(block["input"], ensure_ascii=False))
+    return THINKING_TOKENS
+
+
+def count_messages(messages):
+    return sum(4 + sum(map(count_block, blocks(message))) for message in messages)
+
+
+def count(body):
+    tools = 300 + count_text(json.dumps(body["tools"], ensure_ascii=False).replace('"', "")) if body.get("tools") else 0
+    return tools + count_text(body.get("system", "")) + count_messages(body["messages"])
+
+
+def text_in(body):
+    """All the text of a request, unescaped, for asking whether something reached the model."""
+
+    def strings(value):
+        if isinstance(value, dict | list):
+            return [s for item in (value.values() if isinstance(value, dict) else value) for s in strings(item)]
+        return [value] if isinstance(value, str) else []
+
+    return "\n".join(strings([body.get("system", ""), body["messages"]]))
+
+
+def last_results(body):
+    return [block for block in blocks(body["messages"][-1]) if block["type"] == "tool_result"]
+
+
+def require(condition, message):
+    if not condition:
+        raise Rejected(message)
+
+
+def check_messages(messages):
+    require(messages and messages[0]["role"] == "user", "the first message must be the user's")
+    seen, open_calls = set(), set()
+    for message in messages:
+        require(set(message) == {"role", "content"} and message["role"] in ("user", "assistant"), "bad message")
+        content = blocks(message)
+        require(content, "a message is empty")
+        for block in content:
+            require(set(block) - {"cache_control"} <= BLOCK_FIELDS.get(block["type"], set()), f"unknown field: {block}")
+            require(block["type"] != "text" or block["text"].strip(), "text blocks must not be blank")
+        results = [block for block in content if block["type"] == "tool_result"]
+        require(content[: len(results)] == results, "tool_result blocks must come first")
+        require(not results or message["role"] == "user", "tool_result in an assistant message")
+        require(sorted(b["tool_use_id"] for b in results) == sorted(open_calls), "tool_use and tool_result do not pair")
+        require(all(b.get("content") or not b.get("is_error") for b in results), "is_error needs content")
+        open_calls = set()
+        for call in (block for block in content if block["type"] == "tool_use"):
+            require(message["role"] == "assistant" and isinstance(call["input"], dict), "bad tool_use")
+            require(re.fullmatch(r"[a-zA-Z0-9_-]+", call["id"]) and call["id"] not in seen, "bad or duplicate id")
+            seen.add(call["id"])
+            open_calls.add(call["id"])
+    require(not open_calls, "tool_use without a tool_result")
+
+
+def signatures(body):
+    """For each position in the messages, the signature of a thinking block there: it binds all that came before."""
+    running = hashlib.sha256(
+        json.dumps([body["model"], body.get("system"), body.get("tools")], sort_keys=True).encode()
+    )
+    for message in body["messages"]:
+        yield running.hexdigest()
+        visible = [block for block in blocks(message) if "thinking" not in block["type"]]
+        running.update(json.dumps([message["role"], visible], sort_keys=True).encode())
+    yield running.hexdigest()
+
+
+def thoughts(body):
+    for message, expected in zip(body["messages"], signatures(body), strict=False):
+        yield from (
+            (block["signature"].split("."), expected) for block in blocks(message) if block["type"] == "thinking"
+        )
+
+
+def check(body):
+    require(set(body) <= FIELDS, f"unknown fields: {set(body) - FIELDS}")
+    require(body.get("tool_choice", {"type": "auto"})["type"] in ("auto", "none"), "tool_choice cannot be forced")
+    require("tools" not in body or isinstance(body["tools"], list), "tools must be a list")
+    names = [tool["name"] for tool in body.get("tools", [])]
+    require(len(set(names)) == len(names), "tool names must be unique")
+    for tool in body.get("tools", []):
+        require(set(tool) <= {"name", "description", "input_schema"}, "unknown field in a tool")
+        require(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", tool["name"]), "bad tool name")
+        schema = tool["input_schema"]
+        require(schema.get("type") == "object" and not {"anyOf", "oneOf", "allOf"} & set(schema), "bad schema root")
+    bounds = re.search(r'"(minimum|maximum|minLength|maxLength|maxItems)"', json.dumps(body.get("output_config", {})))
+    require(not bounds, "output schemas take no bounds")
+    check_messages(body["messages"])
+    require(body["messages"][-1]["role"] == "user", "this model does not support assistant prefill")
+    previous = None
+    for (signed, serial, after), expected in thoughts(body):
+        bound = signed == expected and previous in (None, after)  # only the oldest kept block may follow a dropped one
+        require(bound, "Invalid `signature` in `thinking` block. The block is bound to a different conversation")
+        previous = serial
+
+
+class LoopbackServer:
+    """An HTTP server on a free loopback port, which passes each POST to `self.post(handler, body)`."""
+
+    def __enter__(self):
+        outer = self
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
+            def do_POST(self):
+                outer.post(self, json.loads(self.rfile.read(int(self.headers["content-length"]))))
+
+            def log_message(self, *args):
+                pass
+
+        class Server(ThreadingHTTPServer):
+            request_queue_size = 128
+
+            def handle_error(self, request, client_address):
+                pass  # clients hang up on purpose in these tests
+
+        self._server = Server(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exc):
+        self._server.shutdown()
+        self._server.server_close()
+
+    @staticmethod
+    def send(handler, status, payload, content_type="application/json", headers=(), short_by=0):
+        handler.send_response(status)
+        for name, value in [("content-type", content_type), ("content-length", len(payload) + short_by), *headers]:
+            handler.send_header(name, str(value))
+        handler.end_headers()
+        handler.wfile.write(payload)
+        handler.close_connection = bool(short_by)
+
+
+class FakeAnthropic(LoopbackServer):
+    """Replies come from `script`, then from `respond(body)`. Requests for a digest go to `digest(body)`."""
+
+    def __init__(self):
+        self.script = deque()
+        self.respond = lambda body: Say("OK.")
+        self.digest = lambda body: Say(
+            json.dumps({"summary": "", "entities": [], "decisions": [], "tasks": [], "figures": []})
+        )
+        self.requests, self.digest_requests, self.rejected = [], [], []
+        self.context_size = 1_000_000
+        self._serial = itertools.count()
+        self._previous = {"messages": []}
+
+    def post(self, handler, body):
+        if KEY not in (handler.headers.get("authorization", "").removeprefix("Bearer "), handler.headers["x-api-key"]):
+            return self._fail(handler, Fail(401, "invalid x-api-key"))
+        try:
+            check(body)
+        except Rejected as error:
+            self.rejected.append(str(error))
+            return self._fail(handler, Fail(400, str(error)))
+        if count(body) > self.context_size:
+            return self._fail(handler, Fail(400, f"prompt is too long: {count(body)} tokens > {self.context_size}"))
+        if "decisions" in json.dumps(body.get("output_config", {})):
+            self.digest_requests.append(body)
+            reply = self.digest(body)
+        else:
+            self.requests.append(body)
+            reply = self.script.popleft() if self.script else self.respond(body)
+        return self._fail(handler, reply) if isinstance(reply, Fail) else self._stream(handler, body, reply)
+
+    def _fail(self, handler, fail):
+        payload = json.dumps({"type": "error", "error": {"type": "api_error", "message": fail.message}}).encode()
+        self.send(handler, fail.status, payload, headers=[("retry-after", fail.retry_after)])
+
+    def _cached(self, body):
+        """The tokens that repeat the previous chat request, all of which must be a prefix of this one."""
+        if "cache_control" not in body:
+            return 0
+        before, self._previous = self._previous, body
+        if any(before.get(part) != body.get(part) for part in ("model", "system", "tools")):
+            return 0
+        same = before["messages"] == body["messages"][: len(before["messages"])]
+        return count(before if same else before | {"messages": []})
+
+    def _stream(self, handler, body, say):
+        time.sleep(say.delay)
+        serial = next(self._serial)
+        after = [None, *(signature[1] for signature, _ in thoughts(body))][-1]
+        signature = f"{list(signatures(body))[-1]}.{serial}.{after}"
+        content = [{"type": "thinking", "thinking": "", "signature": signature}] * say.thinking
+        content += [{"type": "text", "text": say.text}] * bool(say.text)
+        calls = [] if body.get("tool_choice") == {"type": "none"} else say.calls
+        for i, (name, arguments) in enumerate(calls):
+            content.append(
+                {"type": "tool_use", "id": f"toolu_{id(self):x}_{serial}_{i}", "name": name, "input": arguments}
+            )
+        cached = self._cached(body)
+        usage = {"input_tokens": count(body) - cached, "cache_read_input_tokens": cached or None, "output_tokens": 1}
+        start = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": body["model"], "content": []}
+        events = [{"type": "message_start", "message": start | {"stop_reason": None, "usage": usage}}]
+        for index, block in enumerate(content):
+            events += _block_events(index, block)
+        ending = {"stop_reason": say.stop or ("tool_use" if calls else "end_turn"), "stop_sequence": None}
+        used = {"output_tokens": sum(map(count_block, content))}
+        if say.fault == "error_event":
+            events.append({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}})
+        elif say.fault is None:
+            events += [{"type": "message_delta", "delta": ending, "usage": used}, {"type": "message_stop"}]
+        payload = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events * (say.fault != "empty"))
+        headers = [("request-id", f"req_{serial}")]
+        self.send(handler, 200, payload.encode(), "text/event-stream", headers, short_by=100 * (say.fault == "drop"))
+
+
+def _block_events(index, block):
+    if block["type"] == "text":
+        half = len(block["text"]) // 2
+        empty, deltas = (
+            {"text": ""},
+            [{"type": "text_delta", "text": t} for t in (block["text"][:half], block["text"][half:])],
+        )
+    elif block["type"] == "thinking":
+        empty, deltas = {"signature": ""}, [{"type": "signature_delta", "signature": block["signature"]}]
+    else:
+        empty, deltas = {"input": {}}, [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
+    return [
+        {"type": "content_block_start", "index": index, "content_block": block | empty},
+        *({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas),
+        {"type": "content_block_stop", "index": index},
+    ]
