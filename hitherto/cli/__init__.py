@@ -1,0 +1,45 @@
+"""The `hitherto` command. Data goes to stdout, and progress and errors to stderr."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hitherto.cli import converse, facts, inspect, search, work
+from hitherto.cli.terminal import Options, warn
+from hitherto.memory.errors import HithertoError
+
+app = typer.Typer(
+    pretty_exceptions_enable=False, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
+for module in (converse, facts, search, inspect, work):
+    app.add_typer(module.commands)
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    home: Annotated[Path | None, typer.Option(help="The store's folder, instead of HITHERTO_HOME.")] = None,
+    env_file: Annotated[Path | None, typer.Option(help="Read settings from this file too.")] = None,
+    session: Annotated[str, typer.Option(help="The conversation, when no command is given.")] = "main",
+) -> None:
+    """A personal assistant that remembers. With no command, it starts the chat."""
+    context.obj = Options(home, env_file)
+    if context.invoked_subcommand is None:
+        converse.chat(context, session=session)
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(record.getMessage())
+
+
+def main() -> None:
+    logging.getLogger("hitherto").addHandler(_Warnings(logging.WARNING))
+    try:
+        app()
+    except (HithertoError, OSError) as error:
+        warn(str(error))
+        sys.exit(1)

@@ -1,0 +1,54 @@
+"""Commands that talk to the assistant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from hitherto.cli.terminal import AsJson, SessionName, open_memory, print_json, say
+from hitherto.memory.errors import InputError
+from hitherto.memory.text import LIMITS
+
+commands = typer.Typer()
+Budget = Annotated[int | None, typer.Option(help="The most tokens in a request.")]
+ModelName = Annotated[str | None, typer.Option(help="A Claude model, or openai:NAME.")]
+
+
+@commands.command(rich_help_panel="Converse")
+def chat(context: typer.Context, session: SessionName = "main", budget: Budget = None, model: ModelName = None) -> None:
+    """Talk, carrying on where the conversation stopped."""
+    from hitherto.cli.chat import Chat
+
+    Chat(open_memory(context, one_shot=False, budget=budget, model=model), session).run()
+
+
+@commands.command(rich_help_panel="Converse")
+def ask(
+    context: typer.Context,
+    text: Annotated[str, typer.Argument(help="What to say. Piped input is added after it.")] = "",
+    session: SessionName = "main",
+    budget: Budget = None,
+    model: ModelName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take one turn and print the answer."""
+    from hitherto.cli.turn_view import TurnView, agent_for
+
+    message = "\n\n".join(part for part in (text, _piped()) if part.strip())
+    if not message:
+        raise typer.BadParameter("Give some text, or pipe it in.")
+    view = TurnView(streaming=False)
+    reply = view.show(agent_for(open_memory(context, budget=budget, model=model), session, view).stream(message))
+    print_json(reply) if as_json else say(reply.text)
+
+
+def _piped() -> str:
+    if sys.stdin.isatty():
+        return ""
+    data = sys.stdin.buffer.read(4 * LIMITS["message"] + 1)
+    if len(data) > 4 * LIMITS["message"]:
+        raise InputError(f"The piped input is over the limit of {LIMITS['message']:,} characters.")
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n")
+    except UnicodeDecodeError:
+        raise InputError("The piped input is not UTF-8 text. Convert it first, with iconv for example.") from None

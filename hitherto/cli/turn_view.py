@@ -1,0 +1,100 @@
+"""A turn as the terminal shows it: streamed Markdown, a line for each tool call, and requests for approval."""
+
+import json
+import sys
+from collections.abc import Generator
+from contextlib import closing
+
+from rich.live import Live
+from rich.markdown import Markdown
+from rich.spinner import Spinner
+
+from hitherto.agent.events import Event, Notice, Recalled, Reply, Text
+from hitherto.agent.offline import HOW_TO_CONNECT
+from hitherto.assistant import Agent
+from hitherto.cli.forgetting import describe
+from hitherto.cli.terminal import confirm, err, inert, out, warn
+from hitherto.library import Memory
+from hitherto.memory.prompter import Compaction
+from hitherto.memory.text import clip, one_line
+from hitherto.tools.registry import ToolCall, ToolResult
+
+
+class TurnView:
+    def __init__(self, *, streaming: bool) -> None:
+        self._streaming = streaming
+        self._live: Live | None = None
+        self._text = ""
+
+    def show(self, events: Generator[Event, None, None]) -> Reply:
+        try:
+            with closing(events):
+                self._draw()
+                for event in events:
+                    if isinstance(event, Reply):
+                        reply = event
+                    else:
+                        self._handle(event)
+                        self._draw()
+        finally:
+            self.settle()
+        return reply
+
+    def settle(self) -> None:
+        """Print the text so far for good, and leave the cursor free."""
+        if self._live:
+            self._live.stop()
+        if self._text and self._streaming:
+            out.print(self._markdown())
+        self._live, self._text = None, ""
+
+    def _handle(self, event: Event) -> None:
+        match event:
+            case Text(text):
+                self._text += text
+            case ToolCall(name=name, arguments=arguments):
+                self._aside(f"→ {name} {json.dumps(arguments, ensure_ascii=False)}")
+            case ToolResult(is_error=True, call=call, text=text):
+                self._aside(f"✗ {call.name}: {text}")
+            case Recalled(hits):
+                self._aside(f"· recalled {len(hits)} {'memory' if len(hits) == 1 else 'memories'}")
+            case Compaction(folded=folded, before=before, after=after):
+                self._aside(f"· folded {folded} messages: {before:,} → {after:,} tokens")
+            case Notice(message, retracts):
+                self._text = "" if retracts else self._text
+                self.settle()
+                warn(message)
+
+    def _aside(self, line: str) -> None:
+        self.settle()
+        err.print(inert(clip(one_line(line), 160)), style="dim")
+
+    def _draw(self) -> None:
+        if self._streaming and out.is_terminal and self._live is None:
+            self._live = Live(
+                console=out, transient=True, get_renderable=lambda: self._markdown() if self._text else _WAITING
+            )
+            self._live.start()
+
+    def _markdown(self) -> Markdown:
+        return Markdown(inert(self._text), hyperlinks=False)
+
+
+_WAITING = Spinner("dots", style="dim")
+
+
+def agent_for(memory: Memory, session: str, view: TurnView) -> Agent:
+    """The assistant for a terminal. It can ask for approval only when someone is there to answer."""
+
+    def approve(call: ToolCall) -> bool:
+        view.settle()
+        if call.name == "forget_memory":
+            warn(describe(memory.forget(call.arguments["id"], dry_run=True)))
+        else:
+            warn(f"{call.name} {json.dumps(call.arguments, ensure_ascii=False, indent=2)}")
+        return confirm("Allow this?")
+
+    agent = Agent(memory, session=session, approve=approve if sys.stdin.isatty() else None)
+    if agent.model is None:
+        warn(HOW_TO_CONNECT)
+    return agent
