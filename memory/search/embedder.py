@@ -1,45 +1,106 @@
-"""The embedding model, loaded on first use and shared by every store in the process."""
+"""The embedding model: exported once for the machine, loaded on first use, and shared by every store in the process."""
 
+import hashlib
+import json
+import logging
+import os
+import shutil
+import subprocess
+import sys
 import threading
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
+from filelock import FileLock
+from platformdirs import user_cache_path
 
-import hitherto.memory.hub  # noqa: F401  (turns the hub's telemetry off)
+from hitherto.memory import hub
 from hitherto.memory.errors import EmbedderError
+from hitherto.memory.search.encoders import CARD, Quantised, Reference
+from hitherto.memory.search.encoders import Vectors as Vectors
 
 DEFAULT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-Vectors = NDArray[np.float32]
+EXPORT_FORMAT = 1
+logger = logging.getLogger(__name__)
 
 
 class Embedder:
     def __init__(self, name: str) -> None:
         self.name = name
-        self._model: Any = None
-        self._lock = threading.Lock()
+        self._encoder: Quantised | Reference | None = None
+        self._loading = threading.Lock()
 
-    def load(self) -> None:
-        with self._lock:
-            if self._model is None:
-                from sentence_transformers import SentenceTransformer
+    @property
+    def loaded(self) -> bool:
+        return self._encoder is not None
 
-                try:
-                    self._model = SentenceTransformer(self.name, device="cpu")
-                except (OSError, ValueError) as error:
-                    raise EmbedderError(f"Cannot load the embedding model {self.name}. Check the network.") from error
+    def load(self) -> Quantised | Reference:
+        with self._loading:
+            self._encoder = self._encoder or _open(self.name)
+            return self._encoder
 
     def passages(self, texts: Sequence[str]) -> Vectors:
-        self.load()
-        with self._lock:
-            return np.asarray(self._model.encode(list(texts), normalize_embeddings=True), dtype=np.float32)
+        """A unit vector for each text."""
+        return self.load().encode(texts, "passage")
 
     def query(self, text: str) -> Vectors:
-        return np.asarray(self.passages([text])[0])
+        vector: Vectors = self.load().encode([text], "query")[0]
+        return vector
 
 
-@cache
 def embedder(name: str) -> Embedder:
-    return Embedder(name)
+    """The model with this name on the hub, or in this folder."""
+    folder = Path(name).expanduser()
+    if name.startswith((".", "~")) or folder.is_absolute() or (folder / "config.json").is_file():
+        return _shared(str(folder.resolve()))
+    return _shared(name if "/" in name else f"sentence-transformers/{name}")
+
+
+_shared = cache(Embedder)
+
+
+def export_folder(name: str) -> Path:
+    """Where a model's export is cached. A folder's files are part of its identity, since they can be replaced."""
+    files = sorted(Path(name).glob("*.*")) if Path(name).is_absolute() else []
+    identity = [EXPORT_FORMAT, name, [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]]
+    digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:12]
+    return user_cache_path("hitherto", appauthor=False) / "embedders" / f"{Path(name).name}-{digest}"
+
+
+def _open(name: str) -> Quantised | Reference:
+    folder = export_folder(name)
+    try:
+        if not (folder / CARD).exists():
+            _export(name, folder)
+    except OSError as error:
+        logger.warning("Cannot cache a faster copy of the embedding model in %s: %s.", folder.parent, error.strerror)
+        return Reference(name)
+    try:
+        if "unexported" not in json.loads((folder / CARD).read_text("utf-8")):
+            return Quantised(folder)
+    except Exception as error:  # onnxruntime and tokenizers raise nothing narrower
+        shutil.rmtree(folder, ignore_errors=True)
+        raise EmbedderError(f"The cached embedding model in {folder} was damaged and is removed. Try again.") from error
+    return Reference(name)
+
+
+def _export(name: str, folder: Path) -> None:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if (folder / CARD).exists():
+            return
+        source = hub.model_folder(name)
+        print("Preparing the embedding model. This happens once, and takes about half a minute.", file=sys.stderr)
+        for left in (folder, *folder.parent.glob(f"{folder.name}.partial-*")):
+            shutil.rmtree(left, ignore_errors=True)
+        partial = Path(f"{folder}.partial-{os.getpid()}")
+        partial.mkdir()
+        # -P: modules in the working directory must not shadow the libraries.
+        command = [sys.executable, "-P", "-m", "hitherto.memory.search.export", str(source), str(partial)]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            shutil.rmtree(partial, ignore_errors=True)
+            cause = done.stderr.strip().rpartition("\n")[2] or f"the export ended with code {done.returncode}"
+            raise EmbedderError(f"Cannot prepare the embedding model: {cause.rstrip('.')}.")
+        partial.replace(folder)
