@@ -1,13 +1,17 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 
-.PHONY: run test lint setup
+.PHONY: run test test-live lint setup
 
 run: setup
 	@$(BIN)/hitherto $(if $(wildcard .env),--env-file .env) chat
 
 test: setup
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# Against the model that your environment names. It is slow, or costs money.
+test-live: setup
+	$(BIN)/pytest -s -m live tests/test_live.py
 
 lint: setup
 	$(BIN)/ruff check .

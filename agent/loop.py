@@ -145,7 +145,7 @@ class Agent:
 
     def _log_reply(self, response: Response, *, with_calls: bool) -> list[Block]:
         """Log what can be sent back of a reply, before any of its calls runs."""
-        content = []
+        content: list[Block] = []
         for block in encodable(response.content):
             if block["type"] == "tool_use" and with_calls:
                 content.append(self._with_unused_id(block, content))

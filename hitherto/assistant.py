@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterable
 
 from hitherto.agent import loop
-from hitherto.agent.models.claude import Claude
-from hitherto.agent.models.model import Endpoint, Model
+from hitherto.agent.models.model import Model
 from hitherto.library import Memory
-from hitherto.settings import Settings
+from hitherto.providers import connect, digest_model_for
 from hitherto.tools.toolbox import Approve
-
-DIGEST_MODEL = "claude-haiku-5-5"
 
 
 class Agent(loop.Agent):
@@ -32,9 +29,7 @@ class Agent(loop.Agent):
         super().__init__(
             memory,
             model=connect(chosen, settings) if isinstance(chosen, str) else chosen,
-            digest_model=connect(settings.digest_model or DIGEST_MODEL, settings)
-            if isinstance(chosen, str)
-            else chosen,
+            digest_model=connect(digest_model_for(chosen, settings), settings) if isinstance(chosen, str) else chosen,
             session=session,
             budget=settings.budget if budget is None else budget,
             tools=tools,
@@ -42,16 +37,3 @@ class Agent(loop.Agent):
             approve=approve,
             max_steps=max_steps or settings.max_steps,
         )
-
-
-def connect(name: str, settings: Settings) -> Model | None:
-    """The model with this name, or None when there is no key for it."""
-    if settings.anthropic_api_key is None:
-        return None
-    endpoint = Endpoint(
-        api_key=settings.anthropic_api_key.get_secret_value(),
-        base_url=settings.anthropic_base_url,
-        timeout=settings.timeout,
-        retries=settings.retries,
-    )
-    return Claude(name, endpoint)

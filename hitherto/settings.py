@@ -3,25 +3,64 @@
 The working directory's `.env` is read only on request: another project's base URL must not receive private memories.
 """
 
+import difflib
+import json
 import os
+import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from hitherto.memory.errors import InputError
+from hitherto.tools.faults import faults_in
 
 PREFIX = "HITHERTO_"
 
 
+def _http(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/]+\S*", url):
+        raise ValueError("an address starts with http:// or https:// and has no spaces")
+    return url
+
+
+def _key(key: SecretStr) -> SecretStr:
+    if not re.fullmatch("[!-~]+", key.get_secret_value()):  # an HTTP library would quote it in its own error
+        raise ValueError("a key has no spaces, line breaks or curly quotes")
+    return key
+
+
+Url = Annotated[str, AfterValidator(_http)]
+Key = Annotated[SecretStr, AfterValidator(_key)]
+
+
+class ToolRule(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    policy: Literal["allow", "ask", "deny"] | None = None
+    per_minute: int | None = Field(None, gt=0)
+    timeout: float | None = Field(None, gt=0)
+
+
+class McpServer(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    command: str
+    args: list[str] = []
+    env: dict[str, str] = Field({}, repr=False)
+    policy: Literal["allow", "ask", "deny"] = "ask"
+
+
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, extra="forbid", frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_ignore_empty=True, enable_decoding=False, extra="forbid", frozen=True
+    )
 
     home: Path
     model: str = "claude-sonnet-5-5"
@@ -29,18 +68,50 @@ class Settings(BaseSettings):
     instructions: str | None = None
     budget: int = Field(32_000, gt=0)
     max_steps: int = Field(10, gt=0)
+    max_seconds: float = Field(600, gt=0)
+    max_cost: float = Field(1, gt=0)
+    max_output_tokens: int | None = Field(None, gt=0)
     timeout: float = Field(120, gt=0)
     retries: int = Field(3, ge=0)
+    request_options: dict[str, Any] = {}
+    folders: list[Path] = []
+    tools: dict[str, ToolRule] = {}
+    mcp: dict[str, McpServer] = {}
+    weather_url: Url | None = None
+    geocoding_url: Url | None = None
     embedder: str | None = None
     chroma_url: str | None = None
     chroma_token: SecretStr | None = None
     chroma_tenant: str = "default_tenant"
     chroma_database: str = "default_database"
     token: SecretStr | None = None
-    anthropic_api_key: SecretStr | None = None
-    anthropic_base_url: str | None = None
-    openai_api_key: SecretStr | None = None
-    openai_base_url: str | None = None
+    anthropic_api_key: Key | None = None
+    anthropic_base_url: Url | None = None
+    openai_api_key: Key | None = None
+    openai_base_url: Url | None = None
+    _env_file: Path | None = None
+
+    @property
+    def private_paths(self) -> list[Path]:
+        """Where these settings came from, which no file tool may reach."""
+        return [self.home, *filter(None, [self._env_file])]
+
+    @field_validator("folders", mode="before")
+    @classmethod
+    def _split(cls, given: object) -> object:
+        return [part for part in given.split(os.pathsep) if part] if isinstance(given, str) else given
+
+    @field_validator("request_options", "tools", "mcp", mode="before")
+    @classmethod
+    def _decode(cls, given: object) -> object:
+        return json.loads(given) if isinstance(given, str) else given
+
+
+# The SDKs' own variables go without the prefix.
+_VARIABLES = {
+    (name if name.startswith(("anthropic_", "openai_")) else PREFIX + name).upper(): name
+    for name in Settings.model_fields
+}
 
 
 def load(*, env_file: Path | None = None, **flags: Any) -> Settings:
@@ -49,32 +120,50 @@ def load(*, env_file: Path | None = None, **flags: Any) -> Settings:
     home = Path(given.get("home") or user_data_path("hitherto", appauthor=False)).expanduser()
     stored = _read_config(home / "config.toml") if (home / "config.toml").is_file() else {}
     stored |= _variables(_read_env(home / ".env")) if (home / ".env").is_file() else {}
+    values: dict[str, Any] = stored | given | {"home": home}
     try:
-        return Settings(**stored | given | {"home": home})
+        settings = Settings(**values)
     except ValidationError as error:
-        faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
         raise InputError(
-            f"Bad setting ({faults}). Check {PREFIX}* variables, .env and config.toml in {home}."
+            f"Bad setting ({faults_in(error)}). Check {PREFIX}* variables, .env and config.toml in {home}."
         ) from None
+    settings._env_file = env_file
+    return settings
 
 
-def _variables(variables: dict[str, Any]) -> dict[str, Any]:
-    """The settings among some variables. The SDKs' own go without the prefix."""
-    names = {
-        (name if name.startswith(("anthropic_", "openai_")) else PREFIX + name).upper(): name
-        for name in Settings.model_fields
-    }
-    return {names[key.upper()]: value for key, value in variables.items() if key.upper() in names and value}
+def read_toml(path: Path) -> dict[str, Any]:
+    with _reading(path):
+        return tomllib.loads(path.read_text("utf-8-sig"))
 
 
-def _read_env(path: Path) -> dict[str, Any]:
+def _variables(variables: dict[str, str]) -> dict[str, Any]:
+    return {_VARIABLES[key.upper()]: value for key, value in variables.items() if key.upper() in _VARIABLES and value}
+
+
+def _read_env(path: Path) -> dict[str, str]:
+    """Other programs' variables may share the file. An error never quotes a line, which may hold a key."""
     with _reading(path), path.open(encoding="utf-8-sig") as file:
-        return dict(dotenv_values(stream=file, interpolate=False))
+        bindings = list(parse_stream(file))
+    for key, value, (written, first_line), malformed in bindings:
+        line = first_line + written[: len(written) - len(written.lstrip())].count("\n")
+        if malformed or (key and (value is None or not re.fullmatch(r"[\w.-]+", key, re.ASCII))):
+            raise InputError(f"Line {line} of {path} is not NAME=value. Check its = and its quotes.")
+        name = (key or "").upper()
+        if name not in _VARIABLES and (name.startswith(PREFIX) or difflib.get_close_matches(name, _VARIABLES, 1, 0.9)):
+            raise InputError(f"Line {line} of {path}: {_unknown(name, _VARIABLES)}")
+    return {binding.key: binding.value for binding in bindings if binding.key and binding.value}
 
 
 def _read_config(path: Path) -> dict[str, Any]:
-    with _reading(path):
-        return {key.lower(): value for key, value in tomllib.loads(path.read_text("utf-8-sig")).items()}
+    config = {key.lower(): value for key, value in read_toml(path).items()}
+    for name in config.keys() - Settings.model_fields.keys():
+        raise InputError(f"{path}: {_unknown(name, Settings.model_fields)}")
+    return config
+
+
+def _unknown(name: str, known: Iterable[str]) -> str:
+    guesses = difflib.get_close_matches(name, known, 1)
+    return f"there is no setting {name}." + "".join(f" Did you mean {guess}?" for guess in guesses)
 
 
 @contextmanager

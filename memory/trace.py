@@ -3,6 +3,7 @@
 import sqlite3
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from hitherto.memory.database import Database
 from hitherto.memory.times import local, stamp
@@ -29,7 +30,9 @@ class Step:
 
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> "Step":
-        return cls(**{name: value for name, value in dict(row).items() if name != "seq"} | {"at": local(row["at"])})
+        fields: dict[str, Any] = {**dict(row), "at": local(row["at"])}
+        del fields["seq"]
+        return cls(**fields)
 
 
 def record(db: Database, step: Step) -> None:

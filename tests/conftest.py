@@ -21,7 +21,7 @@ NOWHERE = "http://127.0.0.1:9"
 def home(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith(("HITHERTO_", "ANTHROPIC_", "OPENAI_"))]:
         monkeypatch.delenv(name)
-    for name in ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"):
+    for name in ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "HITHERTO_WEATHER_URL", "HITHERTO_GEOCODING_URL"):
         monkeypatch.setenv(name, NOWHERE)
     monkeypatch.setenv("HITHERTO_HOME", str(tmp_path / "home"))
     return tmp_path / "home"

@@ -48,7 +48,9 @@ class Claude:
                 yield from stream.text_stream
                 message, request_id = stream.get_final_message(), stream.request_id
         except anthropic.APIStatusError as error:
-            raise self._failure(error) from error
+            raise self._failure(error) from None  # the SDK's own message may quote the key
+        except anthropic.APITimeoutError as error:
+            raise TransientError("The Anthropic API did not answer in time. Raise HITHERTO_TIMEOUT.") from error
         except anthropic.APIConnectionError as error:
             host = self._client.base_url.host
             raise TransientError(f"Cannot reach the Anthropic API at {host}. Check your connection.") from error
@@ -65,7 +67,7 @@ class Claude:
     def _arguments(self, request: Request) -> dict[str, Any]:
         arguments: dict[str, Any] = {
             "model": self.name,
-            "max_tokens": request.max_tokens,
+            "max_tokens": self.endpoint.max_tokens or request.max_tokens,
             "system": request.system,
             "messages": request.messages,
         }
@@ -82,7 +84,7 @@ class Claude:
     def _failure(self, error: "anthropic.APIStatusError") -> ModelError:
         inner = error.body.get("error") if isinstance(error.body, dict) else None
         detail = str(inner.get("message")) if isinstance(inner, dict) else f"status {error.status_code}"
-        detail = detail.replace(self.endpoint.api_key or "\0", "[key]")
+        detail = self.endpoint.redact(detail)
         if "prompt is too long" in detail or "exceed_context_size_error" in str(error.body):
             return TooLongError(f"The request is too long for {self.name}. Lower HITHERTO_BUDGET.")
         if error.status_code == 400 and "signature" in detail:

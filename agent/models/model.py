@@ -1,7 +1,7 @@
 """What the loop needs from a provider. Requests and replies have the Messages API's shape, whoever serves them."""
 
 from collections.abc import Generator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from hitherto.memory.errors import HithertoError
@@ -60,6 +60,12 @@ class Endpoint:
     base_url: str | None = None
     timeout: float = 120
     retries: int = 3
+    max_tokens: int | None = None  # of a reply
+    options: Mapping[str, Any] = field(default_factory=dict)  # extra fields for a chat.completions request
+
+    def redact(self, text: str) -> str:
+        """Some servers quote the key in an error."""
+        return text.replace(self.api_key, "[key]") if self.api_key else text
 
     def __repr__(self) -> str:
         return f"Endpoint(base_url={self.base_url!r})"

@@ -1,0 +1,35 @@
+"""From a model's name to the provider that serves it."""
+
+from hitherto.agent.models.chat_completions import PREFIX, ChatCompletions
+from hitherto.agent.models.claude import Claude
+from hitherto.agent.models.model import Endpoint, Model
+from hitherto.memory.errors import InputError
+from hitherto.settings import Settings
+
+DIGEST_MODEL = "claude-haiku-5-5"
+
+
+def connect(name: str, settings: Settings) -> Model | None:
+    """The model with this name, or None when the settings give no way to reach it."""
+    if name == PREFIX:
+        raise InputError(f"Give the model's name after {PREFIX}, as in {PREFIX}qwen3.")
+    compatible = name.startswith(PREFIX)
+    key = settings.openai_api_key if compatible else settings.anthropic_api_key
+    endpoint = Endpoint(
+        api_key=key.get_secret_value() if key else None,
+        base_url=settings.openai_base_url if compatible else settings.anthropic_base_url,
+        timeout=settings.timeout,
+        retries=settings.retries,
+        max_tokens=settings.max_output_tokens,
+        options=settings.request_options,
+    )
+    if compatible:
+        return ChatCompletions(name, endpoint) if key or endpoint.base_url else None
+    return Claude(name, endpoint) if key else None
+
+
+def digest_model_for(name: str, settings: Settings) -> str:
+    """A conversation with a chat.completions server stays on that server, digests included."""
+    if name.startswith(PREFIX) and not (settings.digest_model or "").startswith(PREFIX):
+        return name
+    return settings.digest_model or DIGEST_MODEL

@@ -1,0 +1,22 @@
+"""A call's arguments, from the text that a model wrote."""
+
+import re
+from typing import Any
+
+from pydantic_core import from_json
+
+from hitherto.memory.text import encodable
+
+UNPARSED = "unparsed_arguments"  # a logged call's input must be an object, so broken JSON travels under this key
+_FENCED = re.compile(r"```[a-zA-Z]*(.*)```", re.DOTALL)
+
+
+def parse_arguments(written: str) -> dict[str, Any]:
+    text = encodable(written.strip())
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
+    try:
+        arguments = from_json(text or "{}", allow_inf_nan=False)
+    except ValueError:
+        arguments = None
+    return arguments if isinstance(arguments, dict) else {UNPARSED: written}
