@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from hitherto.memory import store
+from hitherto.memory.search.chroma_address import ChromaAddress
 from hitherto.settings import Settings, load
 
 
@@ -18,4 +19,16 @@ class Memory(store.Memory):
         settings: Settings | None = None,
     ) -> None:
         self.settings = settings or load(home=path)
-        super().__init__(path or self.settings.home, embedder=embedder or self.settings.embedder, one_shot=one_shot)
+        super().__init__(
+            path or self.settings.home,
+            embedder=embedder or self.settings.embedder,
+            one_shot=one_shot,
+            server=_server(self.settings),
+        )
+
+
+def _server(settings: Settings) -> ChromaAddress | None:
+    if not settings.chroma_url:
+        return None
+    token = settings.chroma_token.get_secret_value() if settings.chroma_token else None
+    return ChromaAddress(settings.chroma_url, settings.chroma_tenant, settings.chroma_database, token)

@@ -17,7 +17,13 @@ SLIM = 160  # characters left of an old tool result
 
 
 def plan(
-    messages: Sequence[Message], frame: Frame, room: int, tokens: Callable[[Size], int], reserve: int = 0
+    messages: Sequence[Message],
+    frame: Frame,
+    room: int,
+    tokens: Callable[[Size], int],
+    *,
+    reserve: int = 0,
+    last_turn_only: bool = False,
 ) -> Frame:
     """The frame that keeps the most recent messages, leaving `reserve` tokens free. Its notes are still to choose."""
     if not messages:
@@ -38,7 +44,7 @@ def plan(
         spent = cost(kept, frame)
         # The turn before this one is what "make it shorter" refers to, so it may take more than the usual share.
         limit = min(ceiling, max(room * 0.5, spent + room * 0.15))
-        for turn in reversed(older):
+        for turn in [] if last_turn_only else reversed(older):
             spent += cost(turn, frame)
             if spent > limit:
                 break
@@ -91,6 +97,8 @@ def _fit_turn(
         kept = [message for step in steps[start:] for message in step]
         if cost(kept, _capped(kept, frame, SLIM)) <= (ceiling if start == len(steps) - 1 else target):
             return kept, _widest(kept, frame, target, cost)
+    if len(steps[-1][0].calls) > sum(len(message.results) for message in steps[-1]):
+        return steps[-1], _capped(steps[-1], frame, SLIM)  # too large, but its results are still to come
     return [], frame
 
 

@@ -91,6 +91,22 @@ class Database:
         """One snapshot for several queries."""
         yield from self._transaction("BEGIN")
 
+    def vacuum(self) -> None:
+        """Write the whole file anew, by way of a temporary file, since a store may be larger than memory."""
+        self.run("PRAGMA temp_store = FILE")
+        try:
+            self.run("VACUUM")
+        finally:
+            self.run("PRAGMA temp_store = MEMORY")
+
+    def empty_log(self, wait: float) -> bool:
+        """Move the write-ahead log into the file and cut it to nothing. An open reader prevents that, silently."""
+        self.run(f"PRAGMA busy_timeout = {int(wait * 1000)}")
+        try:
+            return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            self.run(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+
     def close(self) -> None:
         self._closed = True
         for connection in list(self._connections):

@@ -30,7 +30,7 @@ class StoredDigest:
 
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> "StoredDigest":
-        return cls(**dict(row) | {"at": local(row["at"])})
+        return replace(cls(**dict(row)), at=local(row["at"]))
 
 
 def write(

@@ -1,40 +1,156 @@
-"""Erasure: finding everything that holds a copy of something, and removing it from the rows and from the disk."""
+"""Erasure: removing something and all its copies from the rows, in one transaction. `scrub` then cleans the files."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from hitherto.memory import facts
+from hitherto.memory import copies, digest, digests, extract, frames, log, redact, scrub
+from hitherto.memory.copies import Copies
 from hitherto.memory.database import ANY, Database, listed
-from hitherto.memory.errors import NotFoundError
+from hitherto.memory.digests import StoredDigest
+from hitherto.memory.errors import InputError, NotFoundError
 from hitherto.memory.facts import Fact
-from hitherto.memory.messages import Message
+from hitherto.memory.home import automatic_backups
+from hitherto.memory.ids import new_id
+from hitherto.memory.messages import Message, text_of
 from hitherto.memory.search import passages
+from hitherto.memory.text import clip, one_line
+from hitherto.memory.times import stamp
+
+_SHOWN = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Erasure:
     """What an erasure removed, or would remove."""
 
+    sessions: Sequence[str] = ()
     facts: Sequence[Fact] = ()
     messages: Sequence[Message] = ()  # erased whole
     copies: Sequence[Message] = ()  # kept, without the part that was a copy
-    sessions: Sequence[str] = ()
-    digests: int = 0
     todos: Sequence[str] = ()
     plans: int = 0
+    digests: int = 0
     backups: Sequence[str] = ()
-    pending: bool = False  # an open reader is delaying the scrub, which will be finished later
+    kept: Sequence[Fact] = ()  # other facts that were saved from the erased messages
+    pending: bool = False  # the rows are gone, but the scrub of the files was delayed and will be finished later
+
+    def describe(self) -> str:
+        """The preview that a person approves."""
+        sections = {
+            "Sessions": list(self.sessions),
+            "Facts": [f"{fact.id}  {fact.text}" for fact in self.facts],
+            "Messages, whole": [_line(message) for message in self.messages],
+            "Copies, cut out of these messages": [_line(message) for message in self.copies],
+            "Todos": list(self.todos),
+            "Automatic backups": list(self.backups),
+        }
+        lines = ["This will erase:", *(line for title, items in sections.items() for line in _section(title, items))]
+        lines += [f"Plans: {self.plans}"] * bool(self.plans)
+        lines += [f"Digests over any of those: {self.digests}"] * bool(self.digests)
+        kept = _section("These facts came from the same messages, and stay", [f"{f.id}  {f.text}" for f in self.kept])
+        return "\n".join(lines + kept)
 
 
-def forget(
-    db: Database, target: str | None, matching: str | None, *, dry_run: bool, discard_index: Callable[[], None]
-) -> Erasure:
-    versions = facts.history(db, target or "")
-    if not versions:
-        raise NotFoundError(f"Nothing is stored under {target!r}.")
-    if not dry_run:
-        with db.write():
-            passages.remove(db, [fact.id for fact in versions])
-            db.run(f"DELETE FROM facts WHERE id IN {ANY}", listed(fact.id for fact in versions))
-        discard_index()
-    return Erasure(facts=versions)
+def forget(db: Database, target: str | None, matching: str | None, *, dry_run: bool) -> Erasure:
+    if (target is None) == (matching is None):
+        raise InputError("Give either the id of what to forget, or matching= with some text.")
+    with db.read() if dry_run else db.write():
+        found = copies.of_text(db, matching) if matching is not None else copies.of_target(db, target or "")
+        titled = [
+            name for name, *about in db.rows("SELECT name, title, source FROM sessions") if found.quotes.found_in(about)
+        ]
+        if not (
+            found.session
+            or found.facts
+            or found.messages
+            or found.edits
+            or found.digests
+            or found.todos
+            or found.plans
+            or titled
+        ):
+            raise NotFoundError(f"Nothing in the store contains {matching!r}.")
+        erasure = _summary(db, found)
+        if not dry_run:
+            _remove(db, found)
+            _retitle(db, found, titled)
+            _reframe(db, found)
+            scrub.schedule(db)
+    return erasure
+
+
+def _summary(db: Database, found: Copies) -> Erasure:
+    saved = db.rows(f"SELECT * FROM facts WHERE source IN {ANY} ORDER BY seq", listed(found.messages))
+    edited = [before for before, after in found.edits.values() if redact.without_thinking(before) != after]
+    return Erasure(
+        sessions=[found.session] if found.session else [],
+        facts=found.facts,
+        messages=sorted(found.messages.values(), key=lambda message: message.seq),
+        copies=sorted(edited, key=lambda message: message.seq),
+        todos=list(found.todos.values()),
+        plans=len(found.plans),
+        digests=len(found.digests),
+        backups=[path.name for path in automatic_backups(db.path.parent)],
+        kept=[fact for fact in map(Fact.from_row, saved) if fact not in found.facts],
+    )
+
+
+def _remove(db: Database, found: Copies) -> None:
+    gone = [*(fact.id for fact in found.facts), *found.messages, *found.digests, *found.todos]
+    passages.remove(db, gone)
+    for table in ("facts", "todos"):
+        db.run(f"DELETE FROM {table} WHERE id IN {ANY}", listed(gone))
+    db.run(f"DELETE FROM plans WHERE seq IN {ANY}", listed(found.plans))
+    db.run(f"UPDATE facts SET source = NULL WHERE source IN {ANY}", listed(found.messages))
+    gone += db.column("DELETE FROM sessions WHERE name = ? RETURNING id", found.session)
+    db.run("INSERT OR IGNORE INTO tombstones SELECT value, ? FROM json_each(?)", stamp(), listed(gone))
+    for message in found.messages.values():
+        if message.session != found.session:
+            log.rewrite(db, replace(redact.skeleton(message), searchable=False))
+    for _, after in found.edits.values():
+        log.rewrite(db, after)
+
+
+def _retitle(db: Database, found: Copies, sessions: list[str]) -> None:
+    for name, *about in db.rows(f"SELECT name, title, source FROM sessions WHERE name IN {ANY}", listed(sessions)):
+        db.run("UPDATE sessions SET title = ?, source = ? WHERE name = ?", *found.quotes.redact(about), name)
+    for prefix, system in db.rows("SELECT id, system FROM prefixes"):  # kept only to show what was sent
+        db.run("UPDATE prefixes SET system = ? WHERE id = ?", found.quotes.redact(system), prefix)
+
+
+def _reframe(db: Database, found: Copies) -> None:
+    """Write the digests again, and start a new frame wherever the window has changed under signed thinking."""
+    changed = {message.session for message in (*found.messages.values(), *(after for _, after in found.edits.values()))}
+    changed |= {*found.plans.values(), *(stale.session for stale in found.digests.values())}
+    erased_facts = {fact.id for fact in found.facts}
+    for session in db.column("SELECT DISTINCT session FROM frames"):
+        frame = frames.latest(db, session)
+        if stale := [old for old in found.digests.values() if old.session == session]:
+            # The budget is not known here, so the new notes get the room that the old ones took.
+            room = _bytes(digest.render(digests.notes(db, frame.notes))) + 50
+            for old in sorted(stale, key=lambda old: old.last):
+                _write_again(db, old)
+            frame = replace(frame, notes=digest.merge(digests.standing(db, session), room, _bytes))
+        if session in changed or not erased_facts.isdisjoint(frame.profile):
+            frames.add(db, session, frame)
+
+
+def _write_again(db: Database, old: StoredDigest) -> None:
+    digests.remove(db, old)
+    if messages := list(log.between(db, old.session, old.first, old.last)):
+        made = extract.digest(messages, digests.standing(db, old.session))
+        digests.store(db, made, replace(old, id=new_id("digest"), method="extractive", text=str(made)))
+
+
+def _bytes(text: str) -> int:
+    return len(text.encode())
+
+
+def _line(message: Message) -> str:
+    return f"{message.id}  {message.at:%Y-%m-%d} {message.origin}: {text_of(message.content)}"
+
+
+def _section(title: str, items: Sequence[str]) -> list[str]:
+    shown = [f"  {clip(one_line(item), 400)}" for item in items[:_SHOWN]]
+    more = [f"  and {len(items) - _SHOWN} more"] * (len(items) > _SHOWN)
+    return [f"{title} ({len(items)}):", *shown, *more] if items else []

@@ -25,7 +25,8 @@ _REVERSES = _cue(
     r"不再|取消|改用|改为|改成|换成|改主意|不用|不去|放弃|算了|作废"
 )
 _PROMISES = _cue(
-    r"\b(?:remind me|(?:I|we) (?:still )?(?:need to|have to|must)|to-?do|don['’]t forget)\b|提醒我|待办|别忘了|还得|需要"
+    r"\b(?:remind me|(?:I|we) (?:still )?(?:need to|have to|must)|to-?do|don['’]t forget)\b|"
+    r"提醒我|待办|别忘了|还得|需要"
 )
 _FINISHES = _cue(
     r"\b(?:done|finished|completed|sent|paid|booked|renewed|cancel(?:led|ed)|no need)\b|"

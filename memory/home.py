@@ -78,6 +78,11 @@ def automatic_backup(home: Path, reason: str) -> Path:
     return home / BACKUPS / f"before-{reason}-{datetime.now():%Y%m%d-%H%M%S-%f}.db"
 
 
+def automatic_backups(home: Path) -> list[Path]:
+    """The copies that hitherto made by itself. Any other file in their folder is the user's."""
+    return sorted((home / BACKUPS).glob("before-*-????????-??????-??????.db*"))
+
+
 def _migrate(db: sqlite_utils.Database, path: Path) -> None:
     check_format(db, path)
     db.enable_wal()

@@ -27,5 +27,10 @@ def ids_in(text: str) -> list[str]:
     return _ID.findall(text)
 
 
+def labels_in(text: str) -> list[str]:
+    """Only the ids that stand in brackets, as the label of a copy does."""
+    return [item for item in ids_in(text) if f"[{item}]" in text]
+
+
 def _spell(kind: str, entropy: bytes, length: int) -> str:
     return f"{LETTERS[kind]}_{base64.b32encode(entropy).decode().lower()[:length]}"

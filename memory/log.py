@@ -7,10 +7,12 @@ from typing import Any
 
 from hitherto.memory.database import ANY, Database, listed
 from hitherto.memory.errors import InputError
-from hitherto.memory.ids import new_id
+from hitherto.memory.ids import labels_in, new_id
 from hitherto.memory.messages import (
+    ERASED,
     MEMORY_TOOLS,
     OUTCOME_UNKNOWN,
+    Block,
     Content,
     Message,
     Origin,
@@ -55,6 +57,8 @@ def append(
                 if call_id not in answered:
                     closing = result_block(call_id, OUTCOME_UNKNOWN, error=True)
                     append(db, session, {"role": "user", "content": [closing]}, at=at, searchable=False)
+        if results:
+            content = [_unless_erased(db, session, block) for block in blocks_of(content)]
         text = readable(db, session, content)
         seq = db.insert(
             "messages",
@@ -76,6 +80,22 @@ def append(
         if searchable:
             passages.add(db, message_id, text)
     return message_id
+
+
+def rewrite(db: Database, message: Message) -> None:
+    """Store what an erasure has left of a message, or delete it if that is nothing. Its tool blocks must stay."""
+    text = readable(db, message.session, message.content)
+    if text != message.text:
+        passages.remove(db, [message.id])
+        if message.searchable:
+            passages.add(db, message.id, text)
+    if not message.content:
+        db.run("DELETE FROM messages WHERE id = ?", message.id)
+        db.run("UPDATE sessions SET messages = messages - 1 WHERE name = ?", message.session)
+        return
+    columns = "text = ?, blocks = ?, preface = ?, speaker = ?, searchable = ?, thinking_tokens = ?"
+    details = (message.preface, message.speaker, message.searchable, message.thinking_tokens)
+    db.run(f"UPDATE messages SET {columns} WHERE id = ?", text, stored_blocks(message.content), *details, message.id)
 
 
 def set_preface(db: Database, message_id: str, preface: str, *, sources: list[str]) -> bool:
@@ -132,6 +152,16 @@ def around(db: Database, message: Message, *, before: int, after: int) -> list[M
     earlier = db.rows(sql.format("<", "DESC"), message.session, message.seq, before)
     later = db.rows(sql.format(">", "ASC"), message.session, message.seq, after)
     return [*map(Message.from_row, reversed(earlier)), message, *map(Message.from_row, later)]
+
+
+def _unless_erased(db: Database, session: str, block: Block) -> Block:
+    """A memory can be erased between its recall and the logging of that result, as by a parallel call."""
+    if block["type"] != "tool_result" or block.get("is_error"):
+        return block
+    recalled = tool_name(db, session, block["tool_use_id"]) in MEMORY_TOOLS - {"forget_memory"}
+    if recalled and db.value(f"SELECT 1 FROM tombstones WHERE id IN {ANY}", listed(labels_in(text_of([block])))):
+        return result_block(block["tool_use_id"], ERASED)
+    return block
 
 
 def _pair(db: Database, session: str, seq: int, content: Content) -> None:

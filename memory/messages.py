@@ -18,6 +18,7 @@ Origin = Literal["user", "assistant", "tool", "import"]
 
 MEMORY_TOOLS = frozenset({"save_memory", "recall_memory", "read_memory", "forget_memory"})
 THINKING = frozenset({"thinking", "redacted_thinking"})
+ERASED = "[erased]"
 OUTCOME_UNKNOWN = "Outcome unknown: the call was interrupted, and may or may not have taken effect."
 _CALL_ID = re.compile(r"[a-zA-Z0-9_-]+")
 _FIELDS: dict[str, dict[str, type]] = {

@@ -1,7 +1,7 @@
 """Read-only views of a store, for the people who inspect it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -39,7 +39,10 @@ class Context:
 
 def sessions(db: Database, *, limit: int = -1, offset: int = 0) -> list[SessionSummary]:
     rows = db.rows("SELECT * FROM sessions ORDER BY updated_at DESC LIMIT ? OFFSET ?", limit, offset)
-    return [SessionSummary(**dict(row) | {at: local(row[at]) for at in ("created_at", "updated_at")}) for row in rows]
+    return [
+        replace(SessionSummary(**dict(row)), created_at=local(row["created_at"]), updated_at=local(row["updated_at"]))
+        for row in rows
+    ]
 
 
 def context(db: Database, session: str, budget: int, step: Step | None = None) -> Context:

@@ -94,8 +94,10 @@ class Prompter:
                 frame = frames.latest(self._db, self._session)
                 frames.add(self._db, self._session, replace(frame, prefix=self.prefix.id, pins=pins, profile=profile))
 
-    def compact(self, summarize: Summarize | None, *, reserve: int = 0, depth: float = 1) -> Compaction:
-        """Fold the older messages into digests. A `depth` below 1 keeps that much less."""
+    def compact(
+        self, summarize: Summarize | None, *, reserve: int = 0, depth: float = 1, last_turn_only: bool = False
+    ) -> Compaction:
+        """Fold the older messages into digests. A `depth` below 1 shrinks everything, for a window that was refused."""
         while True:  # again only if another writer started a frame meanwhile, which an erasure does
             view = self.window()
             before = self.tokens(view)
@@ -104,7 +106,9 @@ class Prompter:
             if depth < 1:
                 used = self.calibration.tokens(view.parts["verbatim"] + view.parts["recalled"] + view.parts["digests"])
                 room = max(int(min(room, used * 1.5) * depth), LEAST_ROOM // 2)
-            frame = compaction.plan(view.verbatim, view.frame, room, self.calibration.tokens, reserve)
+            frame = compaction.plan(
+                view.verbatim, view.frame, room, self.calibration.tokens, reserve=reserve, last_turn_only=last_turn_only
+            )
             if self.prefix:
                 frame = replace(frame, profile=[fact.id for fact in profile])
             folded = [message for message in view.verbatim if message.seq < frame.first]

@@ -34,10 +34,13 @@ class Session:
         return list(log.between(self._db, self.name))
 
     def compact(self, *, budget: int, summarize: Summarize | None = None, force: bool = False) -> Compaction | None:
-        """Fold older turns into digests if the window is over the budget. It is cheap to call before every request."""
+        """Fold older turns into digests if the window is over the budget. It is cheap to call before every request.
+
+        `force` folds all but the last turn, whatever the window's size.
+        """
         prompter = Prompter(self._db, self.name, budget)
         if force or prompter.tokens(prompter.window()) > budget:
-            return prompter.compact(summarize, depth=0.5 if force else 1)
+            return prompter.compact(summarize, last_turn_only=force)
         return None
 
     def window(self, *, budget: int) -> list[dict[str, Any]]:

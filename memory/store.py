@@ -1,21 +1,25 @@
 """`Memory`: the one object that the library, the commands, the servers and the model's tools all go through."""
 
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from hitherto.memory import digests, erase, facts, log
+from hitherto.memory import digests, erase, facts, log, scrub
 from hitherto.memory.digests import StoredDigest
 from hitherto.memory.erase import Erasure
-from hitherto.memory.errors import InputError, NotFoundError
+from hitherto.memory.errors import HithertoError, InputError, NotFoundError
 from hitherto.memory.facts import Fact
 from hitherto.memory.home import open_database
 from hitherto.memory.messages import Message, Origin
+from hitherto.memory.search.chroma_address import ChromaAddress
 from hitherto.memory.session import Session
 from hitherto.memory.text import checked, encodable
 
 if TYPE_CHECKING:
+    from hitherto.memory.search.chroma import Index
     from hitherto.memory.search.recall import Hit
     from hitherto.memory.search.semantic import Semantic
 
@@ -23,11 +27,19 @@ if TYPE_CHECKING:
 class Memory:
     """A store in a folder. Any number of threads and processes can share one."""
 
-    def __init__(self, path: str | Path, *, embedder: str | None = None, one_shot: bool = False) -> None:
+    def __init__(
+        self,
+        path: str | Path,
+        *,
+        embedder: str | None = None,
+        one_shot: bool = False,
+        server: ChromaAddress | None = None,
+    ) -> None:
         """`one_shot` suits a process that will search once or twice: it scans the vectors and never opens Chroma."""
         self.path = Path(path).expanduser().absolute()
         self.db = open_database(self.path)
-        self._embedder, self._one_shot = embedder, one_shot
+        self._embedder, self._one_shot, self._server = embedder, one_shot, server
+        scrub.finish(self.db)
 
     def __enter__(self) -> Self:
         return self
@@ -38,14 +50,15 @@ class Memory:
     def close(self) -> None:
         if "semantic" in vars(self):
             self.semantic.close()
+        with suppress(HithertoError):  # a store that is closed or damaged must still close
+            scrub.finish(self.db)
         self.db.close()
 
     @cached_property
     def semantic(self) -> "Semantic":
-        from hitherto.memory.search.chroma import EmbeddedChroma
         from hitherto.memory.search.semantic import Semantic
 
-        return Semantic(self.db, model=self._embedder, chroma=EmbeddedChroma(self.db), one_shot=self._one_shot)
+        return Semantic(self.db, model=self._embedder, chroma=self._index(), one_shot=self._one_shot)
 
     def save(
         self,
@@ -122,7 +135,19 @@ class Memory:
 
     def forget(self, target: str | None = None, *, matching: str | None = None, dry_run: bool = False) -> Erasure:
         """Erase a fact with all its versions, a message, a session, or whatever contains `matching`, and all copies."""
-        return erase.forget(self.db, target, matching, dry_run=dry_run, discard_index=self.semantic.chroma.discard)
+        erasure = erase.forget(self.db, target, matching, dry_run=dry_run)
+        if dry_run:
+            return erasure
+        clean = scrub.finish(self.db, wait=2)
+        if self._server:
+            self.semantic.chroma.discard()
+        return replace(erasure, pending=not clean)
 
     def session(self, name: str = "main") -> Session:
         return Session(self.db, name)
+
+    def _index(self) -> "Index":
+        from hitherto.memory.search.chroma import EmbeddedChroma
+        from hitherto.memory.search.chroma_server import ServerChroma
+
+        return ServerChroma(self.db, self._server) if self._server else EmbeddedChroma(self.db)

@@ -14,7 +14,6 @@ from hitherto.memory.text import CJK
 # tiktoken's own host is out of many users' reach and has no timeout, so the vocabulary comes from the model hub.
 VOCABULARY = "openai-community/gpt2"
 DOWNLOAD_SECONDS = 15
-_FILES = ("merges.txt", "vocab.json")
 _CJK_RUN = re.compile(f"[{CJK}\u3000-\u303f\uff00-\uffef]+")
 _FRAMING = 4  # tokens around each message and block
 _IMAGE = 1600
@@ -42,6 +41,10 @@ def measure(text: str) -> Size:
 
 def measure_content(content: Content) -> Size:
     return sum(map(_measure_block, blocks_of(content)), Size(_FRAMING))
+
+
+def has_vocabulary() -> bool:
+    return _counter() is not _estimate
 
 
 def _measure_block(block: Block) -> Size:
@@ -75,8 +78,12 @@ def _counter() -> Callable[[str], int]:
     loader.join(DOWNLOAD_SECONDS)
     if not loaded:
         logger.warning("The token vocabulary could not be downloaded, so tokens are estimated from bytes for now.")
-        return lambda text: sum(1 if character < "\x80" else 6 for character in text) // 3
+        return _estimate
     return loaded[0]
+
+
+def _estimate(text: str) -> int:
+    return sum(1 if character < "\x80" else 6 for character in text) // 3
 
 
 def _load(loaded: list[Callable[[str], int]]) -> None:
@@ -87,7 +94,9 @@ def _load(loaded: list[Callable[[str], int]]) -> None:
     from hitherto.memory.hub import cached_file
 
     try:
-        ranks = data_gym_to_mergeable_bpe_ranks(*(cached_file(VOCABULARY, name) for name in _FILES))
+        ranks = data_gym_to_mergeable_bpe_ranks(
+            cached_file(VOCABULARY, "merges.txt"), cached_file(VOCABULARY, "vocab.json")
+        )
     except Exception:  # any failure of the network or the cache has the same remedy
         logger.debug("Loading %s failed", VOCABULARY, exc_info=True)
         return

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hitherto.cli.forgetting import describe, forget_with_preview
+from hitherto.cli.forgetting import forget_with_preview
 from hitherto.cli.terminal import AsJson, open_memory, print_json, print_table, say, warn
 from hitherto.memory.errors import NotFoundError
 
@@ -71,7 +71,7 @@ def forget(
     memory = open_memory(context)
     if dry_run:
         preview = memory.forget(target, matching=matching, dry_run=True)
-        print_json(preview) if as_json else say(describe(preview))
+        print_json(preview) if as_json else say(preview.describe())
     elif not (erasure := forget_with_preview(memory, target, matching, ask=not yes)):
         raise typer.Exit(1)
     elif as_json:

@@ -1,0 +1,87 @@
+"""Commands that look after the store."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hitherto.cli.terminal import AsJson, open_memory, print_json, say, settings_of, warn
+from hitherto.memory.errors import HithertoError
+
+if TYPE_CHECKING:
+    from hitherto.memory.health import Check
+
+commands = typer.Typer()
+PANEL = "Look after the store"
+
+
+@commands.command(rich_help_panel=PANEL)
+def backup(
+    context: typer.Context, path: Annotated[Path, typer.Argument(help="A new file, or a folder to put one in.")]
+) -> None:
+    """Copy the whole store to one file. It is safe while other programs write."""
+    from hitherto.memory import backup
+
+    target = path / f"hitherto-{datetime.now():%Y%m%d-%H%M%S}.db" if path.is_dir() else path
+    backup.backup(open_memory(context).db, target)
+    say(target)
+
+
+@commands.command(rich_help_panel=PANEL)
+def restore(
+    context: typer.Context,
+    path: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")],
+) -> None:
+    """Replace the store with a backup. It checks the backup first, and keeps the store that was there."""
+    from hitherto.memory import backup
+
+    restored = backup.restore(settings_of(context).home, path)
+    warn(f"Restored from {path}.")
+    if restored.previous:
+        warn(f"The store that was there is now {restored.previous}, until the next `forget`.")
+    if restored.unforgotten:
+        warn(f"The backup holds {restored.unforgotten:,} facts or messages that you had forgotten. They are back.")
+
+
+@commands.command(rich_help_panel=PANEL)
+def doctor(context: typer.Context, as_json: AsJson = False) -> None:
+    """Check the settings, the database, both indexes and the model files, and say how to mend each."""
+    checks = []
+    for check in _checks(context):
+        checks.append(check)
+        if not as_json:
+            say(f"{'ok   ' if check.ok else 'FAULT'} {check.name}: {check.finding}", style=None if check.ok else "red")
+            if check.remedy:
+                say(f"      {check.remedy}")
+    if as_json:
+        print_json([vars(check) | {"ok": check.ok} for check in checks])
+    raise typer.Exit(0 if all(check.ok for check in checks) else 1)
+
+
+def _checks(context: typer.Context) -> "Iterator[Check]":
+    from hitherto.memory import health, tokens
+    from hitherto.memory.health import Check
+
+    stage = "settings"
+    try:
+        settings = settings_of(context)
+        keyed = settings.anthropic_api_key or settings.model.startswith("openai:")
+        yield Check(stage, f"the model is {settings.model}" + ("" if keyed else ", but ANTHROPIC_API_KEY is not set"))
+        stage = "database"
+        memory = open_memory(context)
+    except HithertoError as error:
+        yield Check(stage, "cannot be read", str(error))
+        return
+    yield (database := health.database(memory.db))
+    if database.ok:
+        yield (keywords := health.keywords(memory.db))
+        yield health.vector_index(memory)
+        yield health.erasure(memory.db)
+        if keywords.ok:
+            yield health.embedder(memory)
+    if tokens.has_vocabulary():
+        yield Check("token vocabulary", f"{tokens.VOCABULARY} loads")
+    else:
+        yield Check("token vocabulary", "it cannot be downloaded", "Connect to the network and run this once more.")

@@ -1,0 +1,251 @@
+"""The vector index, embedded and on a real server: whatever happens to it, results stay whole."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import closing, suppress
+from pathlib import Path
+
+import chromadb
+import numpy as np
+import pytest
+
+from hitherto import Agent, HithertoError, Memory
+from hitherto.memory import health
+from hitherto.memory.search import chroma_server, chroma_state, vectors
+from hitherto.memory.search.chroma import client_settings
+from tests.disk import on_disk
+from tests.fake_anthropic import LoopbackServer
+
+CAT = "My kitten is called Miso"
+
+
+def settle(memory):
+    memory.semantic.catch_up()
+    deadline = time.monotonic() + 120
+    while memory.semantic.chroma.behind():
+        assert time.monotonic() < deadline, "the index never caught up"
+        if not memory.semantic.chroma.sync():
+            time.sleep(0.05)
+
+
+def served_by_chroma(memory):
+    """Whether Chroma itself holds every vector, and finds a sample of them."""
+    seqs, matrix = vectors.after(memory.db, 0, 10_000)
+    for vector in matrix[:: max(len(seqs) // 20, 1)]:
+        found, watermark = memory.semantic.chroma.search(vector.astype(np.float32), 20)
+        if watermark != seqs[-1] or max(found.values()) < 0.99:
+            return False
+    return True
+
+
+@pytest.fixture(scope="module")
+def indexed(tmp_path_factory):
+    """A store large enough for Chroma to have flushed its graph to files."""
+    with Memory(tmp_path_factory.mktemp("indexed")) as memory:
+        memory.save(CAT)
+        with memory.db.write():
+            for i in range(1100):
+                memory.save(f"{('Bus', 'Train', 'Ferry', 'Tram')[i % 4]} {i}")
+        settle(memory)
+        return memory.path
+
+
+def cut(path):
+    os.truncate(path, path.stat().st_size // 2)
+
+
+def scramble(path):
+    path.write_bytes(np.random.default_rng(0).bytes(path.stat().st_size))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "damage"),
+    [
+        ("chroma/*/header.bin", cut),
+        ("chroma/*/data_level0.bin", scramble),
+        ("chroma/*/data_level0.bin", cut),
+        ("chroma/*-*", shutil.rmtree),
+        ("chroma/chroma.sqlite3", scramble),
+        ("chroma", shutil.rmtree),
+    ],
+)
+def test_a_damaged_folder_is_reported_changes_no_result_and_is_rebuilt(indexed, home, pattern, damage):
+    shutil.copytree(indexed, home)
+    with Memory(home) as memory:
+        before = [hit.id for hit in memory.recall("pet cat", limit=1)]
+        assert served_by_chroma(memory)
+    [target] = home.glob(pattern)
+    damage(target)
+    with Memory(home) as memory:
+        assert "reindex" in health.vector_index(memory).remedy
+        assert [hit.id for hit in memory.recall("pet cat", limit=1)] == before
+        assert len(memory.recall("public transport", limit=50)) == 50
+        settle(memory)
+        assert served_by_chroma(memory) and health.vector_index(memory).ok
+
+
+def test_a_write_that_was_killed_is_never_opened(indexed, home):
+    shutil.copytree(indexed, home)
+    script = "import os, chromadb, hitherto\nwrite = chromadb.Collection.upsert\n"
+    script += "chromadb.Collection.upsert = lambda *a, **k: write(*a, **k) or os.kill(os.getpid(), 9)\n"
+    script += "m = hitherto.Memory(); m.save('A puppy'); m.recall('dog'); m.semantic.chroma.sync()"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
+    with Memory(home) as memory:
+        epoch = memory.db.get(chroma_state.STATE)["epoch"]
+        assert memory.recall("young dog")[0].text == "A puppy"
+        settle(memory)
+        assert served_by_chroma(memory) and memory.db.get(chroma_state.STATE)["epoch"] != epoch
+
+
+def test_a_sound_index_is_not_rebuilt_by_restarts_or_other_writers(indexed, home):
+    shutil.copytree(indexed, home)
+    script = (
+        "import hitherto, os\nm = hitherto.Memory(); m.save(str(os.getpid())); m.recall('x'); m.semantic.chroma.sync()"
+    )
+    with Memory(home) as memory:
+        epoch = memory.db.get(chroma_state.STATE)["epoch"]
+        for i in range(2):
+            memory.save(f"Barge {i}")
+            settle(memory)
+            subprocess.run([sys.executable, "-c", script], check=True)
+            assert served_by_chroma(memory)
+        assert memory.db.get(chroma_state.STATE)["epoch"] == epoch
+
+
+def test_an_erased_vector_stays_gone_while_other_holders_have_the_index_open(indexed, home, cli):
+    shutil.copytree(indexed, home)
+    with Memory(home) as one, Memory(home) as other:
+        assert served_by_chroma(one) and served_by_chroma(other)
+        vector = one.db.value("SELECT vector FROM vectors ORDER BY passage")[:64]
+        cli("forget", one.facts()[0].id, "--yes")
+        settle(one)
+        assert served_by_chroma(one) and served_by_chroma(other)
+    assert on_disk(home, vector) == on_disk(home, "kitten") == []
+
+
+def test_a_chat_feeds_chroma_unasked_and_gives_it_no_text(memory, home):
+    Agent(memory).run(CAT)
+    deadline = time.monotonic() + 120
+    while vectors.pending(memory.db) or memory.semantic.chroma.behind():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert served_by_chroma(memory)
+    assert on_disk(home / "chroma", "kitten") == []
+
+
+class Server:
+    def __init__(self, folder):
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            self.port = free.getsockname()[1]
+        self.folder, self.url = folder, f"http://127.0.0.1:{self.port}"
+        self.start()
+
+    def start(self):
+        chroma = Path(sys.executable).with_name("chroma")
+        command = [chroma, "run", "--host", "127.0.0.1", "--port", str(self.port), "--path", self.folder]
+        environment = os.environ | {"ANONYMIZED_TELEMETRY": "False"}
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
+        while self.process.poll() is None:
+            with suppress(OSError), urllib.request.urlopen(f"{self.url}/api/v2/heartbeat", timeout=5):
+                return
+            time.sleep(0.1)
+        raise AssertionError("chroma run did not start")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def counts(self, **place):
+        with closing(chromadb.HttpClient("127.0.0.1", self.port, settings=client_settings(), **place)) as client:
+            return sorted(collection.count() for collection in client.list_collections())
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch, home):
+    started = Server(tmp_path / "server")
+    monkeypatch.setenv("HITHERTO_CHROMA_URL", started.url)
+    monkeypatch.setattr(chroma_server, "RETRY_SECONDS", 0.1)
+    yield started
+    started.kill()
+
+
+def test_recall_carries_on_while_the_server_is_down_and_the_index_catches_up(server, home):
+    with Memory(home) as memory:
+        memory.save(CAT)
+        settle(memory)
+        assert served_by_chroma(memory) and not (home / "chroma").exists()
+        server.kill()
+        memory.save("The car is due for a service")
+        assert [memory.recall(query)[0].text[:7] for query in ("pet cat", "vehicle")] == ["My kitt", "The car"]
+        assert "does not answer" in health.vector_index(memory).finding
+        server.start()
+        settle(memory)
+        assert served_by_chroma(memory) and server.counts() == [2]
+
+
+def test_a_server_that_hangs_or_comes_back_empty_changes_no_result(server, home, monkeypatch):
+    with Memory(home) as memory:
+        memory.save(CAT)
+        settle(memory)
+        server.process.send_signal(signal.SIGSTOP)
+        assert memory.recall("pet cat")[0].text == CAT
+        server.kill()
+        shutil.rmtree(server.folder)
+        server.start()
+        assert memory.recall("pet cat")[0].text == CAT
+        settle(memory)
+        assert served_by_chroma(memory) and server.counts() == [1]
+
+
+def test_stores_share_a_server_in_their_tenant_and_an_erasure_replaces_only_its_own(server, tmp_path, monkeypatch):
+    settings = client_settings()
+    settings.chroma_api_impl = "chromadb.api.fastapi.FastAPI"
+    settings.chroma_server_host, settings.chroma_server_http_port = "127.0.0.1", server.port
+    admin = chromadb.AdminClient(settings)
+    admin.create_tenant("family")
+    admin.create_database("memories", "family")
+    monkeypatch.setenv("HITHERTO_CHROMA_TENANT", "family")
+    monkeypatch.setenv("HITHERTO_CHROMA_DATABASE", "memories")
+    place = {"tenant": "family", "database": "memories"}
+    with Memory(tmp_path / "ana") as ana, Memory(tmp_path / "bo") as bo:
+        cat, _ = ana.save(CAT), ana.save("I row on Sundays")
+        for text in ("I keep bees", "I bake bread", "I ride a bike"):
+            bo.save(text)
+        settle(ana), settle(bo)
+        assert (server.counts(**place), server.counts()) == ([2, 3], [])
+        assert CAT not in [hit.text for hit in bo.recall("pet cat")]
+        server.kill()
+        ana.forget(cat.id)
+        assert "old vectors are still on" in health.erasure(ana.db).finding
+        server.start()
+        settle(ana)
+        assert server.counts(**place) == [1, 3] and health.erasure(ana.db).ok
+
+
+def test_the_token_goes_to_the_server_and_into_no_file_or_message(home, monkeypatch):
+    class Refusing(LoopbackServer):
+        def get(self, handler):
+            self.headers = handler.headers
+            self.send(handler, 403, b'{"error": "Forbidden", "message": "ck-secret is not known"}')
+
+    with Refusing() as refusing:
+        refusing._server.RequestHandlerClass.do_GET = lambda handler: refusing.get(handler)
+        monkeypatch.setenv("HITHERTO_CHROMA_URL", refusing.url)
+        monkeypatch.setenv("HITHERTO_CHROMA_TOKEN", "ck-secret")
+        with Memory(home) as memory:
+            check = health.vector_index(memory)
+    assert (refusing.headers["X-Chroma-Token"], check.ok) == ("ck-secret", False)
+    assert "ck-secret" not in check.finding and on_disk(home, "ck-secret") == []
+
+
+def test_an_address_without_a_scheme_is_refused(home, monkeypatch):
+    monkeypatch.setenv("HITHERTO_CHROMA_URL", "127.0.0.1:9")
+    with pytest.raises(HithertoError, match="http://"):
+        Memory(home)

@@ -1,0 +1,68 @@
+"""The commands, each in a process of its own."""
+
+import json
+
+import pytest
+
+from tests.disk import on_disk
+from tests.fake_anthropic import KEY, Say, text_in
+
+
+def test_a_fact_is_saved_replaced_recalled_and_shown(cli):
+    cli("save", "I live in Lisbon", "--key", "home_city")
+    berlin = cli("save", "I live in Berlin", "--key", "home_city").stdout.strip()
+    assert json.loads(cli("recall", "which city is my home?", "--json").stdout)[0]["id"] == berlin
+    [fact] = json.loads(cli("list", "--json").stdout)
+    assert set(fact) == {"id", "text", "key", "valid_from", "valid_to", "pinned", "origin", "source"}
+    assert "Lisbon" in cli("history", "home_city").stdout
+    assert "Saved by: user" in cli("show", berlin).stdout
+
+
+def test_list_shows_all_51_facts(cli, memory):
+    for i in range(51):
+        memory.save(f"Fact number {i}")
+    assert len(cli("list").stdout.splitlines()) == 51
+
+
+def test_ask_reads_a_pipe_resumes_and_leaves_the_key_in_no_file(cli, api, home):
+    api.script += [Say("A shopping list."), Say("Eggs.")]
+    assert cli("ask", "What is this?", stdin="eggs\nflour\n").stdout.strip() == "A shopping list."
+    cli("ask", "What came first?")
+    assert "eggs\nflour" in text_in(api.requests[-1])
+    assert json.loads(cli("sessions", "--json").stdout)[0]["messages"] == 4
+    assert json.loads(cli("context", "--json").stdout)["messages"][:3] == api.requests[-1]["messages"]
+    assert on_disk(home, KEY) == []
+
+
+def test_the_chat_without_a_key_says_so_remembers_and_answers(cli):
+    first = cli("chat", stdin="My cat is called Miso\n")
+    assert "ANTHROPIC_API_KEY" in first.stdout + first.stderr
+    assert "My cat is called Miso" in cli("chat", "--session", "next", stdin="What is my cat called?\n").stdout
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "cause"),
+    [("ANTHROPIC_API_KEY", "sk-ant-wrong", "key"), ("ANTHROPIC_BASE_URL", "http://127.0.0.1:9", "reach")],
+)
+def test_a_wrong_key_or_an_unreachable_api_gets_one_clear_line(cli, api, monkeypatch, variable, value, cause):
+    monkeypatch.setenv(variable, value)
+    monkeypatch.setenv("HITHERTO_RETRIES", "0")
+    [line] = cli("ask", "thanks", code=1).stderr.splitlines()
+    assert cause in line and "sk-ant" not in line
+
+
+def test_stored_escape_codes_do_not_reach_the_terminal(cli, memory):
+    hostile = "title \x1b]0;owned\x07 \x9b2J \u202e [bold]x[/bold]"
+    fact = memory.save(hostile, source=memory.session(hostile).append({"role": "user", "content": hostile}))
+    for command in (["list"], ["list", "--json"], ["show", fact.id], ["sessions"], ["forget", fact.id, "--dry-run"]):
+        printed = cli(*command).stdout
+        assert "[bold]x[/bold]" in printed
+        assert not set(printed) & set("\x1b\x07\x9b\u202e")
+
+
+@pytest.mark.parametrize(
+    ("command", "code"), [(["show", "f_missing"], 1), (["history", "nope"], 1), (["save", " "], 1), (["forget"], 2)]
+)
+def test_a_failure_exits_with_1_and_wrong_usage_with_2(cli, command, code):
+    done = cli(*command, code=code)
+    assert done.stderr and not done.stdout
