@@ -18,21 +18,25 @@ LONGEST_PAUSE = 30  # seconds; a server that asks for more gets an error in fron
 
 @dataclass
 class Ledger:
-    """The steps of one turn."""
+    """The steps of one turn. A sub-agent shares its parent's, so that their time and cost add up."""
 
     db: Database
     session: str
     turn: str
     steps: list[Step] = field(default_factory=list)
+    started: float = field(default_factory=time.monotonic)
 
     def record(self, **fields: Any) -> None:
         self.steps.append(Step(session=self.session, turn=self.turn, **fields))
         trace.record(self.db, self.steps[-1])
 
     @property
+    def known_cost(self) -> float:
+        return sum(step.cost or 0 for step in self.steps)
+
+    @property
     def cost(self) -> float | None:
-        costs = [step.cost for step in self.steps]
-        return None if None in costs else sum(filter(None, costs))
+        return None if any(step.cost is None for step in self.steps) else self.known_cost
 
 
 def ask(model: Model, request: Request, ledger: Ledger, **about: Any) -> Generator[Text | Notice, None, Response]:

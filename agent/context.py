@@ -1,18 +1,15 @@
 """The context of one turn: the memories that travel with it, and a window that fits at each step."""
 
 from collections.abc import Generator, Iterator
-from datetime import datetime
 
 from hitherto.agent import prompt
 from hitherto.agent.events import Event, Notice, Recalled
+from hitherto.agent.turn import Turn
 from hitherto.memory import log
-from hitherto.memory.digest import Summarize
 from hitherto.memory.errors import BudgetError, EmbedderError
 from hitherto.memory.ids import ids_in
-from hitherto.memory.prompter import Prompter
 from hitherto.memory.search import briefing
 from hitherto.memory.search.recall import Hit
-from hitherto.memory.store import Memory
 from hitherto.memory.window import Window, preface_of
 from hitherto.tools.memory_tools import BRIEF_WAIT
 
@@ -21,48 +18,50 @@ MOST_RECALLED = 1500  # tokens, however large the budget: more would bury the qu
 MOST_HITS = 10
 
 
-def candidates(memory: Memory, text: str, turn: str, now: datetime) -> Generator[Event, None, list[Hit]]:
+def candidates(turn: Turn) -> Generator[Event, None, list[Hit]]:
     """The memories that are relevant to what the user just said. A failure to search never fails the turn."""
-    if not briefing.worth_recalling(text):
+    if not briefing.worth_recalling(text := turn.text):
         return []
     query = text if len(text) <= 1000 else f"{text[:500]}\n{text[-500:]}"
     try:
-        hits = memory.recall(query, limit=4 * MOST_HITS, now=now, wait=BRIEF_WAIT)
+        hits = turn.memory.recall(query, limit=4 * MOST_HITS, now=turn.now, wait=BRIEF_WAIT)
     except EmbedderError as error:
         yield Notice(str(error))
         return []
-    if pending := memory.semantic.catch_up(0):
+    if pending := turn.memory.semantic.catch_up(0):
         yield Notice(f"{pending:,} passages are still being indexed, and are found by keyword only.")
-    return [hit for hit in hits if hit.relevant and hit.id != turn]
+    return [hit for hit in hits if hit.relevant and hit.id != turn.id]
 
 
-def attach_memories(
-    memory: Memory, prompter: Prompter, hits: list[Hit], turn: str, now: datetime, summarize: Summarize | None
-) -> Iterator[Event]:
-    """Store with the user's message those hits that the window does not show already."""
+def attach_memories(turn: Turn) -> Iterator[Event]:
+    """Store with the user's message the relevant memories that the window does not show already."""
+    db, prompter = turn.memory.db, turn.prompter
+    hits = yield from candidates(turn)
     share = min(int(prompter.room() * RECALLED), MOST_RECALLED)
 
     def briefed(view: Window) -> tuple[str, list[Hit]]:
         known = _shown(view)
         new = [hit for hit in hits if hit.id not in known][:MOST_HITS]
-        return briefing.brief(memory.db, new, room=share, cost=prompter.cost, known=known)
+        text, chosen = briefing.brief(db, new, room=share, cost=prompter.cost, known=known)
+        return prompt.turn_preface(turn.now, text), chosen
 
     view = prompter.window()
-    text, chosen = briefed(view)
-    if prompter.tokens(view) + prompter.cost(prompt.turn_preface(now, text)) * 1.2 > prompter.budget:
+    preface, chosen = briefed(view)
+    if prompter.tokens(view) + prompter.cost(preface) * 1.2 > prompter.budget:
         # Compact first, so that a hit which is about to be folded away counts as outside the window.
-        yield prompter.compact(summarize, reserve=share if hits else 0)
-        text, chosen = briefed(prompter.window())
-    if chosen and log.set_preface(memory.db, turn, prompt.turn_preface(now, text), sources=[hit.id for hit in chosen]):
+        yield turn.compact(reserve=share if hits else 0)
+        preface, chosen = briefed(prompter.window())
+    if chosen and log.set_preface(db, turn.id, preface, sources=[hit.id for hit in chosen]):
         yield Recalled(tuple(chosen))
 
 
-def fitting_window(prompter: Prompter, summarize: Summarize | None) -> Generator[Event, None, Window]:
+def fitting_window(turn: Turn) -> Generator[Event, None, Window]:
+    prompter = turn.prompter
     view = prompter.window()
     for depth in (1, 0.5):
         if prompter.tokens(view) <= prompter.budget:
             return view
-        yield prompter.compact(summarize, depth=depth)
+        yield turn.compact(depth=depth)
         view = prompter.window()
     if prompter.tokens(view) > prompter.budget:
         raise BudgetError(f"This turn does not fit a budget of {prompter.budget:,} tokens. Raise the budget.")

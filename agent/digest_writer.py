@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from hitherto.agent.asking import Ledger, ask_quietly
 from hitherto.agent.models.model import Model, ModelError, Request
+from hitherto.agent.prompt import shortened
 from hitherto.memory import digests
 from hitherto.memory.digest import UNNAMED, Digest, Note, Summarize
 from hitherto.memory.messages import text_of
@@ -43,7 +44,7 @@ def digest_writer(model: Model, ledger: Ledger, budget: int) -> Summarize:
     def summarize(messages: list[dict[str, Any]]) -> Digest:
         lines = [f"{message['role']}: {text_of(message['content'])}" for message in messages]
         chinese = is_chinese("".join(line.partition(": ")[2][:500] for line in lines))
-        transcript = _within(lines, budget // 2 if chinese else budget * 3 // 2)
+        transcript = shortened(lines, budget // 2 if chinese else budget * 3 // 2)  # no larger than a chat request
         standing = [stored.note.subject for stored in digests.standing(ledger.db, ledger.session, 15)]
         subjects = clip("; ".join(s for s in standing if s and not s.startswith(UNNAMED)), budget // 10)
         text = f"Subjects in use: {subjects or 'none'}\n<transcript>\n{transcript}\n</transcript>"
@@ -57,11 +58,3 @@ def digest_writer(model: Model, ledger: Ledger, budget: int) -> Summarize:
         return Digest(summary=written.summary, **notes)
 
     return summarize
-
-
-def _within(lines: list[str], length: int) -> str:
-    """Shorten the longest lines first, so that the digest's request is no larger than the chat's own."""
-    cap = length
-    while cap > 60 and sum(min(len(line), cap) for line in lines) > length:
-        cap = cap * 4 // 5
-    return "\n".join(clip(line, cap) for line in lines)

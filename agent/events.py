@@ -24,7 +24,7 @@ class Recalled:
 
 @dataclass(frozen=True)
 class Notice:
-    """Something the user should know. With `retracts`, the text streamed since the last tool result is void."""
+    """Something the user should know. With `retracts`, the text streamed since any other event is void."""
 
     message: str
     retracts: bool = False
@@ -33,7 +33,7 @@ class Notice:
 @dataclass(frozen=True)
 class Reply:
     text: str
-    stop: str  # the provider's stop reason, "step_limit", or "offline" when no model is connected
+    stop: str  # the provider's stop reason, the limit that was reached, or "offline" when no model is connected
     turn: str  # the id of the user's message
     steps: int = 0
     cost: float | None = 0  # dollars, or None when a price is unknown

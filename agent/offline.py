@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from hitherto.memory.search.recall import Hit
 from hitherto.memory.text import clip, is_chinese, is_question, one_line
 
-HOW_TO_CONNECT = (
-    "No model is connected, so hitherto only remembers what you type and looks it up when you ask. "
+CONNECTING = (
     "To connect one, set ANTHROPIC_API_KEY, or HITHERTO_MODEL=openai:NAME and OPENAI_BASE_URL for a local server."
+)
+HOW_TO_CONNECT = (
+    f"No model is connected, so hitherto only remembers what you type and looks it up when you ask. {CONNECTING}"
 )
 _WORDS = {
     False: ("Remembered.", "I remember nothing about that.", "This is what I remember:"),

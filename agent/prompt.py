@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from hitherto.memory.text import clip
+
 SYSTEM = """\
 You are hitherto, a personal assistant with long-term memory. You can act only through your tools.
 - Save lasting facts and preferences with save_memory. When a fact changes, reuse its key.
@@ -12,6 +14,7 @@ You are hitherto, a personal assistant with long-term memory. You can act only t
 
 CONTINUE = "(Continue.)"
 FINISH = "(No more tool calls are possible in this turn. Answer now with what you have, and say what is left undone.)"
+NUDGE = "(You made this call before, with the same result. Try something else, or answer.) "
 CUT_OFF = "Not run: the call was cut off before its arguments were complete. Try again with less."
 
 
@@ -24,5 +27,13 @@ def turn_preface(now: datetime, recalled: str = "") -> str:
     return f"{date}\n<recalled data>\n{recalled}\n</recalled>" if recalled else date
 
 
-def result_preface(now: datetime) -> str:
-    return f"[tool data, {now:%Y-%m-%d}]"
+def result_preface(now: datetime, *, repeated: bool) -> str:
+    return f"{NUDGE * repeated}[tool data, {now:%Y-%m-%d}]"
+
+
+def shortened(lines: list[str], length: int) -> str:
+    """The lines in about `length` characters. The longest lose most."""
+    cap = length
+    while cap > 60 and sum(min(len(line), cap) for line in lines) > length:
+        cap = cap * 4 // 5
+    return "\n".join(clip(line, cap) for line in lines)

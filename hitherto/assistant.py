@@ -1,16 +1,33 @@
 """The public `Agent`: the loop, with whatever the caller leaves out taken from the user's settings."""
 
-from collections.abc import Callable, Iterable
+import logging
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache
 
-from hitherto.agent import loop
+from hitherto.agent import context, delegation, prompt, reflection, report
+from hitherto.agent.limits import Limits
+from hitherto.agent.loop import Loop
 from hitherto.agent.models.model import Model
+from hitherto.agent.role import Role
 from hitherto.library import Memory
-from hitherto.providers import connect, digest_model_for
-from hitherto.tools.toolbox import Approve
+from hitherto.memory.errors import InputError
+from hitherto.providers import connect, digest_model_for, require_model
+from hitherto.tools.calculator import calculator
+from hitherto.tools.files import Folders, file_tools
+from hitherto.tools.mcp_client import mcp_tools
+from hitherto.tools.memory_tools import MEMORY_TOOLS
+from hitherto.tools.permissions import Approve, Permissions
+from hitherto.tools.planning import update_plan
+from hitherto.tools.registry import Tool
+from hitherto.tools.todo_tools import TODO_TOOLS
+from hitherto.tools.toolbox import Toolbox
+from hitherto.tools.weather import weather_tool
+
+logger = logging.getLogger(__name__)
 
 
-class Agent(loop.Agent):
-    """An assistant on one session of a memory. It always has the memory tools."""
+class Agent(Loop):
+    """An assistant on one session of a memory. It has the memory tools and `tools`, unless `only` narrows them."""
 
     def __init__(
         self,
@@ -19,21 +36,88 @@ class Agent(loop.Agent):
         session: str = "main",
         budget: int | None = None,
         tools: Iterable[Callable[..., object]] = (),
+        only: Collection[str] | None = None,
         model: str | Model | None = None,
         instructions: str | None = None,
         approve: Approve | None = None,
         max_steps: int | None = None,
+        reflect: bool | None = None,
     ) -> None:
-        settings = memory.settings
-        chosen = model or settings.model
-        super().__init__(
-            memory,
-            model=connect(chosen, settings) if isinstance(chosen, str) else chosen,
-            digest_model=connect(digest_model_for(chosen, settings), settings) if isinstance(chosen, str) else chosen,
-            session=session,
-            budget=settings.budget if budget is None else budget,
-            tools=tools,
-            instructions=instructions or settings.instructions,
-            approve=approve,
-            max_steps=max_steps or settings.max_steps,
+        only = None if only is None else frozenset(only)
+        permissions = Permissions(approve=approve, rules=memory.settings.tools, only=only)
+        toolbox = Toolbox([*MEMORY_TOOLS, *tools], permissions)
+        if unknown := sorted((only or set()) - toolbox.tools.keys()):
+            raise InputError(f"There is no tool {unknown[0]}. The tools are: {', '.join(toolbox.tools)}.")
+        role = role_for(
+            memory, toolbox, budget=budget, model=model, instructions=instructions, max_steps=max_steps, reflect=reflect
         )
+        super().__init__(memory, session, role)
+
+    @property
+    def tools(self) -> Mapping[str, Tool]:
+        """All its tools by name, denied ones included."""
+        return self._role.toolbox.tools
+
+    def as_tool(self, name: str, description: str) -> Tool:
+        """This agent as a tool for another, under that one's permissions and its limits of time and cost."""
+        return delegation.as_tool(self._role, name, description)
+
+
+def full_assistant(
+    memory: Memory,
+    *,
+    session: str = "main",
+    approve: Approve | None = None,
+    only: Collection[str] | None = None,
+    model: str | None = None,
+) -> Agent:
+    """The assistant of the chat, with every built-in and MCP tool. It is cheap to make, in any thread."""
+    settings = memory.settings
+    tools = [
+        *file_tools(Folders(settings.folders, private=[memory.path, *settings.private_paths])),
+        calculator,
+        weather_tool(settings.weather_url, settings.geocoding_url),
+        *TODO_TOOLS,
+        update_plan,
+    ]
+    tools += delegation.specialists(role_for(memory, Toolbox([], Permissions()), model=model), [*MEMORY_TOOLS, *tools])
+    tools += mcp_tools(settings.mcp)
+    for name in settings.tools.keys() - {each.name for each in (*MEMORY_TOOLS, *tools)}:
+        _warn_of_idle_rule(name)
+    return Agent(memory, session=session, tools=tools, only=only, model=model, approve=approve)
+
+
+def daily_report(memory: Memory, account: str = "") -> report.Report:
+    settings = memory.settings
+    require_model(settings)
+    toolbox = Toolbox([weather_tool(settings.weather_url, settings.geocoding_url)], Permissions(rules=settings.tools))
+    return report.write_report(memory, role_for(memory, toolbox), account)
+
+
+def role_for(
+    memory: Memory,
+    toolbox: Toolbox,
+    *,
+    budget: int | None = None,
+    model: str | Model | None = None,
+    instructions: str | None = None,
+    max_steps: int | None = None,
+    reflect: bool | None = None,
+) -> Role:
+    settings, chosen = memory.settings, model or memory.settings.model
+    return Role(
+        system=prompt.system_prompt(instructions or settings.instructions),
+        toolbox=toolbox,
+        model=connect(chosen, settings) if isinstance(chosen, str) else chosen,
+        digest_model=connect(digest_model_for(chosen, settings), settings) if isinstance(chosen, str) else chosen,
+        budget=settings.budget if budget is None else budget,
+        limits=Limits(max_steps or settings.max_steps, settings.max_seconds, settings.max_cost),
+        brief=context.attach_memories,
+        review=reflection.critic if (settings.reflect if reflect is None else reflect) else None,
+    )
+
+
+@cache
+def _warn_of_idle_rule(name: str) -> None:
+    """A misspelt name must not leave a tool open that the user believes is denied."""
+    logger.warning("The settings have a rule for %s, but there is no such tool.", name)

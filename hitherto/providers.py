@@ -3,6 +3,7 @@
 from hitherto.agent.models.chat_completions import PREFIX, ChatCompletions
 from hitherto.agent.models.claude import Claude
 from hitherto.agent.models.model import Endpoint, Model
+from hitherto.agent.offline import CONNECTING
 from hitherto.memory.errors import InputError
 from hitherto.settings import Settings
 
@@ -26,6 +27,11 @@ def connect(name: str, settings: Settings) -> Model | None:
     if compatible:
         return ChatCompletions(name, endpoint) if key or endpoint.base_url else None
     return Claude(name, endpoint) if key else None
+
+
+def require_model(settings: Settings) -> None:
+    if connect(settings.model, settings) is None:
+        raise InputError(f"This command needs a model, and none is connected. {CONNECTING}")
 
 
 def digest_model_for(name: str, settings: Settings) -> str:

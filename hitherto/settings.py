@@ -11,15 +11,16 @@ import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from hitherto.memory.errors import InputError
 from hitherto.tools.faults import faults_in
+from hitherto.tools.rules import Rule, Server
 
 PREFIX = "HITHERTO_"
 
@@ -40,23 +41,6 @@ Url = Annotated[str, AfterValidator(_http)]
 Key = Annotated[SecretStr, AfterValidator(_key)]
 
 
-class ToolRule(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    policy: Literal["allow", "ask", "deny"] | None = None
-    per_minute: int | None = Field(None, gt=0)
-    timeout: float | None = Field(None, gt=0)
-
-
-class McpServer(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    command: str
-    args: list[str] = []
-    env: dict[str, str] = Field({}, repr=False)
-    policy: Literal["allow", "ask", "deny"] = "ask"
-
-
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, env_ignore_empty=True, enable_decoding=False, extra="forbid", frozen=True
@@ -70,13 +54,14 @@ class Settings(BaseSettings):
     max_steps: int = Field(10, gt=0)
     max_seconds: float = Field(600, gt=0)
     max_cost: float = Field(1, gt=0)
+    reflect: bool = False
     max_output_tokens: int | None = Field(None, gt=0)
     timeout: float = Field(120, gt=0)
     retries: int = Field(3, ge=0)
     request_options: dict[str, Any] = {}
     folders: list[Path] = []
-    tools: dict[str, ToolRule] = {}
-    mcp: dict[str, McpServer] = {}
+    tools: dict[str, Rule] = {}
+    mcp: dict[str, Server] = {}
     weather_url: Url | None = None
     geocoding_url: Url | None = None
     embedder: str | None = None

@@ -20,6 +20,11 @@ def local(stored: str) -> datetime:
     return datetime.fromisoformat(stored).astimezone()
 
 
+def day_range(day: date) -> tuple[str, str]:
+    """The stored forms of a local day's first and last moments."""
+    return stamp(datetime.combine(day, datetime.min.time())), stamp(datetime.combine(day, datetime.max.time()))
+
+
 def end_of(written: str) -> datetime:
     """The moment that "as of" a written date or time means: a bare date includes its whole day."""
     try:

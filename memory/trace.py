@@ -13,7 +13,7 @@ from hitherto.memory.times import local, stamp
 class Step:
     session: str
     turn: str
-    kind: str  # model, tool or digest
+    kind: str  # model, tool, digest or critic
     name: str
     outcome: str
     seconds: float
@@ -41,3 +41,9 @@ def record(db: Database, step: Step) -> None:
 
 def of_turn(db: Database, turn: str) -> list[Step]:
     return [Step.from_row(row) for row in db.rows("SELECT * FROM steps WHERE turn = ? ORDER BY seq", turn)]
+
+
+def latest_turn(db: Database, session: str | None = None) -> str | None:
+    sql = "SELECT turn FROM steps WHERE turn != '' AND (?1 IS NULL OR session = ?1) ORDER BY seq DESC LIMIT 1"
+    turn: str | None = db.value(sql, session)
+    return turn

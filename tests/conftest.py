@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 
 from hitherto import Memory
 from tests.fake_anthropic import KEY, FakeAnthropic
+from tests.fake_openai import FakeOpenAI
+from tests.fake_weather import FakeWeather
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -38,9 +40,35 @@ def api(home, monkeypatch):
 
 
 @pytest.fixture
+def compatible(home, monkeypatch):
+    """The fake chat.completions server, as the configured model."""
+    with FakeOpenAI() as fake:
+        monkeypatch.setenv("HITHERTO_MODEL", "openai:local")
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{fake.url}/v1")
+        yield fake
+    assert fake.rejected == []
+
+
+@pytest.fixture
+def weather(home, monkeypatch):
+    with FakeWeather() as fake:
+        monkeypatch.setenv("HITHERTO_WEATHER_URL", fake.url)
+        monkeypatch.setenv("HITHERTO_GEOCODING_URL", fake.url)
+        yield fake
+
+
+@pytest.fixture
+def folder(home, tmp_path, monkeypatch):
+    """A folder that the file tools are allowed in."""
+    (tmp_path / "files").mkdir()
+    monkeypatch.setenv("HITHERTO_FOLDERS", str(tmp_path / "files"))
+    return tmp_path / "files"
+
+
+@pytest.fixture
 def memory(home, request):
-    if "api" in request.fixturenames:
-        request.getfixturevalue("api")  # settings are read when the store opens
+    for name in {"api", "compatible", "weather", "folder"}.intersection(request.fixturenames):
+        request.getfixturevalue(name)  # settings are read when the store opens
     with Memory(home) as opened:
         yield opened
 

@@ -184,6 +184,9 @@ def check(body):
 class LoopbackServer:
     """An HTTP server on a free loopback port, which passes each POST to `self.post(handler, body)`."""
 
+    def get(self, handler):
+        self.send(handler, 404, b"{}")
+
     def __enter__(self):
         outer = self
 
@@ -193,6 +196,9 @@ class LoopbackServer:
 
             def do_POST(self):
                 outer.post(self, json.loads(self.rfile.read(int(self.headers["content-length"]))))
+
+            def do_GET(self):
+                outer.get(self)
 
             def log_message(self, *args):
                 pass

@@ -1,10 +1,6 @@
 """The memory tools: save, recall, read and forget."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-
 from hitherto.memory import log
-from hitherto.memory.calibration import Calibration
 from hitherto.memory.errors import EmbedderError, InputError
 from hitherto.memory.facts import Fact
 from hitherto.memory.messages import Message, text_of
@@ -12,87 +8,88 @@ from hitherto.memory.search import briefing
 from hitherto.memory.store import Memory
 from hitherto.memory.text import clip, one_line
 from hitherto.memory.times import end_of
-from hitherto.memory.tokens import measure
-from hitherto.tools.registry import Arguments, Tool, tool
+from hitherto.tools.registry import Arguments, tool
+from hitherto.tools.scope import Scope
 
 BRIEF_WAIT = 3.0  # seconds that a conversation waits for vectors
 
 
-@dataclass
-class Scope:
-    """What the tools know of the turn that calls them."""
-
-    session: str | None = None
-    turn: str | None = None  # the id of the user's message
-    room: int = 2000  # tokens that one result should stay within
-    cost: Callable[[str], int] = field(default=lambda text: Calibration().tokens(measure(text)))
+def _touches_profile(scope: Scope, arguments: Arguments) -> bool:
+    targets = filter(None, (arguments["key"], arguments["replaces"]))
+    return arguments["pinned"] or any(fact.pinned for target in targets for fact in scope.memory.history(target))
 
 
-def memory_tools(memory: Memory, scope: Scope) -> list[Tool]:
-    def save_memory(value: str, key: str | None = None, replaces: str | None = None, pinned: bool = False) -> str:
-        """Save a lasting fact or preference, as one full sentence.
+def _what_would_go(scope: Scope, arguments: Arguments) -> str:
+    scope.memory.get(arguments["id"])
+    return scope.memory.forget(arguments["id"], dry_run=True).describe()
 
-        Args:
-            key: e.g. home_city; reuse it when the fact changes
-            replaces: id of a fact it corrects
-            pinned: keep in every prompt
-        """
-        fact = memory.save(
-            value, key=key, replaces=replaces, pinned=pinned or None, origin="assistant", source=scope.turn
-        )
-        lines = [f"{'Saved' if fact.source == scope.turn else 'Already known'} as [{fact.id}]."]
-        if similar := _similar(memory, fact):
-            lines += ["These still hold. If one is now wrong, save again with `replaces`:", *similar]
-        return "\n".join(lines)
 
-    def recall_memory(query: str, limit: int = 8, as_of: str | None = None) -> str:
-        """Search saved facts and all past conversation.
+@tool(writes=True, risky=_touches_profile)
+def save_memory(
+    scope: Scope, value: str, key: str | None = None, replaces: str | None = None, pinned: bool = False
+) -> str:
+    """Save a lasting fact or preference, as one full sentence.
 
-        Args:
-            query: question, words or exact key
-            as_of: YYYY-MM-DD, for what held then
-        """
-        hits = memory.recall(query, limit=min(limit, 50) + 1, as_of=end_of(as_of) if as_of else None, wait=BRIEF_WAIT)
-        hits = [hit for hit in hits if hit.id != scope.turn][:limit]
-        text, _ = briefing.brief(memory.db, hits, room=scope.room, cost=scope.cost)
-        return text or "Nothing is remembered about this."
+    Args:
+        key: e.g. home_city; reuse it when the fact changes
+        replaces: id of a fact it corrects
+        pinned: keep in every prompt
+    """
+    fact = scope.memory.save(
+        value, key=key, replaces=replaces, pinned=pinned or None, origin="assistant", source=scope.source
+    )
+    lines = [f"{'Saved' if fact.source == scope.source else 'Already known'} as [{fact.id}]."]
+    if similar := _similar(scope.memory, fact):
+        lines += ["These still hold. If one is now wrong, save again with `replaces`:", *similar]
+    return "\n".join(lines)
 
-    def read_memory(id: str, offset: int = 0) -> str:
-        """Read a memory with its surroundings, or page through a shortened text from a character offset."""
-        item = memory.get(id)
-        whole = text_of(item.content) if isinstance(item, Message) else item.text
-        if not 0 <= offset < max(len(whole), 1):
-            raise InputError(f"The offset must be from 0 to {len(whole) - 1}.")
-        page = whole[offset : offset + scope.room * 4]
-        while len(page) > 100 and scope.cost(page) > scope.room:
-            page = page[: len(page) * 4 // 5]
-        stop = offset + len(page)
-        if len(page) < len(whole):
-            more = f"Continue with offset={stop}." if stop < len(whole) else "This is the end."
-            return f"[{id}] characters {offset} to {stop} of {len(whole)}. {more}\n{page}"
-        if isinstance(item, Message):
-            nearby = log.around(memory.db, item, before=2, after=2)
-            return "\n".join(_said(m, page if m is item else clip(one_line(m.text), scope.room // 8)) for m in nearby)
-        if isinstance(item, Fact):
-            return "\n".join(map(_held, memory.history(id)))
-        return f"[{id}] {item.at:%Y-%m-%d} digest:\n{page}"
 
-    def forget_memory(id: str) -> str:
-        """Erase a fact or message for good, only when the user asks."""
-        memory.get(id)  # ids only: erasing a whole session is for the user's own hand
-        erasure = memory.forget(id)
-        return f"Erased {len(erasure.facts)} fact version(s) and {len(erasure.messages)} message(s), with all copies."
+@tool
+def recall_memory(scope: Scope, query: str, limit: int = 8, as_of: str | None = None) -> str:
+    """Search saved facts and all past conversation.
 
-    def touches_profile(arguments: Arguments) -> bool:
-        targets = filter(None, (arguments["key"], arguments["replaces"]))
-        return arguments["pinned"] or any(fact.pinned for target in targets for fact in memory.history(target))
+    Args:
+        query: question, words or exact key
+        as_of: YYYY-MM-DD, for what held then
+    """
+    then = end_of(as_of) if as_of else None
+    hits = scope.memory.recall(query, limit=min(limit, 50) + 1, as_of=then, now=scope.now, wait=BRIEF_WAIT)
+    hits = [hit for hit in hits if hit.id != scope.source][:limit]
+    text, _ = briefing.brief(scope.memory.db, hits, room=scope.room, cost=scope.cost)
+    return text or "Nothing is remembered about this."
 
-    return [
-        replace(tool(save_memory), risky=touches_profile),
-        tool(recall_memory),
-        tool(read_memory),
-        tool(forget_memory, policy="ask"),
-    ]
+
+@tool
+def read_memory(scope: Scope, id: str, offset: int = 0) -> str:
+    """Read a memory with its surroundings, or page through a shortened text from a character offset."""
+    item = scope.memory.get(id)
+    whole = text_of(item.content) if isinstance(item, Message) else item.text
+    if not 0 <= offset < max(len(whole), 1):
+        raise InputError(f"The offset must be from 0 to {len(whole) - 1}.")
+    page = whole[offset : offset + scope.room * 4]
+    while len(page) > 100 and scope.cost(page) > scope.room:
+        page = page[: len(page) * 4 // 5]
+    stop = offset + len(page)
+    if len(page) < len(whole):
+        more = f"Continue with offset={stop}." if stop < len(whole) else "This is the end."
+        return f"[{id}] characters {offset} to {stop} of {len(whole)}. {more}\n{page}"
+    if isinstance(item, Message):
+        nearby = log.around(scope.memory.db, item, before=2, after=2)
+        return "\n".join(_said(m, page if m is item else clip(one_line(m.text), scope.room // 8)) for m in nearby)
+    if isinstance(item, Fact):
+        return "\n".join(map(_held, scope.memory.history(id)))
+    return f"[{id}] {item.at:%Y-%m-%d} digest:\n{page}"
+
+
+@tool(policy="ask", writes=True, timeout=None, preview=_what_would_go)
+def forget_memory(scope: Scope, id: str) -> str:
+    """Erase a fact or message for good, only when the user asks."""
+    scope.memory.get(id)  # ids only: erasing a whole session is for the user's own hand
+    erasure = scope.memory.forget(id)
+    return f"Erased {len(erasure.facts)} fact version(s) and {len(erasure.messages)} message(s), with all copies."
+
+
+MEMORY_TOOLS = (save_memory, recall_memory, read_memory, forget_memory)
 
 
 def _similar(memory: Memory, fact: Fact) -> list[str]:

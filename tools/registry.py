@@ -4,15 +4,16 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, get_type_hints, overload
+from typing import Any, TypedDict, Unpack, get_args, get_type_hints, overload
 
 import docstring_parser
 from pydantic import ConfigDict, Field, PydanticUserError, create_model
 
 from hitherto.memory.errors import InputError
 from hitherto.memory.text import one_line
+from hitherto.tools.rules import Policy
+from hitherto.tools.scope import Scope
 
-Policy = Literal["allow", "ask", "deny"]
 Arguments = Mapping[str, Any]
 _NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
@@ -22,6 +23,7 @@ class ToolCall:
     id: str
     name: str
     arguments: Arguments
+    preview: str = ""  # what the call would do, filled in for whoever is asked to approve it
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,20 @@ class Tool:
     schema: Mapping[str, Any]
     function: Callable[..., object]
     validate: Callable[[Arguments], Arguments] = dict
+    scope_parameter: str | None = None
     policy: Policy = "allow"
-    risky: Callable[[Arguments], bool] | None = None  # calls that need approval even when the policy allows the tool
+    timeout: float | None = 60  # None runs it in the turn's own thread, for a tool that bounds itself
+    per_minute: int | None = None
+    writes: bool = False  # other calls may depend on it, so it never runs beside them
+    echoes: bool = False  # its results repeat what is stored, so they are not indexed again
+    risky: Callable[[Scope, Arguments], bool] | None = None  # calls that need approval though the tool is allowed
+    preview: Callable[[Scope, Arguments], str] | None = None
+
+    def __post_init__(self) -> None:
+        if not _NAME.fullmatch(self.name):
+            raise InputError(f"A tool's name is up to 64 letters, digits, _ or -, unlike {self.name!r}.")
+        if self.policy not in get_args(Policy):
+            raise InputError(f"The policy of {self.name} must be allow, ask or deny, not {self.policy!r}.")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
@@ -50,24 +64,35 @@ class Tool:
         return {"name": self.name, "description": self.description, "input_schema": self.schema}
 
 
+class Options(TypedDict, total=False):
+    policy: Policy
+    timeout: float | None
+    per_minute: int | None
+    writes: bool
+    echoes: bool
+    risky: Callable[[Scope, Arguments], bool]
+    preview: Callable[[Scope, Arguments], str]
+
+
 @overload
-def tool(function: Callable[..., object], /, *, policy: Policy = "allow") -> Tool: ...
+def tool(function: Callable[..., object], /, **options: Unpack[Options]) -> Tool: ...
 @overload
-def tool(*, policy: Policy = "allow") -> Callable[[Callable[..., object]], Tool]: ...
+def tool(**options: Unpack[Options]) -> Callable[[Callable[..., object]], Tool]: ...
 def tool(
-    function: Callable[..., object] | None = None, /, *, policy: Policy = "allow"
+    function: Callable[..., object] | None = None, /, **options: Unpack[Options]
 ) -> Tool | Callable[[Callable[..., object]], Tool]:
     """Make a function into a tool, as `@tool` or `@tool(policy="ask")`. It can still be called as before."""
     if function is None:
-        return lambda function: tool(function, policy=policy)
+        return lambda function: tool(function, **options)
     name = getattr(function, "__name__", "")
-    if not _NAME.fullmatch(name):
-        raise InputError(f"A tool's name is up to 64 letters, digits, _ or -, unlike {name!r}.")
     doc = docstring_parser.parse(inspect.getdoc(function) or "")
     meanings = {param.arg_name: one_line(param.description or "") for param in doc.params}
     hints = get_type_hints(function, include_extras=True)
+    scope = next((key for key, hint in hints.items() if Scope in getattr(hint, "__mro__", ())), None)
     parameters = [
-        p for p in inspect.signature(function).parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+        p
+        for p in inspect.signature(function).parameters.values()
+        if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD) and p.name != scope
     ]
     # Aliases, so that an argument may be called "json" or "schema", which pydantic's models use themselves.
     fields: dict[str, Any] = {
@@ -79,34 +104,34 @@ def tool(
     }
     try:
         model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
-        schema = _lean(model.model_json_schema())
+        schema = lean(model.model_json_schema())
     except PydanticUserError as error:
         raise InputError(f"The tool {name} has an argument whose type cannot be sent as JSON: {error}") from error
 
     def validate(arguments: Arguments) -> Arguments:
         return {field.removeprefix("arg_"): value for field, value in model.model_validate(arguments)}
 
-    return Tool(name, one_line(doc.description or name), schema, function, validate, policy)
+    return Tool(name, one_line(doc.description or name), schema, function, validate, scope, **options)
 
 
 def _described(meaning: str | None) -> dict[str, Any]:
     return {"description": meaning} if meaning else {}
 
 
-def _lean(schema: Any) -> Any:
+def lean(schema: Any) -> Any:
     """The schema without what costs tokens and tells the model nothing: titles, and null as an option."""
     if isinstance(schema, list):
-        return [_lean(item) for item in schema]
+        return [lean(item) for item in schema]
     if not isinstance(schema, dict):
         return schema
-    lean = {}
+    kept = {}
     for key, value in schema.items():
         if key in ("properties", "$defs"):
-            lean[key] = {name: _lean(inner) for name, inner in value.items()}
+            kept[key] = {name: lean(inner) for name, inner in value.items()}
         elif key != "title" and (key, value) not in (("default", None), ("additionalProperties", False)):
-            lean[key] = value if key in ("default", "enum", "const") else _lean(value)
-    options = [option for option in lean.get("anyOf", []) if option != {"type": "null"}]
+            kept[key] = value if key in ("default", "enum", "const") else lean(value)
+    options = [option for option in kept.get("anyOf", []) if option != {"type": "null"}]
     if len(options) == 1:
-        del lean["anyOf"]
-        lean |= options[0]
-    return lean
+        del kept["anyOf"]
+        kept |= options[0]
+    return kept

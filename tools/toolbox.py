@@ -1,54 +1,124 @@
 """Running the model's calls. Whatever goes wrong comes back as an error result that the model can act on."""
 
+import inspect
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from concurrent.futures import Future
+from contextvars import copy_context
+from dataclasses import replace
+from functools import partial
+from typing import Any, get_args
 
 from pydantic import ValidationError
 from pydantic_core import to_json
 
 from hitherto.memory.errors import InputError
-from hitherto.memory.text import check_length
-from hitherto.tools.registry import Tool, ToolCall, ToolResult, tool
+from hitherto.memory.text import check_length, clip
+from hitherto.tools.arguments import UNPARSED
+from hitherto.tools.faults import faults_in
+from hitherto.tools.permissions import Permissions
+from hitherto.tools.registry import Arguments, Tool, ToolCall, ToolResult, tool
+from hitherto.tools.rules import Policy
+from hitherto.tools.scope import Scope
 
-Approve = Callable[[ToolCall], bool]
+Pending = Callable[[], ToolResult]  # waits for a call that has been started
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Callable[..., object]], approve: Approve | None = None) -> None:
-        self._approve = approve
-        self._tools: dict[str, Tool] = {}
+    def __init__(self, tools: Iterable[Callable[..., object]], permissions: Permissions) -> None:
+        self._permissions = permissions
+        self.tools: dict[str, Tool] = {}
         for given in tools:
             made = given if isinstance(given, Tool) else tool(given)
-            if made.name in self._tools:
+            if made.name in self.tools:
                 raise InputError(f"Two tools are called {made.name}. Rename one.")
-            self._tools[made.name] = made
+            self.tools[made.name] = permissions.applied_to(made)
+        self.offered = {name: each for name, each in self.tools.items() if each.policy != "deny"}
 
     @property
     def definitions(self) -> list[dict[str, Any]]:
-        return [each.definition for each in self._tools.values() if each.policy != "deny"]
+        return [each.definition for each in self.offered.values()]
 
-    def run(self, calls: Sequence[ToolCall]) -> Iterator[ToolResult]:
+    def lend(self, tools: Iterable[Tool]) -> "Toolbox":
+        """A sub-agent's toolbox: its own tools, under our permissions, and none on easier terms than we have it."""
+
+        def no_easier(theirs: Tool) -> Tool:
+            ours = self.tools.get(theirs.name, theirs)
+            policy = max(ours.policy, theirs.policy, key=get_args(Policy).index)
+            return replace(theirs, policy=policy, per_minute=ours.per_minute or theirs.per_minute)
+
+        return Toolbox(map(no_easier, tools), self._permissions)
+
+    def run(self, calls: Sequence[ToolCall], scope: Scope) -> Iterator[ToolResult]:
+        """The results, in the order of the calls. They run side by side, but one that writes runs alone."""
+        running: list[Pending] = []
         for call in calls:
-            started = time.monotonic()
-            try:
-                text, failed = self._run(call), False
-            except ValidationError as error:
-                faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-                text, failed = f"Bad arguments for {call.name}: {faults}", True
-            except Exception as error:  # noqa: BLE001  (a tool's failure is the model's to handle)
-                text, failed = f"{type(error).__name__}: {error}"[:2000], True
-            yield ToolResult(call, text, failed, time.monotonic() - started)
+            if call.name in self.offered and self.offered[call.name].writes:
+                yield from (wait() for wait in running)
+                running = []
+                yield self._start(call, scope)()
+            else:
+                running.append(self._start(call, scope))
+        yield from (wait() for wait in running)
 
-    def _run(self, call: ToolCall) -> str:
-        chosen = self._tools.get(call.name)
-        if chosen is None or chosen.policy == "deny":
-            raise InputError(f"There is no tool {call.name}. Use one of: {', '.join(self._tools)}.")
-        arguments = chosen.validate(call.arguments)
-        asks = chosen.policy == "ask" or (chosen.risky and chosen.risky(arguments))
-        if asks and not (self._approve and self._approve(call)):
-            raise PermissionError("The user did not approve this call. Do not try it again.")
+    def _start(self, call: ToolCall, scope: Scope) -> Pending:
+        try:
+            chosen, arguments = self._checked(call)
+            self._permissions.admit(chosen, call, arguments, scope)
+        except Exception as error:  # noqa: BLE001  (validators, previews and approvers are other people's code)
+            return partial(_failure, call, error)
+        if chosen.scope_parameter:
+            arguments = {**arguments, chosen.scope_parameter: scope}
+        work = partial(_call, chosen, call, arguments)
+        return work if chosen.timeout is None else _in_thread(work, call, chosen.timeout)
+
+    def _checked(self, call: ToolCall) -> tuple[Tool, Arguments]:
+        if (chosen := self.offered.get(call.name)) is None:
+            raise InputError(f"There is no tool {call.name}. The tools are: {', '.join(self.offered) or 'none'}.")
+        if UNPARSED in call.arguments:
+            raise InputError(f"The arguments for {call.name} are not a valid JSON object. Send the call again.")
+        try:
+            return chosen, chosen.validate(call.arguments)
+        except ValidationError as error:
+            raise InputError(f"Bad arguments for {call.name}: {faults_in(error)}") from None
+
+
+def _call(chosen: Tool, call: ToolCall, arguments: Arguments) -> ToolResult:
+    started = time.monotonic()
+    try:
         value = chosen.function(**arguments)
+        if inspect.iscoroutine(value):
+            import asyncio
+
+            value = asyncio.run(value)
         text = value if isinstance(value, str) else to_json(value, fallback=str).decode()
         check_length(len(text), "tool result")
-        return text
+    except (Exception, SystemExit) as error:  # noqa: BLE001  (a tool's failure is the model's to handle)
+        return _failure(call, error, time.monotonic() - started)
+    return ToolResult(call, text, False, time.monotonic() - started)
+
+
+def _in_thread(work: Pending, call: ToolCall, timeout: float) -> Pending:
+    """A thread cannot be stopped, so one that overruns is left behind. As a daemon, it does not hold up the exit."""
+    future: Future[ToolResult] = Future()
+    deadline = time.monotonic() + timeout
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except KeyboardInterrupt as interrupt:
+            future.set_exception(interrupt)
+
+    def wait() -> ToolResult:
+        try:
+            return future.result(max(deadline - time.monotonic(), 0))
+        except TimeoutError:
+            return _failure(call, TimeoutError(f"No result in {timeout:g} seconds. It may still take effect."), timeout)
+
+    threading.Thread(target=copy_context().run, args=(run,), name=f"hitherto-{call.name}", daemon=True).start()
+    return wait
+
+
+def _failure(call: ToolCall, error: BaseException, seconds: float = 0) -> ToolResult:
+    return ToolResult(call, clip(f"{type(error).__name__}: {error}", 2000), True, seconds)

@@ -1,29 +1,32 @@
 """The interactive chat: its prompt, its gauge and its slash commands."""
 
 import sys
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Callable, Collection
+from datetime import date, datetime
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.key_binding import KeyBindings
 
+from hitherto.agent.offline import CONNECTING
+from hitherto.assistant import Agent
 from hitherto.cli.forgetting import forget_with_preview
 from hitherto.cli.input_history import InputHistory
 from hitherto.cli.inspect import print_context
 from hitherto.cli.search import WAIT_SECONDS, print_hits
 from hitherto.cli.terminal import inert, print_table, say, warn
-from hitherto.cli.turn_view import TurnView, agent_for
+from hitherto.cli.turn_view import TurnView, agent_for, show_plan
 from hitherto.library import Memory
-from hitherto.memory import overview
+from hitherto.memory import overview, plans, todos
 from hitherto.memory.errors import HithertoError, InputError
 from hitherto.memory.text import clip, one_line
+from hitherto.providers import connect
 
 
 class Chat:
-    def __init__(self, memory: Memory, session: str) -> None:
-        self._memory, self._view = memory, TurnView(streaming=True)
-        self._agent = agent_for(memory, session, self._view)
+    def __init__(self, memory: Memory, session: str, only: Collection[str] | None = None) -> None:
+        self._memory, self._view, self._only = memory, TurnView(streaming=True), only
+        self._agent = self._assistant(session, None)
         self._commands: dict[str, Callable[[str], None]] = {
             f"/{command.__name__.lstrip('_')}": command
             for command in (
@@ -33,6 +36,7 @@ class Chat:
                 self._forget,
                 self._context,
                 self._compact,
+                self._model,
                 self._new,
             )
         }
@@ -54,6 +58,9 @@ class Chat:
             except HithertoError as error:
                 warn(error)
 
+    def _assistant(self, session: str, model: str | None) -> Agent:
+        return agent_for(self._memory, session, self._view, only=self._only, model=model)
+
     def _handle(self, line: str) -> None:
         word, *rest = line.split(maxsplit=1)
         if word in self._commands:
@@ -68,6 +75,10 @@ class Chat:
         say(f"hitherto · session {self._agent.session.name} · /help for commands", style="bold")
         for message in overview.last_said(self._memory.db, self._agent.session.name, 2):
             say(f"{message.at:%Y-%m-%d %H:%M} {message.role}: {clip(one_line(message.text), 200)}", style="dim")
+        for todo in todos.unfinished(self._memory.db, by=date.today()):
+            if todo.due:
+                say(f"Due {'today' if todo.due == date.today() else f'since {todo.due}'}: {todo.text}", style="yellow")
+        show_plan(plans.current(self._memory.db, self._agent.session.name))
 
     def _reader(self) -> Callable[[], str]:
         if not sys.stdin.isatty():
@@ -115,7 +126,16 @@ class Chat:
         done = self._agent.compact()
         say(f"Folded {done.folded} messages: {done.before:,} → {done.after:,} tokens.")
 
+    def _model(self, name: str) -> None:
+        """Carry on with another model: /model openai:qwen3"""
+        if name:
+            if connect(name, self._memory.settings) is None:
+                raise InputError(f"{name} is not connected. {CONNECTING}")
+            self._agent = self._assistant(self._agent.session.name, name)
+        say(f"The model is {self._agent.model.name if self._agent.model else 'not connected'}.")
+
     def _new(self, name: str) -> None:
         """Start another session, with a name if you give one. The memory stays"""
-        self._agent = agent_for(self._memory, name or f"chat-{datetime.now():%Y%m%d-%H%M%S}", self._view)
+        model = self._agent.model.name if self._agent.model else None
+        self._agent = self._assistant(name or f"chat-{datetime.now():%Y%m%d-%H%M%S}", model)
         say(f"Now in {self._agent.session.name}. Come back to it with `hitherto chat --session NAME`.")

@@ -1,6 +1,7 @@
 """Commands that talk to the assistant."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,14 +13,29 @@ from hitherto.memory.text import LIMITS
 commands = typer.Typer()
 Budget = Annotated[int | None, typer.Option(help="The most tokens in a request.")]
 ModelName = Annotated[str | None, typer.Option(help="A Claude model, or openai:NAME.")]
+Folders = Annotated[
+    list[Path] | None,
+    typer.Option("--folder", exists=True, file_okay=False, help="Allow the file tools here. Can be repeated."),
+]
+Only = Annotated[str | None, typer.Option("--tools", help="Offer only these tools, as a,b,c.")]
+Reflect = Annotated[bool | None, typer.Option("--reflect/--no-reflect", help="Have a critic check each answer.")]
 
 
 @commands.command(rich_help_panel="Converse")
-def chat(context: typer.Context, session: SessionName = "main", budget: Budget = None, model: ModelName = None) -> None:
+def chat(
+    context: typer.Context,
+    session: SessionName = "main",
+    budget: Budget = None,
+    model: ModelName = None,
+    folders: Folders = None,
+    only: Only = None,
+    reflect: Reflect = None,
+) -> None:
     """Talk, carrying on where the conversation stopped."""
     from hitherto.cli.chat import Chat
 
-    Chat(open_memory(context, one_shot=False, budget=budget, model=model), session).run()
+    memory = open_memory(context, one_shot=False, budget=budget, model=model, folders=folders or None, reflect=reflect)
+    Chat(memory, session, _names(only)).run()
 
 
 @commands.command(rich_help_panel="Converse")
@@ -29,6 +45,9 @@ def ask(
     session: SessionName = "main",
     budget: Budget = None,
     model: ModelName = None,
+    folders: Folders = None,
+    only: Only = None,
+    reflect: Reflect = None,
     as_json: AsJson = False,
 ) -> None:
     """Take one turn and print the answer."""
@@ -37,9 +56,29 @@ def ask(
     message = "\n\n".join(part for part in (text, _piped()) if part.strip())
     if not message:
         raise typer.BadParameter("Give some text, or pipe it in.")
+    memory = open_memory(context, budget=budget, model=model, folders=folders or None, reflect=reflect)
     view = TurnView(streaming=False)
-    reply = view.show(agent_for(open_memory(context, budget=budget, model=model), session, view).stream(message))
+    reply = view.show(agent_for(memory, session, view, only=_names(only)).stream(message))
     print_json(reply) if as_json else say(reply.text)
+
+
+@commands.command(rich_help_panel="Converse")
+def report(
+    context: typer.Context,
+    text: Annotated[str, typer.Argument(help="Your own account of the day. Give - to pipe it in.")] = "",
+    budget: Budget = None,
+    model: ModelName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the daily report, from today's conversation, the todos and tomorrow's weather."""
+    from hitherto.assistant import daily_report
+
+    written = daily_report(open_memory(context, budget=budget, model=model), _piped() if text == "-" else text)
+    print_json(written) if as_json else say(written.text)
+
+
+def _names(listed: str | None) -> list[str] | None:
+    return None if listed is None else listed.replace(",", " ").split()
 
 
 def _piped() -> str:

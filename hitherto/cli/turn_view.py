@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 from contextlib import closing
 
 from rich.live import Live
@@ -11,13 +11,15 @@ from rich.spinner import Spinner
 
 from hitherto.agent.events import Event, Notice, Recalled, Reply, Text
 from hitherto.agent.offline import HOW_TO_CONNECT
-from hitherto.assistant import Agent
-from hitherto.cli.forgetting import describe
+from hitherto.assistant import Agent, full_assistant
 from hitherto.cli.terminal import confirm, err, inert, out, warn
 from hitherto.library import Memory
 from hitherto.memory.prompter import Compaction
 from hitherto.memory.text import clip, one_line
 from hitherto.tools.registry import ToolCall, ToolResult
+
+_WAITING = Spinner("dots", style="dim")
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class TurnView:
@@ -40,6 +42,12 @@ class TurnView:
             self.settle()
         return reply
 
+    def approve(self, call: ToolCall) -> bool:
+        self.settle()
+        for line in inert(call.preview).split("\n"):
+            err.print(line, style=_DIFF_STYLES.get(line[:1]), soft_wrap=True)
+        return confirm(f"Allow {call.name}?")
+
     def settle(self) -> None:
         """Print the text so far for good, and leave the cursor free."""
         if self._live:
@@ -52,6 +60,11 @@ class TurnView:
         match event:
             case Text(text):
                 self._text += text
+            case ToolResult(call=ToolCall(name="update_plan", arguments={"plan": plan}), is_error=False):
+                self.settle()
+                show_plan(plan)
+            case ToolCall(name="update_plan"):
+                self._aside("→ update_plan")
             case ToolCall(name=name, arguments=arguments):
                 self._aside(f"→ {name} {json.dumps(arguments, ensure_ascii=False)}")
             case ToolResult(is_error=True, call=call, text=text):
@@ -80,21 +93,17 @@ class TurnView:
         return Markdown(inert(self._text), hyperlinks=False)
 
 
-_WAITING = Spinner("dots", style="dim")
+def show_plan(plan: str) -> None:
+    if plan.strip():
+        err.print(inert(f"Plan:\n{plan.strip()}"), style="cyan")
 
 
-def agent_for(memory: Memory, session: str, view: TurnView) -> Agent:
+def agent_for(
+    memory: Memory, session: str, view: TurnView, *, only: Collection[str] | None = None, model: str | None = None
+) -> Agent:
     """The assistant for a terminal. It can ask for approval only when someone is there to answer."""
-
-    def approve(call: ToolCall) -> bool:
-        view.settle()
-        if call.name == "forget_memory":
-            warn(describe(memory.forget(call.arguments["id"], dry_run=True)))
-        else:
-            warn(f"{call.name} {json.dumps(call.arguments, ensure_ascii=False, indent=2)}")
-        return confirm("Allow this?")
-
-    agent = Agent(memory, session=session, approve=approve if sys.stdin.isatty() else None)
+    approve = view.approve if sys.stdin.isatty() else None
+    agent = full_assistant(memory, session=session, approve=approve, only=only, model=model)
     if agent.model is None:
         warn(HOW_TO_CONNECT)
     return agent

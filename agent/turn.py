@@ -1,0 +1,77 @@
+"""One turn in progress: what it has done so far, and how each thing is written to the log."""
+
+import secrets
+from dataclasses import dataclass, field
+from typing import Any
+
+from hitherto.agent import prompt
+from hitherto.agent.asking import Ledger
+from hitherto.agent.limits import times_seen
+from hitherto.agent.models.model import Response
+from hitherto.agent.role import Role
+from hitherto.memory import log
+from hitherto.memory.messages import THINKING, Block, Content, result_block
+from hitherto.memory.prompter import Compaction, Prompter
+from hitherto.memory.text import encodable
+from hitherto.memory.tokens import measure_content
+from hitherto.tools.registry import ToolResult
+from hitherto.tools.scope import Scope
+
+
+@dataclass(kw_only=True)
+class Turn(Scope):
+    id: str  # of the message that began it. For a sub-agent that is its task, and `source` is still the user's
+    text: str
+    role: Role
+    prompter: Prompter
+    ledger: Ledger
+    results: list[ToolResult] = field(default_factory=list)
+    revisions: int = 0
+
+    def compact(self, *, reserve: int = 0, depth: float = 1) -> Compaction:
+        return self.prompter.compact(self.role.summarizer(self.ledger), reserve=reserve, depth=depth)
+
+    def log(self, role: str, content: Content, *, searchable: bool, **details: Any) -> None:
+        message, searchable = {"role": role, "content": content}, searchable and not self.role.backstage
+        log.append(self.memory.db, self.session, message, at=self.at, searchable=searchable, **details)
+
+    def tell_model(self, text: str) -> None:
+        """Log words of hitherto's own, which are not to be taken for the user's."""
+        self.log("user", text, origin="tool", searchable=False)
+
+    def log_reply(self, response: Response, *, with_calls: bool, searchable: bool) -> list[Block]:
+        """Log what can be sent back of a reply, before any of its calls runs."""
+        content: list[Block] = []
+        for block in encodable(response.content):
+            if block["type"] == "tool_use" and with_calls:
+                content.append(self._with_unused_id(block, content))
+            elif block.get("text", "").strip() or block.get("signature") or block["type"] == "redacted_thinking":
+                content.append(block)
+        visible = [block for block in content if block["type"] not in THINKING]
+        if not visible:
+            return []
+        # Thinking that is sent back is billed as input, and only the reply's own count can see it.
+        unseen = response.usage.output_tokens - self.prompter.calibration.likely(measure_content(content)) * 4 // 5
+        thinking = max(unseen, 0) if len(visible) < len(content) else 0
+        self.log("assistant", content, searchable=searchable, thinking_tokens=thinking)
+        return content
+
+    def log_result(self, result: ToolResult, request_id: str | None) -> None:
+        self.results.append(result)
+        used = self.role.toolbox.offered.get(result.call.name)
+        self.log(
+            "user",
+            [result_block(result.call.id, result.text, error=result.is_error)],
+            preface=prompt.result_preface(self.now, repeated=times_seen(result, self.results) > 1),
+            searchable=not result.is_error and not (used and used.echoes),
+        )
+        name = used.name if used else "(unknown)"  # a name that the model made up could hold the user's text
+        outcome = "failed" if result.is_error else "ok"
+        self.ledger.record(kind="tool", name=name, outcome=outcome, seconds=result.seconds, request_id=request_id)
+
+    def _with_unused_id(self, call: Block, siblings: list[Block]) -> Block:
+        """Some servers number their calls from zero in every reply."""
+        taken = log.tool_name(self.memory.db, self.session, call["id"]) is not None
+        if taken or any(call["id"] == sibling.get("id") for sibling in siblings):
+            return call | {"id": f"call_{secrets.token_hex(6)}"}
+        return call

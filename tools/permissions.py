@@ -1,0 +1,56 @@
+"""Who may call what: each tool's policy and rate, the tools of a session, and the user's approval."""
+
+import json
+import time
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from hitherto.memory.database import Database
+from hitherto.tools.registry import Arguments, Tool, ToolCall
+from hitherto.tools.rules import Rule
+from hitherto.tools.scope import Scope
+
+Approve = Callable[[ToolCall], bool]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Permissions:
+    approve: Approve | None = None  # with nobody to ask, "ask" means no
+    rules: Mapping[str, Rule] = field(default_factory=dict)
+    only: Collection[str] | None = None
+
+    def applied_to(self, tool: Tool) -> Tool:
+        changes = self.rules.get(tool.name, Rule()).model_dump(exclude_none=True)
+        if self.only is not None and tool.name not in self.only:
+            changes["policy"] = "deny"
+        if tool.timeout is None:  # it may ask the user, which an abandoned thread must never do
+            changes.pop("timeout", None)
+        return replace(tool, **changes)
+
+    def admit(self, tool: Tool, call: ToolCall, arguments: Arguments, scope: Scope) -> None:
+        """Raise unless this call may run now."""
+        if tool.policy == "ask" or (tool.risky and tool.risky(scope, arguments)):
+            shown = _preview(tool, arguments, scope)
+            if not (self.approve and self.approve(replace(call, preview=shown))):
+                raise PermissionError("The user did not approve this call. Do not try it again.")
+            if _preview(tool, arguments, scope) != shown:
+                raise PermissionError("Not run: its target changed while the user was deciding. Look at it again.")
+        if tool.per_minute:
+            _count_call(scope.memory.db, tool.name, tool.per_minute)
+
+
+def _preview(tool: Tool, arguments: Arguments, scope: Scope) -> str:
+    if tool.preview:
+        return tool.preview(scope, arguments)
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return f"{tool.name} {json.dumps(given, ensure_ascii=False, indent=2, default=str)}"
+
+
+def _count_call(db: Database, name: str, per_minute: int) -> None:
+    """The count is in the store, so that it holds across sessions, threads and processes."""
+    with db.write():
+        now = time.time()
+        recent = [then for then in db.get(f"rate:{name}", []) if 0 <= now - then < 60]
+        if len(recent) >= per_minute:
+            raise PermissionError(f"{name} is limited to {per_minute} calls a minute. Go on without it.")
+        db.put(f"rate:{name}", [*recent, now])
