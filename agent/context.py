@@ -24,13 +24,13 @@ def candidates(turn: Turn) -> Generator[Event, None, list[Hit]]:
         return []
     query = text if len(text) <= 1000 else f"{text[:500]}\n{text[-500:]}"
     try:
-        hits = turn.memory.recall(query, limit=4 * MOST_HITS, now=turn.now, wait=BRIEF_WAIT)
+        hits = turn.memory.recall(query, limit=4 * MOST_HITS, now=turn.now, wait=BRIEF_WAIT, without=turn.id)
     except EmbedderError as error:
         yield Notice(str(error))
         return []
     if pending := turn.memory.semantic.catch_up(0):
         yield Notice(f"{pending:,} passages are still being indexed, and are found by keyword only.")
-    return [hit for hit in hits if hit.relevant and hit.id != turn.id]
+    return [hit for hit in hits if hit.relevant]
 
 
 def attach_memories(turn: Turn) -> Iterator[Event]:
@@ -51,7 +51,8 @@ def attach_memories(turn: Turn) -> Iterator[Event]:
         # Compact first, so that a hit which is about to be folded away counts as outside the window.
         yield turn.compact(reserve=share if hits else 0)
         preface, chosen = briefed(prompter.window())
-    if chosen and log.set_preface(db, turn.id, preface, sources=[hit.id for hit in chosen]):
+    sources = [item for line in preface.splitlines() for item in ids_in(line)[:1]]  # hits and their neighbours
+    if chosen and log.set_preface(db, turn.id, preface, sources=sources):
         yield Recalled(tuple(chosen))
 
 

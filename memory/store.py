@@ -92,11 +92,13 @@ class Memory:
         now: datetime | None = None,
         session: str | None = None,
         wait: float | None = None,
+        without: str | None = None,
     ) -> "list[Hit]":
         """The facts, messages and digests that best match, best first.
 
         `as_of` asks what held at a date, and `now` is what "last week" counts from. Text that has no vector yet is
         embedded first; `wait` bounds that in seconds, after which such text is found by keyword alone.
+        `without` is the id of a message to leave out, such as the one that asks.
         """
         from hitherto.memory.search.recall import recall
 
@@ -104,8 +106,9 @@ class Memory:
         if limit < 1:
             raise InputError(f"The limit must be at least 1, not {limit}.")
         self.semantic.catch_up(wait)
+        now = now or datetime.now()
         return recall(
-            self.db, self.semantic, query, limit=limit, as_of=as_of, now=now or datetime.now(), session=session
+            self.db, self.semantic, query, limit=limit, as_of=as_of, now=now, session=session, without=without
         )
 
     def facts(self) -> list[Fact]:

@@ -147,10 +147,20 @@ CREATE TABLE passages (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
     item TEXT NOT NULL,           -- id of a fact, a message or a digest
     start INTEGER NOT NULL,
-    stop INTEGER NOT NULL
+    stop INTEGER NOT NULL,
+    terms INTEGER NOT NULL,       -- its length in search terms
+    personal REAL NOT NULL,       -- from -1, all about "you", to 1, all about "I"
+    asks INTEGER NOT NULL,        -- it holds a question
+    dated INTEGER NOT NULL,       -- it says when something was
+    chinese INTEGER NOT NULL
 );
 CREATE INDEX passages_by_item ON passages (item);
-CREATE VIRTUAL TABLE keywords USING fts5 (terms, tokenize = 'porter unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE keywords USING fts5 (
+    terms,                        -- split already, so only spaces part them
+    tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* S* P* Co Cf'",
+    detail = none,
+    columnsize = 0
+);
 CREATE TABLE vectors (passage INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE, vector BLOB NOT NULL);
 
 CREATE TABLE tombstones (id TEXT PRIMARY KEY, at TEXT NOT NULL);

@@ -53,10 +53,11 @@ def recall_memory(scope: Scope, query: str, limit: int = 8, as_of: str | None = 
         as_of: YYYY-MM-DD, for what held then
     """
     then = end_of(as_of) if as_of else None
-    hits = scope.memory.recall(query, limit=min(limit, 50) + 1, as_of=then, now=scope.now, wait=BRIEF_WAIT)
-    hits = [hit for hit in hits if hit.id != scope.source][:limit]
+    hits = scope.memory.recall(
+        query, limit=min(limit, 50), as_of=then, now=scope.now, wait=BRIEF_WAIT, without=scope.source
+    )
     text, _ = briefing.brief(scope.memory.db, hits, room=scope.room, cost=scope.cost)
-    return text or "Nothing is remembered about this."
+    return f"{briefing.absent(query, hits)}\n{text or 'Nothing is remembered about this.'}".strip()
 
 
 @tool

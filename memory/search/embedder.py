@@ -9,9 +9,10 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
 
@@ -22,6 +23,10 @@ from hitherto.memory.search.encoders import Vectors as Vectors
 
 DEFAULT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 EXPORT_FORMAT = 1
+_UNRELATED = (
+    ("How long should rice be boiled?", "我的自行车放在哪里？", "Who signed the contract?"),
+    ("The river froze early this winter.", "她收藏了很多老唱片。", "My nephew is learning to juggle."),
+)
 logger = logging.getLogger(__name__)
 
 
@@ -35,6 +40,20 @@ class Embedder:
     def loaded(self) -> bool:
         return self._encoder is not None
 
+    @cached_property
+    def identity(self) -> str:
+        """What tells this model from others. A folder goes by its files, so that it can be moved but not swapped."""
+        if not Path(self.name).is_absolute():
+            return self.name
+        digest = hashlib.sha256()
+        for path in sorted(hub.model_folder(self.name).iterdir()):
+            if path.is_file() and path.suffix in (".json", ".safetensors", ".bin"):
+                with path.open("rb") as file:
+                    for start in range(0, size := path.stat().st_size, max(size // 64, 4096)):
+                        file.seek(start)
+                        digest.update(file.read(4096))
+        return digest.hexdigest()
+
     def load(self) -> Quantised | Reference:
         with self._loading:
             self._encoder = self._encoder or _open(self.name)
@@ -47,6 +66,15 @@ class Embedder:
     def query(self, text: str) -> Vectors:
         vector: Vectors = self.load().encode([text], "query")[0]
         return vector
+
+    def closeness(self, cosines: Vectors) -> Vectors:
+        """Cosines on a scale that all models share: 0 for unrelated texts, and 1 for the same."""
+        return np.maximum((cosines - self._unrelated) / (1 - self._unrelated), 0)
+
+    @cached_property
+    def _unrelated(self) -> float:
+        questions, statements = self.load().encode(_UNRELATED[0], "query"), self.passages(_UNRELATED[1])
+        return min(float(np.mean(questions @ statements.T)), 0.99)
 
 
 def embedder(name: str) -> Embedder:

@@ -1,24 +1,58 @@
-"""The keyword index. Each fact, message and digest is cut into passages that are short enough to embed."""
+"""Indexing on write: each fact, message and digest is cut into passages, which the keyword index holds at once."""
 
+import re
+import secrets
 from collections.abc import Iterable
 
 from hitherto.memory.database import ANY, Database, listed
+from hitherto.memory.search import chunks, dates
 from hitherto.memory.search.terms import terms
+from hitherto.memory.text import is_chinese
 
-LENGTH = 450
+EDITION = "passages"  # a meta key whose value changes whenever passages do, other than by growing
+_SELF = frozenset({"i", "my", "me", "we", "our", "我"})
+_OTHER = frozenset({"you", "your", "你", "您"})
+_ASKS = re.compile(r"[?？]|[吗呢]\W*$")
 
 
 def add(db: Database, item: str, text: str) -> None:
-    for start in range(0, len(text), LENGTH):
-        stop = min(start + LENGTH + 50, len(text))
-        seq = db.insert("passages", item=item, start=start, stop=stop)
-        db.run("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", seq, " ".join(terms(text[start:stop])))
+    """Index the text of a stored item."""
+    label = _label(db, item)
+    for start, stop in chunks.spans(text):
+        part = text[start:stop]
+        words = terms(part)
+        own, other = sum(map(_SELF.__contains__, words)), sum(map(_OTHER.__contains__, words))
+        seq = db.insert(
+            "passages",
+            item=item,
+            start=start,
+            stop=stop,
+            terms=len(words),
+            personal=(own - other) / (own + other + 1),
+            asks=bool(_ASKS.search(part)),
+            dated=dates.tells_time(part),
+            chinese=not part.isascii() and is_chinese(part),
+        )
+        _index(db, seq, label + words)
 
 
 def remove(db: Database, items: Iterable[str]) -> None:
     """Take items out of both indexes' sources. Their vectors go with their passages."""
-    gone = db.column(f"DELETE FROM passages WHERE item IN {ANY} RETURNING seq", listed(items))
-    db.run(f"DELETE FROM keywords WHERE rowid IN {ANY}", listed(gone))
+    if gone := db.column(f"DELETE FROM passages WHERE item IN {ANY} RETURNING seq", listed(items)):
+        db.run(f"DELETE FROM keywords WHERE rowid IN {ANY}", listed(gone))
+        db.put(EDITION, secrets.token_hex(8))
+
+
+def rebuild_keywords(db: Database) -> None:
+    """Write the keyword index again from the stored text, whatever state it is in."""
+    with db.write():
+        db.run("INSERT INTO keywords (keywords) VALUES ('rebuild')")  # a damaged index refuses deletes
+        db.run("DELETE FROM keywords")
+        for (item,) in db.each("SELECT DISTINCT item FROM passages"):
+            label, text = _label(db, item), text_of(db, item)
+            for seq, start, stop in db.rows("SELECT seq, start, stop FROM passages WHERE item = ?", item):
+                _index(db, seq, label + terms(text[start:stop]))
+        db.put(EDITION, secrets.token_hex(8))
 
 
 def text_of(db: Database, item: str) -> str:
@@ -26,3 +60,13 @@ def text_of(db: Database, item: str) -> str:
         f"SELECT text FROM {table} WHERE id = ?1" for table in ("messages", "facts", "digests")
     )
     return str(db.value(sources, item) or "")
+
+
+def _label(db: Database, item: str) -> list[str]:
+    """A message is also found by its speaker's name, and a fact by the words of its key."""
+    sql = "SELECT speaker FROM messages WHERE id = ?1 UNION ALL SELECT key FROM facts WHERE id = ?1"
+    return terms(db.value(sql, item) or "")
+
+
+def _index(db: Database, seq: int, words: list[str]) -> None:
+    db.run("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", seq, " ".join(dict.fromkeys(words)))

@@ -1,36 +1,24 @@
-"""Recall: the union of keyword and vector candidates, ranked."""
+"""Recall: gather candidates, weigh their signals, and read the best from the store."""
 
-import math
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
-from typing import Literal
+from itertools import islice
 
-from hitherto.memory import digests, facts, log
-from hitherto.memory.database import ANY, Database, listed
-from hitherto.memory.ids import kind_of
-from hitherto.memory.messages import Origin
-from hitherto.memory.search import vectors
+import numpy as np
+
+from hitherto.memory.database import Database
+from hitherto.memory.search import hits, signals
+from hitherto.memory.search.candidates import Scope, gather
+from hitherto.memory.search.hits import Hit as Hit
 from hitherto.memory.search.semantic import Semantic
-from hitherto.memory.search.terms import query_terms
+from hitherto.memory.search.signals import Candidates
+from hitherto.memory.search.terms import identifiers, query_terms
+from hitherto.memory.times import stamp
 
-CANDIDATES = 200
-
-
-@dataclass(frozen=True)
-class Hit:
-    id: str
-    kind: Literal["fact", "message", "digest"]
-    text: str
-    excerpt: str
-    at: datetime
-    score: float
-    session: str | None
-    speaker: str | None
-    outdated: bool
-    reasons: tuple[str, ...]
-    origin: Origin
-    key: str | None = None
-    relevant: bool = True  # whether it has enough in common with the query to be offered unasked
+OUTDATED = 1.0  # what a message loses when a fact from it has been replaced
+_LEAST_REASON = 0.005
 
 
 def recall(
@@ -42,72 +30,64 @@ def recall(
     as_of: datetime | None,
     now: datetime,
     session: str | None,
+    without: str | None = None,
+    weights: Mapping[str, float] = signals.WEIGHTS,
 ) -> list[Hit]:
-    match = " OR ".join(f'"{term}"' for term in query_terms(query)[:32]) or '""'
-    sql = "SELECT rowid, -rank FROM keywords WHERE keywords MATCH ? ORDER BY rank LIMIT ?"
-    words = {row[0]: row[1] for row in db.rows(sql, match, CANDIDATES)}
-    vector = semantic.embedder.query(query)
-    near = semantic.search(vector, CANDIDATES) | vectors.similarities(db, vector, list(words))
-    top = max(words.values(), default=1)
-    moment = (as_of or datetime.now()).astimezone()
-    hits: dict[str, Hit] = {}
+    """The best hits, best first, leaving out the item `without`."""
+    for moment in (now, as_of):
+        stamp(moment)  # refuses what is no time
+    scope = Scope(now, as_of, session, without)
+    found = gather(db, semantic, query, scope, limit)
+    if found is None or _asks_only_for_absent_ids(found):
+        return []
     with db.read():
-        for seq, item, start, stop in db.rows(f"SELECT * FROM passages WHERE seq IN {ANY}", listed({*words, *near})):
-            score = near.get(seq, 0) + 0.5 * math.sqrt(words.get(seq, 0) / top)
-            if item in hits and hits[item].score >= score:
-                continue
-            why, close = ("keywords",) * (seq in words) + ("meaning",), score > 0.35
-            if kind_of(item) == "fact":
-                f = facts.get(db, item)
-                if f.valid_from <= moment and not (f.valid_to and f.valid_to <= moment):
-                    score += 10 * (f.key == query.strip()) + 0.1
-                    hits[item] = Hit(
-                        item,
-                        "fact",
-                        f.text,
-                        f.text,
-                        f.valid_from,
-                        score,
-                        None,
-                        None,
-                        False,
-                        why,
-                        f.origin,
-                        f.key,
-                        close,
-                    )
-            elif m := log.find(db, item):
-                score += 0.1 * (m.origin == "user")
-                hits[item] = Hit(
-                    item,
-                    "message",
-                    m.text,
-                    m.text[start:stop],
-                    m.at,
-                    score,
-                    m.session,
-                    m.speaker,
-                    False,
-                    why,
-                    m.origin,
-                    None,
-                    close,
-                )
-            elif d := digests.find(db, item):
-                hits[item] = Hit(
-                    item,
-                    "digest",
-                    d.text,
-                    d.text[start:stop],
-                    d.at,
-                    score,
-                    d.session,
-                    None,
-                    False,
-                    why,
-                    "assistant",
-                    None,
-                    close,
-                )
-    kept = [h for h in hits.values() if (not as_of or h.at <= moment) and (not session or h.session in (None, session))]
-    return sorted(kept, key=lambda hit: -hit.score)[:limit]
+        ranked = _ranked(db, found, weights, scope.moment)
+        best = islice((hit for hit in ranked if not _is_lookalike(hit, found)), limit)
+        return _with_successors(db, best, scope.moment)[:limit]
+
+
+def _ranked(db: Database, found: Candidates, weights: Mapping[str, float], moment: datetime) -> Iterator[Hit]:
+    measured = signals.measure(found, weights)
+    parts = {name: weights[name] * measured[name] for name in weights} | {"exact": signals.EXACT * found.exact}
+    table = np.column_stack(list(parts.values()))
+    scores, relevant = table.sum(axis=1), signals.relevant(found)
+    for row in np.lexsort((-found.passages["at"], -scores)):
+        shares = sorted(zip(table[row].tolist(), parts, strict=True), reverse=True)
+        reasons = tuple(f"{name} {share:+.2f}" for share, name in shares if abs(share) >= _LEAST_REASON)
+        if hit := hits.load(db, int(found.passages["seq"][row]), moment):
+            yield replace(hit, score=float(scores[row]), reasons=reasons, relevant=bool(relevant[row]))
+
+
+def _with_successors(db: Database, best: Iterable[Hit], moment: datetime) -> list[Hit]:
+    """Mark each message that is behind a replaced fact, and give its place to the current fact."""
+    everything = []
+    for hit in best:
+        if hit.kind == "message" and (current := hits.successors(db, hit.id, hit.text, moment)):
+            for fact in current:
+                lifted, reason = hits.of(fact, moment, fact.text), f"replaces {hit.id} {hit.score:+.2f}"
+                everything.append(replace(lifted, score=hit.score, reasons=(reason,), relevant=hit.relevant))
+            reasons = (*hit.reasons, f"outdated {-OUTDATED:+.2f}")
+            hit = replace(hit, outdated=True, score=hit.score - OUTDATED, reasons=reasons)
+        everything.append(hit)
+    relevant = {hit.id for hit in everything if hit.relevant}
+    distinct: dict[str, Hit] = {}
+    for hit in sorted(everything, key=lambda hit: -hit.score):
+        distinct.setdefault(hit.id, hit)
+    return [replace(hit, relevant=hit.id in relevant) for hit in distinct.values()]
+
+
+def _asks_only_for_absent_ids(found: Candidates) -> bool:
+    absent = " ".join(found.query.ids[code] for code in found.absent)
+    return bool(absent) and not found.exact.any() and set(found.query.terms) <= set(query_terms(absent))
+
+
+def _is_lookalike(hit: Hit, found: Candidates) -> bool:
+    """Whether the hit has an id that could be mistaken for one that is asked for and absent."""
+    if not found.absent:
+        return False
+    held = identifiers(hit.excerpt)
+    return held.keys().isdisjoint(found.query.ids) and not set(map(_shape, held)).isdisjoint(map(_shape, found.absent))
+
+
+def _shape(code: str) -> str:
+    return re.sub(r"\d+", "9", re.sub("[a-z]+", "a", code))

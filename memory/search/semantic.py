@@ -4,11 +4,15 @@ import atexit
 import logging
 import threading
 import time
+from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from hitherto.memory import scrub
 from hitherto.memory.database import Database
 from hitherto.memory.errors import HithertoError
-from hitherto.memory.search import vectors
-from hitherto.memory.search.chroma import EmbeddedChroma
+from hitherto.memory.search import passages, vectors
+from hitherto.memory.search.chroma import Index
 from hitherto.memory.search.embedder import DEFAULT, Vectors, embedder
 
 POLL_SECONDS = 1.0
@@ -16,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 class Semantic:
-    def __init__(self, db: Database, *, model: str | None, chroma: EmbeddedChroma, one_shot: bool) -> None:
+    def __init__(self, db: Database, *, model: str | None, chroma: Index, one_shot: bool) -> None:
         self._db = db
         self.embedder = embedder(model or DEFAULT)
         self.chroma = chroma
@@ -28,9 +32,30 @@ class Semantic:
     def catch_up(self, wait: float | None = None) -> int:
         """Embed the backlog, for at most about `wait` seconds. Returns how many passages are left."""
         deadline = None if wait is None else time.monotonic() + wait
-        while vectors.pending(self._db) and (deadline is None or time.monotonic() < deadline):
+        while vectors.waiting(self._db) and (deadline is None or time.monotonic() < deadline):
             self._embed_next()
         return vectors.pending(self._db)
+
+    def reindex(self) -> Iterator[int]:
+        """Rebuild the indexes, yielding how many passages are left to embed. Run again, it goes on where it stopped."""
+        self.embedder.load()  # nothing is dropped for a model that will not load
+        self.chroma.discard()
+        if vectors.made_by_another(self._db, self.embedder):
+            vectors.start_over(self._db, self.embedder)
+            self.chroma.discard()  # another process may have refilled it with the old vectors
+        passages.rebuild_keywords(self._db)
+        left = vectors.pending(self._db)
+        yield left
+        while done := self._embed_next():
+            yield (left := max(left - done, 0))
+        while self.chroma.sync():
+            yield 0
+
+    def query(self, parts: Sequence[str]) -> Vectors:
+        """One unit vector for the parts of a query, from the model that made the store's."""
+        vectors.check_model(self._db, self.embedder)
+        total: Vectors = np.sum([self.embedder.query(part) for part in parts], axis=0)
+        return total / np.float32(np.linalg.norm(total) or 1)
 
     def search(self, query: Vectors, limit: int) -> dict[int, float]:
         """The nearest passages with their cosines. Some may have been erased since Chroma took them."""
@@ -67,6 +92,7 @@ class Semantic:
         pause = 0.0
         while not self._stop.wait(pause):
             try:
+                scrub.finish(self._db)
                 self.embedder.load()
                 busy = self._embed_next() or self.chroma.sync()
                 pause = 0 if busy else POLL_SECONDS

@@ -1,0 +1,202 @@
+"""The days that a text names, in English or Chinese: "last March", "yesterday", "上周", "2025年1月"."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+
+@dataclass(frozen=True)
+class Period:
+    first: date
+    last: date
+    yearless: bool = False  # "in June" is the latest June, but could be an earlier one
+
+
+Reader = Callable[[re.Match[str], date], Period]
+_READERS: list[tuple[re.Pattern[str], Reader]] = []
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_VAGUE = {"a": 1, "an": 1, "a couple of": 2, "a few": 3, "few": 3, "several": 4, "几": 3, "两": 2}
+_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12, "春": 3, "夏": 6, "秋": 9, "冬": 12}
+_UNITS = {"天": "day", "周末": "weekend", "周": "week", "星期": "week", "礼拜": "week", "月": "month", "年": "year"}
+_STEPS = {"last": -1, "this": 0, "next": 1, "上上": -2, "上": -1, "这": 0, "本": 0, "下": 1, "下下": 2}
+_YEARS = {"前年": -2, "去年": -1, "今年": 0, "明年": 1, "last year": -1, "this year": 0, "next year": 1}
+_DAYS = {
+    **{"day before yesterday": -2, "yesterday": -1, "last night": -1, "tomorrow": 1},
+    **dict.fromkeys(("today", "tonight", "this morning", "this afternoon", "this evening"), 0),
+    **{"大前天": -3, "前天": -2, "昨天": -1, "昨日": -1, "昨晚": -1, "今天": 0, "今日": 0, "今早": 0, "今晚": 0},
+    **{"明天": 1, "明早": 1, "明晚": 1, "后天": 2},
+}
+_PARTS = {"early": (1, 10), "mid": (11, 20), "late": (21, 31), "初": (1, 10), "底": (21, 31), "末": (21, 31)}
+_PARTS |= {"上旬": (1, 10), "中旬": (11, 20), "下旬": (21, 31), "beginning of": (1, 10), "end of": (21, 31)}
+
+_MONTH = (
+    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
+)
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
+_YEAR = r"(?P<year>(?:19|20)\d\d(?!\d)|(?:last|this|next) year)"
+_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join((*_COUNTS, *filter(str.isascii, _VAGUE)))})"
+_UNIT = r"(?P<unit>day|weekend|week|month|year)s?\b"
+_ZH_COUNT = r"(?:\d{1,3}|[一二两三四五六七八九十]{1,3})"
+_ZH_YEAR = r"(?P<year>(?:19|20)\d\d(?= ?年)|[前去今明]年)(?: ?年)?的? ?"
+_ZH_UNIT = r"个?(?P<unit>天|周末|周|星期|礼拜|月|年)"
+_TIME = re.compile(
+    r"\b(?:yesterday|today|tonight|tomorrow|ago"
+    r"|(?:last|this|next|past) (?:night|week|weekend|month|year|spring|summer|autumn|fall|winter)"
+    rf"|{'|'.join(_WEEKDAYS)}|(?:in|on|since|last|next) {_MONTH}|(?:19|20)\d\d|(?:day|week|month|year)s)\b"
+    r"|[昨今明前后][天晚年]|[上下这本]个?[周月]|(?:周|星期)[一二三四五六日末]|\d ?[年月]",
+    re.ASCII,
+)
+
+
+def tells_time(text: str) -> bool:
+    """Whether a text says when something was, or for how long. Far cheaper than reading its periods."""
+    return bool(_TIME.search(text.lower()))
+
+
+def periods(text: str, today: date) -> list[Period]:
+    """Each period that the text names, counted from `today`. An impossible date names none."""
+    rest, found = unicodedata.normalize("NFKC", text).lower(), []
+    for pattern, read in _READERS:
+        for match in pattern.finditer(rest):
+            try:
+                found.append(read(match, today))
+            except (ValueError, OverflowError):
+                continue
+            rest = rest.replace(match[0], "|", 1)  # or "March 2025" would be read again as the whole year
+    return found
+
+
+def _reads(*patterns: str) -> Callable[[Reader], Reader]:
+    def register(read: Reader) -> Reader:
+        _READERS.extend((re.compile(pattern, re.ASCII), read) for pattern in patterns)
+        return read
+
+    return register
+
+
+@_reads(
+    r"(?<![\w-])(?P<year>(?:19|20)\d\d)[-/.](?P<month>\d\d?)(?:[-/.](?P<day>\d\d?))?(?![\d-])",
+    rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
+    rf"\b{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?",
+    rf"\b(?:(?P<part>early|mid|late|beginning of|end of)[ -])?{_MONTH},? (?:of )?{_YEAR}",
+    # Alone, "may" and "march" are verbs and "April" is a name, so a month needs a word that points at it.
+    rf"\b(?:(?P<part>early|mid|late|beginning of|end of)|(?P<step>last|this|next))[ -]{_MONTH}",
+    rf"\b(?:in|during|since|of|between|until|around|before|after|throughout) {_MONTH}(?!')",
+    rf"(?:{_ZH_YEAR})?(?P<month>{_ZH_COUNT}) ?月份?(?: ?(?P<day>{_ZH_COUNT}) ?[日号]|(?P<part>初|底|末|[上中下]旬))?",
+)
+def _calendar(match: re.Match[str], today: date) -> Period:
+    said = match.groupdict()
+    month = _MONTHS.index(said["month"][:3]) + 1 if said["month"][:3] in _MONTHS else _number(said["month"])
+    days = (_number(said["day"]),) * 2 if said.get("day") else _PARTS.get(said.get("part") or "", (1, 31))
+    year = _year(said, today, month, days[0])
+    first = date(year, month, days[0])
+    last = min(first + timedelta(days[1] - days[0]), _months(year, month, 1).last)
+    return Period(first, last, yearless=not (said.get("year") or said.get("step")))
+
+
+@_reads(
+    rf"\b(?P<season>spring|summer|autumn|fall|winter),? (?:of )?{_YEAR}",
+    r"\b(?:(?P<step>last|this|next)|in|during|over) (?:the )?(?P<season>spring|summer|autumn|fall|winter)\b",
+    rf"(?:{_ZH_YEAR})?(?P<season>[春夏秋冬])[天季]",
+)
+def _season(match: re.Match[str], today: date) -> Period:
+    said, month = match.groupdict(), _SEASONS[match["season"]]
+    year = _year(said if said.get("step") != "this" or month < 12 else {}, today, month, 1)
+    if said.get("step") == "last" and _months(year, month, 3).last >= today:
+        year -= 1
+    season = _months(year, month, 3)
+    return Period(season.first, season.last, yearless=not (said.get("year") or said.get("step")))
+
+
+@_reads(
+    rf"\b(?:past|previous|last) {_COUNT} {_UNIT}",
+    rf"\b(?:past|(?:in|over|during) the last) {_UNIT}",
+    rf"(?:最近|过去|这|近|前)的?(?P<count>{_ZH_COUNT}|几){_ZH_UNIT}",
+)
+def _up_to_today(match: re.Match[str], today: date) -> Period:
+    length = {"day": 1, "weekend": 7, "week": 7, "month": 31, "year": 365}[_unit(match)]
+    return Period(today - timedelta(length * _number(match.groupdict().get("count", "1"))), today)
+
+
+@_reads(rf"\b{_COUNT} {_UNIT} ago\b", rf"(?<!\d)(?P<count>{_ZH_COUNT}|几) ?{_ZH_UNIT}[之以]?前")
+def _ago(match: re.Match[str], today: date) -> Period:
+    count, unit = _number(match["count"]), _unit(match)
+    if unit == "week":
+        return Period(today - timedelta(7 * count + 3), today - timedelta(7 * count - 3))
+    return _shifted(today, unit, -count)
+
+
+@_reads(
+    rf"\b(?:(?P<step>last|this|next)|on) (?P<weekday>{'|'.join(_WEEKDAYS)})\b",
+    r"(?P<step>上上|下下|[上这本下])?个?(?<![每一两几])(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])",
+)
+def _weekday(match: re.Match[str], today: date) -> Period:
+    name, step = match["weekday"], match["step"]
+    weekday = _WEEKDAYS.index(name) if name.isascii() else min("一二三四五六日天".index(name), 6)
+    if step in (None, "last"):  # the latest one, whereas 上周五 is in the week before this
+        day = today - timedelta((today.weekday() - weekday) % 7 or 7 * bool(step))
+    else:
+        day = today + timedelta(7 * _STEPS[step] + weekday - today.weekday())
+    return Period(day, day)
+
+
+@_reads("|".join(rf"\b{words}\b" if words.isascii() else words for words in _DAYS))
+def _near_day(match: re.Match[str], today: date) -> Period:
+    return _shifted(today, "day", _DAYS[match[0]])
+
+
+@_reads(
+    r"\b(?<!the )(?P<step>last|this|next) (?P<unit>weekend|week|month|year)\b",
+    r"(?P<step>上上|下下|[上这本下])个?(?P<unit>周末|周|星期|礼拜|月)",
+)
+def _stepped(match: re.Match[str], today: date) -> Period:
+    return _shifted(today, _unit(match), _STEPS[match["step"]])
+
+
+@_reads(rf"{_ZH_YEAR}(?P<half>[上下]半年)?", r"\b(?:in|during|since|of|from|year) (?P<year>(?:19|20)\d\d)\b")
+def _whole_year(match: re.Match[str], today: date) -> Period:
+    month, count = {"上半年": (1, 6), "下半年": (7, 6)}.get(match.groupdict().get("half") or "", (1, 12))
+    return _months(_year(match.groupdict(), today, 1, 1), month, count)
+
+
+def _year(said: dict[str, str], today: date, month: int, day: int) -> int:
+    """The year as written, or else that of the latest such day."""
+    if written := said.get("year"):
+        return today.year + _YEARS[written] if written in _YEARS else int(written)
+    steps = {"last": -(month >= today.month), "this": 0, "next": int(month <= today.month)}
+    return today.year + steps.get(said.get("step", ""), -((month, day) > (today.month, today.day)))
+
+
+def _shifted(today: date, unit: str, steps: int) -> Period:
+    """The calendar day, weekend, week, month or year that is so many steps from today's."""
+    if unit == "day":
+        return Period(today + timedelta(steps), today + timedelta(steps))
+    if unit in ("week", "weekend"):
+        monday = today + timedelta(7 * steps - today.weekday())
+        return Period(monday + timedelta(5 * (unit == "weekend")), monday + timedelta(6))
+    return _months(today.year, today.month + steps, 1) if unit == "month" else _months(today.year + steps, 1, 12)
+
+
+def _months(year: int, month: int, count: int) -> Period:
+    first, after = (date(year + index // 12, index % 12 + 1, 1) for index in (month - 1, month - 1 + count))
+    return Period(first, after - timedelta(1))
+
+
+def _unit(match: re.Match[str]) -> str:
+    return _UNITS.get(match["unit"], match["unit"])
+
+
+def _number(written: str) -> int:
+    if written in _VAGUE:
+        return _VAGUE[written]
+    if written in _COUNTS:
+        return _COUNTS.index(written) + 1
+    digits = written.translate(str.maketrans("一二三四五六七八九", "123456789"))
+    tens, ten, ones = digits.partition("十")
+    return int(tens or 1) * 10 + int(ones or 0) if ten else int(digits)
