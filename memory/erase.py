@@ -109,6 +109,7 @@ def _remove(db: Database, found: Copies) -> None:
             log.rewrite(db, replace(redact.skeleton(message), searchable=False))
     for _, after in found.edits.values():
         log.rewrite(db, after)
+    db.run(f"DELETE FROM sessions WHERE source IN {ANY}", listed(found.messages))  # of sub-agents, and never indexed
 
 
 def _retitle(db: Database, found: Copies, sessions: list[str]) -> None:
