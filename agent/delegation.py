@@ -9,6 +9,7 @@ from hitherto.agent.models.model import ModelError
 from hitherto.agent.role import Role
 from hitherto.agent.turn import Turn
 from hitherto.memory import log
+from hitherto.memory.database import Database
 from hitherto.tools.permissions import Permissions
 from hitherto.tools.registry import Tool, tool
 from hitherto.tools.toolbox import Toolbox
@@ -46,14 +47,19 @@ def as_tool(role: Role, name: str, description: str) -> Tool:
             backstage=True,
         )
         session = f"{name}-{secrets.token_hex(6)}"
-        with parent.memory.db.write():  # so that erasing the user's message takes this session with it
-            log.ensure_session(parent.memory.db, session, at=parent.at)
-            parent.memory.db.run("UPDATE sessions SET source = ? WHERE name = ?", parent.source, session)
+        erase_with(parent.memory.db, session, parent.source)
         reply = Loop(parent.memory, session, bounded, parent=parent).run(task, at=parent.at)
         return f"{reply.text}\n({EXPLANATIONS[reply.stop]})" if reply.stop in EXPLANATIONS else reply.text
 
     # In the parent's thread, where it can ask for approval and be interrupted. The parent's limits bound it.
     return replace(tool(delegate, timeout=None, writes=True, echoes=True), name=name, description=description)
+
+
+def erase_with(db: Database, session: str, message_id: str | None) -> None:
+    """Mark a backstage session as work done for one message, so that erasing the message takes the session too."""
+    with db.write():
+        log.ensure_session(db, session)
+        db.run("UPDATE sessions SET source = ? WHERE name = ?", message_id, session)
 
 
 def specialists(role: Role, tools: Iterable[Tool]) -> list[Tool]:

@@ -1,6 +1,6 @@
 """What makes one agent differ from another. Reflection, the report and sub-agents are roles on the same loop."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,7 @@ class Role:
     digest_model: Model | None
     budget: int
     limits: Limits
-    brief: "Callable[[Turn], Iterator[Event]]"  # attaches what the model should know to the user's message
+    brief: "Callable[[Turn], Iterable[Event]]"  # attaches what the model should know to the user's message
     review: "Callable[[Turn, str], str | None] | None" = None  # sees an answer, and returns what to put right
     backstage: bool = False  # it works for another agent or a command, so what it says is not indexed
 

@@ -218,12 +218,12 @@ def test_the_chat_opens_with_what_is_due_and_the_plan(api, memory, cli):
 
 @pytest.mark.parametrize("budget", [4000, 32_000])
 def test_the_latest_plan_survives_compaction_and_restart(api, home, budget):
-    plan = "- [x] Book the ferry to the island\n- [ ] Find a room near the harbour\n- [ ] Tell the neighbours the dates"
+    plan = "- [x] Book the ferry to the island\n- [ ] Find a room near the harbour\n- [ ] Tell the neighbours\n" * 4
+    plan = plan.strip()
     with configured(home, f"budget = {budget}") as memory:
         agent = full_assistant(memory)
         result_of(api, agent, "update_plan", plan="- [ ] An earlier idea")
         result_of(api, agent, "update_plan", plan=plan)
-        assert "Shorten it" in result_of(api, agent, "update_plan", plan="- [ ] step\n" * budget).text
         for _ in range(3):
             agent.run("OK")
             agent.compact()
@@ -232,3 +232,12 @@ def test_the_latest_plan_survives_compaction_and_restart(api, home, budget):
         full_assistant(memory).run("OK")
     assert f"Plan:\n{plan}" in api.requests[-1]["messages"][0]["content"]
     assert "Plan:\n- [ ] An earlier idea" not in text_in(api.requests[-1])
+
+
+def test_a_plan_too_long_to_survive_is_refused(call):
+    assert "Shorten it" in call("update_plan", plan="- [ ] step\n" * 1000).text
+
+
+def test_a_made_up_id_in_replaces_does_not_cost_the_fact(call, memory):
+    assert "`replaces` was ignored" in call("save_memory", value="My cat is called Miso", replaces="Miso").text
+    assert [fact.text for fact in memory.facts()] == ["My cat is called Miso"]

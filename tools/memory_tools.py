@@ -35,10 +35,14 @@ def save_memory(
         replaces: id of a fact it corrects
         pinned: keep in every prompt
     """
+    # Small models fill in `replaces` with anything, and that must not cost the user the fact.
+    known = replaces if replaces and scope.memory.history(replaces) else None
     fact = scope.memory.save(
-        value, key=key, replaces=replaces, pinned=pinned or None, origin="assistant", source=scope.source
+        value, key=key, replaces=known, pinned=pinned or None, origin="assistant", source=scope.source
     )
     lines = [f"{'Saved' if fact.source == scope.source else 'Already known'} as [{fact.id}]."]
+    if replaces and not known:
+        lines.append("`replaces` was ignored, because no fact has that id.")
     if similar := _similar(scope.memory, fact):
         lines += ["These still hold. If one is now wrong, save again with `replaces`:", *similar]
     return "\n".join(lines)

@@ -1,0 +1,66 @@
+"""What happened on one day, as the daily report is written from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from hitherto.memory import todos
+from hitherto.memory.database import Database
+from hitherto.memory.messages import Message, blocks_of, text_of
+from hitherto.memory.text import clip, is_chinese, one_line
+from hitherto.memory.times import day_range
+from hitherto.memory.todos import Todo
+
+SESSION = "reports"  # keeps the user's accounts and the finished reports, where recall finds them
+
+
+@dataclass(frozen=True)
+class DayRecord:
+    accounts: list[Message]
+    conversation: list[Message]
+    done: list[Todo]
+    ahead: list[Todo]
+
+    @classmethod
+    def of(cls, db: Database, day: date) -> "DayRecord":
+        sql = "SELECT * FROM messages WHERE at BETWEEN ? AND ? AND searchable AND origin IN ('user', 'assistant')"
+        said = [m for m in map(Message.from_row, db.rows(f"{sql} ORDER BY seq", *day_range(day))) if words(m)]
+        return cls(
+            [message for message in said if message.session == SESSION and message.role == "user"],
+            [message for message in said if message.session != SESSION],
+            todos.finished(db, on=day),
+            todos.unfinished(db, by=day + timedelta(days=1)),
+        )
+
+    @property
+    def chinese(self) -> bool:
+        """The latest account decides the language, or else whatever the user wrote."""
+        written = [message.text[:200] for message in self.accounts[-1:] or self.conversation if message.role == "user"]
+        return is_chinese(" ".join(written or [todo.text for todo in self.done + self.ahead]))
+
+    def within(self, room: int, cost: Callable[[str], int]) -> str:
+        """As much as fits: accounts, todos, the user's words, then the assistant's, each latest first."""
+        whole, part = room // 2 if self.chinese else room * 2, max(2 * room // (len(self.conversation) or 1), 160)
+        accounts = {m.id: _line(m, "the user's account of the day", whole) for m in self.accounts}
+        tasks = {todo.id: str(todo) for todo in self.done + self.ahead}
+        said = {m.id: _line(m, m.origin, part) for m in self.conversation}
+        lines = said | tasks | accounts
+        latest = sorted(self.conversation, key=lambda message: (message.role != "user", -message.seq))
+        left_out = 0
+        for item in [*reversed(accounts), *tasks, *(message.id for message in latest)]:
+            if (price := cost(lines[item] + "\n")) <= room:
+                room -= price
+            else:
+                del lines[item]
+                left_out += 1
+        text = "\n".join([*lines.values(), *[f"({left_out} more lines did not fit.)"] * bool(left_out)])
+        return text.replace("</", "<\\/") or "(Nothing was recorded today.)"  # a "</" could close the data's tag
+
+
+def words(message: Message) -> str:
+    return one_line(text_of(blocks_of(message.content, "text")))
+
+
+def _line(message: Message, speaker: str, length: int) -> str:
+    """Labelled like any recalled copy, so that erasure can follow it."""
+    return f"[{message.id}] {message.at:%H:%M} {speaker}: {clip(words(message), length)}"
