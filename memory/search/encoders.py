@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Literal
@@ -54,7 +54,6 @@ class Quantised:
     def __init__(self, folder: Path) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
-        from tokenizers import Tokenizer
 
         card = json.loads((folder / CARD).read_text("utf-8"))
         self.prompts: dict[Role, str] = card["prompts"]
@@ -62,10 +61,13 @@ class Quantised:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
-        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(card["tokens"])
+        self._session = onnxruntime.InferenceSession(
+            folder / GRAPH,
+            options,
+            providers=["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],  # on a CPU the fused step is the slower
+        )
+        self.ids = _tokenizer(folder, card["tokens"])
 
     def encode(self, texts: Sequence[str], role: Role) -> Vectors:
         prompted = [self.prompts[role] + text for text in texts]
@@ -75,6 +77,19 @@ class Quantised:
             return np.stack(list(pool.map(self._vector, prompted)))
 
     def _vector(self, text: str) -> Vectors:
-        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        ids = np.array([self.ids(text)], dtype=np.int64)
         vector: Vectors = self._session.run(None, {"ids": ids})[0][0]
         return vector / np.float32(np.linalg.norm(vector) or 1)
+
+
+def _tokenizer(folder: Path, most: int) -> Callable[[str], list[int]]:
+    from tokenizers import Tokenizer
+
+    from hitherto.memory.search import unigram
+
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    if (folder / unigram.PIECES).exists():
+        return unigram.Unigram(folder, tokenizer, most).ids
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(most)
+    return lambda text: list(tokenizer.encode(text).ids)

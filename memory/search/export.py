@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from hitherto.memory.errors import EmbedderError
+from hitherto.memory.search import unigram
 from hitherto.memory.search.encoders import CARD, GRAPH, TOKENIZER, Quantised, Reference
 
 AGREEMENT = 0.96  # the least cosine between an export's vector and the original's
@@ -60,7 +61,7 @@ def _write(reference: Reference, folder: Path) -> None:
     # reduce_range: without it, sums overflow on processors that lack VNNI.
     quantize_dynamic(full, folder / GRAPH, per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
     full.unlink()
-    model.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
+    unigram.set_aside(model.tokenizer.backend_tokenizer, folder).save(str(folder / TOKENIZER), pretty=False)
     card = {"model": reference.name, "tokens": model.max_seq_length, "prompts": reference.prompts}
     (folder / CARD).write_text(json.dumps(card), "utf-8")
 

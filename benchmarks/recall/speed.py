@@ -1,0 +1,190 @@
+"""Speed, as ratios within one run. The two sides take turns, so that a busy machine slows both.
+
+python -m benchmarks.recall.speed {cold,mem0,load,scale,memory} --cache FOLDER SET.json...
+"""
+
+import argparse
+import json
+import random
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from benchmarks.recall import large, plain, sets
+from hitherto import Memory
+from hitherto.memory.search import vectors
+from hitherto.memory.search.embedder import DEFAULT, embedder
+
+Job = TypeVar("Job")
+SMALL, LARGE = 10_000, 100_000
+
+
+def cold(options: argparse.Namespace) -> None:
+    """From process start to printed hits."""
+    trial = sets.conversations(options.files[0], options.cache)[0]
+    with tempfile.TemporaryDirectory() as folder, Memory(trial.home) as memory:
+        sql = "SELECT substr(text, start + 1, stop - start) FROM passages p JOIN messages ON id = item ORDER BY p.seq"
+        texts = memory.db.column(sql)
+        plain.add(plain.collection_in(Path(folder)), texts, vectors.after(memory.db, 0, len(texts))[1])
+        commands = {
+            "hitherto": ["-m", "hitherto", "--home", str(trial.home), "recall"],
+            "plain": ["-m", "benchmarks.recall.plain", folder, DEFAULT],
+        }
+        sides = {name: partial(_run, arguments) for name, arguments in commands.items()}
+        _compare(_in_turns(sides, [question.text for question in trial.questions[:6]], warm_up=1))
+
+
+def mem0(options: argparse.Namespace) -> None:
+    """A warm recall, against mem0's hybrid search with the same model and no language model."""
+    trial, history = sets.conversations(options.files[0], options.cache)[0], sets.histories(options.files[0])[0]
+    command = [
+        options.mem0,
+        Path(__file__).with_name("mem0_side.py"),
+        options.cache / f"mem0-{trial.home.name}",
+        DEFAULT,
+    ]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as rival:
+        assert rival.stdin and rival.stdout
+        texts = [f"{message['speaker']}: {message['text']}" for _, _, message in sets.messages(history)]
+        print(json.dumps(texts), file=rival.stdin, flush=True)
+        seconds: dict[str, list[float]] = {"hitherto": [], "mem0": []}
+        with _served(trial.home) as memory:
+            for start in range(0, len(trial.questions), 10):  # by tens, as torch's threads spin on after a search
+                for question in trial.questions[start : start + 10]:
+                    print(json.dumps(question.text), file=rival.stdin, flush=True)
+                    answer = json.loads(rival.stdout.readline())
+                    assert answer["hits"]
+                    seconds["mem0"].append(answer["seconds"])
+                time.sleep(0.2)
+                for question in trial.questions[start : start + 10]:
+                    seconds["hitherto"].append(_timed(partial(_recall, memory), question))
+    _compare({name: taken[10:] for name, taken in seconds.items()})
+
+
+def load(options: argparse.Namespace) -> None:
+    """From an empty store and a loaded model to the first search over all of a history."""
+    model = plain.model_named(DEFAULT)
+    embedder(DEFAULT).load()
+
+    def ours(history: sets.History) -> None:
+        with tempfile.TemporaryDirectory() as folder, Memory(folder) as memory:
+            for session, at, message in sets.messages(history):
+                sets.append(memory, session, at, message)
+            assert memory.recall("holiday") and not vectors.pending(memory.db)
+            while memory.semantic.chroma.behind():
+                memory.semantic.chroma.sync()
+
+    def theirs(history: sets.History) -> None:
+        texts = [message["text"] for _, _, message in sets.messages(history)]
+        with tempfile.TemporaryDirectory() as folder:
+            plain.add(collection := plain.collection_in(Path(folder)), texts, model.encode(texts, batch_size=32))
+            assert plain.search(collection, model, "holiday")
+
+    for path in options.files:
+        histories = sets.histories(path)
+        brief = {"sessions": histories[0]["sessions"][:1]}
+        taken = _in_turns({"hitherto": ours, "plain": theirs}, [brief, *histories], warm_up=1)
+        size = sum(1 for history in histories for _ in sets.messages(history))
+        rates = ", ".join(f"{name} {size / sum(seconds):.0f}" for name, seconds in taken.items())
+        print(f"{path.stem}: messages a second: {rates}; {sum(taken['plain']) / sum(taken['hitherto']):.2f}× as fast")
+
+
+def scale(options: argparse.Namespace) -> None:
+    """A warm recall at two sizes, against the floor: embedding the query, and one bare Chroma query."""
+    trials, questions = _everything(options)
+    small, big = (large.store(options.cache, trials, size) for size in (SMALL, LARGE))
+    with _served(small) as few, _served(big) as many:
+        many.recall("open the index")
+        collection = many.semantic.chroma._chroma.collection  # type: ignore[attr-defined]
+
+        def floor(question: sets.Question) -> None:
+            collection.query(query_embeddings=[embedder(DEFAULT).query(question.text)], n_results=10, include=[])
+
+        sides = {"100,000": partial(_recall, many), "10,000": partial(_recall, few), "floor": floor}
+        _compare(_in_turns(sides, questions, warm_up=5), percentile=95)
+        found = []
+        for question in questions[:40]:
+            vector = embedder(DEFAULT).query(question.text)
+            found += [
+                seq in near for near in [many.semantic.search(vector, 60)] for seq in vectors.scan(many.db, vector, 10)
+            ]
+        print(f"Chroma found {np.mean(found):.3f} of the exact ten nearest")
+
+
+def memory(options: argparse.Namespace) -> None:
+    """The peak resident size of a process that takes turns on the large store."""
+    trials, questions = _everything(options)
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        home = pool.submit(large.store, options.cache, trials, LARGE).result()
+        print(f"peak: {pool.submit(_peak_while_serving, home, questions).result() / 1e6:.0f} MB")
+
+
+def _peak_while_serving(home: Path, questions: list[sets.Question]) -> int:
+    with _served(home) as memory:
+        memory.semantic.start()
+        for question in questions:
+            _recall(memory, question)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def _everything(options: argparse.Namespace) -> tuple[list[sets.Trial], list[sets.Question]]:
+    """Every store, and 500 distinct questions in a fixed random order."""
+    trials = [trial for path in options.files for trial in sets.conversations(path, options.cache)]
+    questions = list({question.text: question for trial in trials for question in trial.questions}.values())
+    return trials, random.Random(0).sample(questions, min(len(questions), 500))
+
+
+def _served(home: Path) -> Memory:
+    opened = Memory(home)
+    while opened.semantic.chroma.sync():
+        pass
+    return opened
+
+
+def _recall(memory: Memory, question: sets.Question) -> None:
+    memory.recall(question.text, now=question.now)
+
+
+def _run(arguments: list[str], query: str) -> None:
+    assert subprocess.run([sys.executable, *arguments, query], check=True, capture_output=True).stdout
+
+
+def _timed(work: Callable[[Job], None], job: Job) -> float:
+    started = time.perf_counter()
+    work(job)
+    return time.perf_counter() - started
+
+
+def _in_turns(sides: Mapping[str, Callable[[Job], None]], jobs: Sequence[Job], warm_up: int) -> dict[str, list[float]]:
+    rounds = [{name: _timed(work, job) for name, work in sides.items()} for job in jobs]
+    return {name: [taken[name] for taken in rounds[warm_up:]] for name in sides}
+
+
+def _compare(seconds: Mapping[str, list[float]], percentile: int = 50) -> None:
+    ours, *_ = figures = [np.percentile(taken, percentile) for taken in seconds.values()]
+    for (name, taken), figure in zip(seconds.items(), figures, strict=True):
+        print(
+            f"{name:10} median {np.median(taken) * 1000:8.1f} ms   p95 {np.percentile(taken, 95) * 1000:8.1f} ms   "
+            f"at p{percentile}: {figure / ours:.2f}× ours, and ours {ours / figure:.2f}× it"
+        )
+
+
+if __name__ == "__main__":
+    benchmarks = {work.__name__: work for work in (cold, mem0, load, scale, memory)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("benchmark", choices=benchmarks)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--cache", type=Path, required=True, help="where the embedded stores are kept between runs")
+    parser.add_argument("--mem0", default="python", help="the Python of an environment that has mem0")
+    arguments = parser.parse_args()
+    benchmarks[arguments.benchmark](arguments)
