@@ -28,13 +28,17 @@ class Copies:
     """All that one erasure changes."""
 
     quotes: Quotes
-    session: str | None = None
+    sessions: list[str] = field(default_factory=list)
     facts: list[Fact] = field(default_factory=list)
     messages: dict[str, Message] = field(default_factory=dict)  # to erase whole
     edits: dict[str, tuple[Message, Message]] = field(default_factory=dict)  # before and after
+    titled: list[str] = field(default_factory=list)  # sessions whose title or source has a quote
     digests: dict[str, StoredDigest] = field(default_factory=dict)
     todos: dict[str, str] = field(default_factory=dict)
     plans: dict[int, str] = field(default_factory=dict)  # the session of each
+
+    def __bool__(self) -> bool:
+        return any(value for name, value in vars(self).items() if name != "quotes")
 
 
 def of_target(db: Database, target: str) -> Copies:
@@ -47,7 +51,7 @@ def of_target(db: Database, target: str) -> Copies:
         return _of_items(db, versions, [message] if message else [], None)
     if session:
         # No search by words: the same text in another conversation is that conversation's own.
-        return _follow(db, Copies(Quotes(), session, messages={m.id: m for m in log.between(db, session)}), [], None)
+        return _follow(db, Copies(Quotes(), [session]), [], None)
     if digests.find(db, target):
         raise InputError("A digest is made from messages. Forget those, or use --matching, and it is written again.")
     raise NotFoundError(f"No fact, message or session has the id, key or name {target!r}.")
@@ -56,7 +60,9 @@ def of_target(db: Database, target: str) -> Copies:
 def of_text(db: Database, text: str) -> Copies:
     quotes = Quotes(literal=checked(text, "query"))
     said = [message for message in _all_messages(db) if quotes.found_in(text_of(blocks_of(message.content, "text")))]
-    return _of_items(db, _facts_with(db, quotes), said, text)
+    if not (found := _of_items(db, _facts_with(db, quotes), said, text)):
+        raise NotFoundError(f"Nothing in the store contains {text!r}.")
+    return found
 
 
 def _of_items(db: Database, versions: list[Fact], said: list[Message], literal: str | None) -> Copies:
@@ -73,6 +79,9 @@ def _of_items(db: Database, versions: list[Fact], said: list[Message], literal: 
 
 def _follow(db: Database, found: Copies, runs: list[Words], literal: str | None) -> Copies:
     """Spread from what is erased to its copies, and from each changed copy to the copies of that."""
+    _take_sessions(db, found)
+    titles = db.rows("SELECT name, title, source FROM sessions")
+    found.titled = [name for name, *about in titles if found.quotes.found_in(about)]
     turns: dict[Turn, int] = {}  # the last seq of each
     citing: dict[str, set[Turn]] = defaultdict(set)
     began: dict[str, Turn] = {}
@@ -85,7 +94,7 @@ def _follow(db: Database, found: Copies, runs: list[Words], literal: str | None)
             citing[item].add(turn)
         if message.id in found.messages or redact.without_copies(message, found.quotes, set(), ()) != message:
             touched.add(turn)
-    if found.session:
+    if not runs:  # a session: only what was recalled from it can have been quoted
         runs = [
             run for item in found.messages.keys() & citing for run in phrases(found.messages[item].text[:_QUOTABLE])
         ]
@@ -99,9 +108,17 @@ def _follow(db: Database, found: Copies, runs: list[Words], literal: str | None)
         if not touched:
             return found
         for session, first in touched:
-            if session != found.session:
+            if session not in found.sessions:
                 _clean_turn(found, list(log.between(db, session, first, turns[session, first])), nearby, ids)
         touched = set()
+
+
+def _take_sessions(db: Database, found: Copies) -> None:
+    """Add the messages of each erased session, and the sessions in which helpers worked for an erased message."""
+    found.messages |= {message.id: message for session in found.sessions for message in log.between(db, session)}
+    for session in db.column(f"SELECT name FROM sessions WHERE source IN {ANY}", listed(found.messages)):
+        found.sessions.append(session)
+        found.messages |= {message.id: message for message in log.between(db, session)}
 
 
 def _clean_turn(found: Copies, turn: Sequence[Message], quotes: Quotes, ids: set[str]) -> None:

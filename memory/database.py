@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hitherto.memory.errors import BusyError, HithertoError, StoreError
+from hitherto.memory.errors import BusyError, HithertoError, InputError, StoreError
 
 BUSY_SECONDS = 60
 _PRAGMAS = ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL", "temp_store = MEMORY")
@@ -82,14 +82,27 @@ class Database:
         self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, json.dumps(value))
 
     @contextmanager
-    def write(self) -> Iterator[None]:
+    def write(self, *, rehearse: bool = False) -> Iterator[None]:
         """A transaction that takes the write lock first: a deferred one fails when another process got in between."""
-        yield from self._transaction("BEGIN IMMEDIATE")
+        yield from self._transaction("BEGIN IMMEDIATE", "ROLLBACK" if rehearse else "COMMIT")
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """A part of a transaction that bad input undoes, while the rest goes on."""
+        self.run("SAVEPOINT attempt")
+        try:
+            yield
+        except InputError:
+            self.run("ROLLBACK TO attempt")
+            raise
+        finally:
+            if self.connection.in_transaction:
+                self.run("RELEASE attempt")
 
     @contextmanager
     def read(self) -> Iterator[None]:
         """One snapshot for several queries."""
-        yield from self._transaction("BEGIN")
+        yield from self._transaction("BEGIN", "COMMIT")
 
     def vacuum(self) -> None:
         """Write the whole file anew, by way of a temporary file, since a store may be larger than memory."""
@@ -112,14 +125,14 @@ class Database:
         for connection in list(self._connections):
             connection.close()
 
-    def _transaction(self, begin: str) -> Iterator[None]:
+    def _transaction(self, begin: str, end: str) -> Iterator[None]:
         if self.connection.in_transaction:
             yield
             return
         try:
             self.run(begin)
             yield
-            self.run("COMMIT")
+            self.run(end)
         finally:
             if not self._closed:
                 self.connection.rollback()

@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -48,16 +48,19 @@ def write(
     return extract.digest(messages, earlier), "extractive"
 
 
-def store(db: Database, digest: Digest, record: StoredDigest) -> None:
+def store(db: Database, lines: Iterable[tuple[str, Note]], record: StoredDigest) -> list[int]:
+    """Store a digest's notes, each with its kind, and return their numbers."""
+    seqs = []
     at = stamp(record.at)
     db.insert("digests", **vars(record) | {"at": at})
-    for kind, note in digest.notes():
+    for kind, note in lines:
         key = gist(note.subject or note.text)
         place = {"digest": record.id, "session": record.session, "position": record.last}
-        db.insert("notes", **place, kind=kind, key=key, **vars(note), standing=False, at=at)
+        seqs.append(db.insert("notes", **place, kind=kind, key=key, **vars(note), standing=False, at=at))
         _settle(db, record.session, kind, key)
     if record.method == "model":  # an extractive digest only repeats messages that are indexed already
         passages.add(db, record.id, record.text)
+    return seqs
 
 
 def record_of(messages: Sequence[Message], digest: Digest, method: str) -> StoredDigest:

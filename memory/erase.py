@@ -7,7 +7,7 @@ from hitherto.memory import copies, digest, digests, extract, frames, log, redac
 from hitherto.memory.copies import Copies
 from hitherto.memory.database import ANY, Database, listed
 from hitherto.memory.digests import StoredDigest
-from hitherto.memory.errors import InputError, NotFoundError
+from hitherto.memory.errors import InputError
 from hitherto.memory.facts import Fact
 from hitherto.memory.home import automatic_backups
 from hitherto.memory.ids import new_id
@@ -27,6 +27,7 @@ class Erasure:
     facts: Sequence[Fact] = ()
     messages: Sequence[Message] = ()  # erased whole
     copies: Sequence[Message] = ()  # kept, without the part that was a copy
+    titles: Sequence[str] = ()  # the names of the sessions whose title had a copy
     todos: Sequence[str] = ()
     plans: int = 0
     digests: int = 0
@@ -41,6 +42,7 @@ class Erasure:
             "Facts": [f"{fact.id}  {fact.text}" for fact in self.facts],
             "Messages, whole": [_line(message) for message in self.messages],
             "Copies, cut out of these messages": [_line(message) for message in self.copies],
+            "Titles of sessions": list(self.titles),
             "Todos": list(self.todos),
             "Automatic backups": list(self.backups),
         }
@@ -56,24 +58,10 @@ def forget(db: Database, target: str | None, matching: str | None, *, dry_run: b
         raise InputError("Give either the id of what to forget, or matching= with some text.")
     with db.read() if dry_run else db.write():
         found = copies.of_text(db, matching) if matching is not None else copies.of_target(db, target or "")
-        titled = [
-            name for name, *about in db.rows("SELECT name, title, source FROM sessions") if found.quotes.found_in(about)
-        ]
-        if not (
-            found.session
-            or found.facts
-            or found.messages
-            or found.edits
-            or found.digests
-            or found.todos
-            or found.plans
-            or titled
-        ):
-            raise NotFoundError(f"Nothing in the store contains {matching!r}.")
         erasure = _summary(db, found)
         if not dry_run:
             _remove(db, found)
-            _retitle(db, found, titled)
+            _retitle(db, found)
             _reframe(db, found)
             scrub.schedule(db)
     return erasure
@@ -83,10 +71,11 @@ def _summary(db: Database, found: Copies) -> Erasure:
     saved = db.rows(f"SELECT * FROM facts WHERE source IN {ANY} ORDER BY seq", listed(found.messages))
     edited = [before for before, after in found.edits.values() if redact.without_thinking(before) != after]
     return Erasure(
-        sessions=[found.session] if found.session else [],
+        sessions=found.sessions,
         facts=found.facts,
         messages=sorted(found.messages.values(), key=lambda message: message.seq),
         copies=sorted(edited, key=lambda message: message.seq),
+        titles=found.titled,
         todos=list(found.todos.values()),
         plans=len(found.plans),
         digests=len(found.digests),
@@ -102,18 +91,18 @@ def _remove(db: Database, found: Copies) -> None:
         db.run(f"DELETE FROM {table} WHERE id IN {ANY}", listed(gone))
     db.run(f"DELETE FROM plans WHERE seq IN {ANY}", listed(found.plans))
     db.run(f"UPDATE facts SET source = NULL WHERE source IN {ANY}", listed(found.messages))
-    gone += db.column("DELETE FROM sessions WHERE name = ? RETURNING id", found.session)
+    gone += db.column(f"DELETE FROM sessions WHERE name IN {ANY} RETURNING id", listed(found.sessions))
     db.run("INSERT OR IGNORE INTO tombstones SELECT value, ? FROM json_each(?)", stamp(), listed(gone))
     for message in found.messages.values():
-        if message.session != found.session:
+        if message.session not in found.sessions:
             log.rewrite(db, replace(redact.skeleton(message), searchable=False))
     for _, after in found.edits.values():
         log.rewrite(db, after)
     db.run(f"DELETE FROM sessions WHERE source IN {ANY}", listed(found.messages))  # of sub-agents, and never indexed
 
 
-def _retitle(db: Database, found: Copies, sessions: list[str]) -> None:
-    for name, *about in db.rows(f"SELECT name, title, source FROM sessions WHERE name IN {ANY}", listed(sessions)):
+def _retitle(db: Database, found: Copies) -> None:
+    for name, *about in db.rows(f"SELECT name, title, source FROM sessions WHERE name IN {ANY}", listed(found.titled)):
         db.run("UPDATE sessions SET title = ?, source = ? WHERE name = ?", *found.quotes.redact(about), name)
     for prefix, system in db.rows("SELECT id, system FROM prefixes"):  # kept only to show what was sent
         db.run("UPDATE prefixes SET system = ? WHERE id = ?", found.quotes.redact(system), prefix)
@@ -140,7 +129,7 @@ def _write_again(db: Database, old: StoredDigest) -> None:
     digests.remove(db, old)
     if messages := list(log.between(db, old.session, old.first, old.last)):
         made = extract.digest(messages, digests.standing(db, old.session))
-        digests.store(db, made, replace(old, id=new_id("digest"), method="extractive", text=str(made)))
+        digests.store(db, made.notes(), replace(old, id=new_id("digest"), method="extractive", text=str(made)))
 
 
 def _bytes(text: str) -> int:

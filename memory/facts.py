@@ -3,6 +3,7 @@
 import sqlite3
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from hitherto.memory.database import ANY, Database, listed
 from hitherto.memory.errors import InputError, NotFoundError
@@ -74,6 +75,16 @@ def save(
         if key:
             db.run("UPDATE facts SET key = ? WHERE lineage = ?", key, lineage)
         return get(db, fact_id) if pinned is None else set_pinned(db, fact_id, pinned)
+
+
+def adopt(db: Database, row: dict[str, Any]) -> None:
+    """Add a version that another store made. If its key is in use here, the two histories become one."""
+    lineage = db.value("SELECT lineage FROM facts WHERE key = ?", row["key"]) or row["lineage"]
+    pinned = row["pinned"] or bool(db.value("SELECT max(pinned) FROM facts WHERE lineage = ?", lineage))
+    db.insert("facts", **row | {"lineage": lineage, "gist": gist(row["text"])})
+    db.run("UPDATE facts SET pinned = ? WHERE lineage = ?", pinned, lineage)
+    passages.add(db, row["id"], row["text"])
+    _chain(db, lineage)
 
 
 def get(db: Database, fact_id: str) -> Fact:

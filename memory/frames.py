@@ -57,7 +57,11 @@ def get(db: Database, seq: int | None) -> Frame:
 
 def add(db: Database, session: str, frame: Frame) -> Frame:
     """Start a new frame. All thinking so far was signed over the old one, so it is dropped for good."""
-    frame = replace(frame, settled=db.value("SELECT max(seq) FROM messages WHERE session = ?", session) or 0)
+    settled = db.value("SELECT max(seq) FROM messages WHERE session = ?", session) or 0
+    return keep(db, session, replace(frame, settled=settled))
+
+
+def keep(db: Database, session: str, frame: Frame) -> Frame:
     layout = {name: value for name, value in vars(frame).items() if name != "seq"}
     return replace(frame, seq=db.insert("frames", session=session, layout=json.dumps(layout)))
 

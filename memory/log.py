@@ -84,18 +84,20 @@ def append(
 
 def rewrite(db: Database, message: Message) -> None:
     """Store what an erasure has left of a message, or delete it if that is nothing. Its tool blocks must stay."""
-    text = readable(db, message.session, message.content)
-    if text != message.text:
-        passages.remove(db, [message.id])
-        if message.searchable:
-            passages.add(db, message.id, text)
     if not message.content:
+        passages.remove(db, [message.id])
         db.run("DELETE FROM messages WHERE id = ?", message.id)
         db.run("UPDATE sessions SET messages = messages - 1 WHERE name = ?", message.session)
         return
+    text = readable(db, message.session, message.content)
+    indexed = db.value("SELECT text = ? AND speaker IS ? FROM messages WHERE id = ?", text, message.speaker, message.id)
     columns = "text = ?, blocks = ?, preface = ?, speaker = ?, searchable = ?, thinking_tokens = ?"
     details = (message.preface, message.speaker, message.searchable, message.thinking_tokens)
     db.run(f"UPDATE messages SET {columns} WHERE id = ?", text, stored_blocks(message.content), *details, message.id)
+    if not indexed:
+        passages.remove(db, [message.id])
+        if message.searchable:
+            passages.add(db, message.id, text)
 
 
 def set_preface(db: Database, message_id: str, preface: str, *, sources: list[str]) -> bool:

@@ -130,7 +130,7 @@ class Prompter:
                 return False
             for i, run in enumerate(runs):
                 made, method = written.get(i) or digests.write(run, digests.standing(db, session), None)
-                digests.store(db, made, digests.record_of(run, made, method))
+                digests.store(db, made.notes(), digests.record_of(run, made, method))
             frame = replace(frame, plan=db.value("SELECT max(seq) FROM plans WHERE session = ?", session))
             if self.cost(self._reminder(frame)) > share:
                 frame = replace(frame, plan=None)

@@ -1,0 +1,108 @@
+"""Commands that bring history in and take it out."""
+
+import io
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from rich.text import Text
+
+from hitherto.cli.terminal import AsJson, err, inert, open_memory, out, print_json, say, warn
+from hitherto.cli.upkeep import PANEL
+from hitherto.memory.errors import EmbedderError, InputError
+from hitherto.memory.importers.tally import Tally
+
+if TYPE_CHECKING:
+    from hitherto.memory.store import Memory
+
+commands = typer.Typer()
+Format = Literal["jsonl", "markdown", "md", "csv"]
+
+
+@commands.command("import", rich_help_panel=PANEL)
+def import_(
+    context: typer.Context,
+    path: Annotated[Path, typer.Argument(help="A file, a zip or a folder.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count what would be added, and add nothing.")] = False,
+    date_order: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read 01/02/2026.")] = None,
+    embed: Annotated[bool, typer.Option(help="Index by meaning now, instead of at the next chat.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Add ChatGPT, Claude.ai or Claude Code history, notes, facts or a hitherto export. Running it again is safe."""
+    from hitherto.memory.importers.loading import load
+
+    memory, tally = open_memory(context), Tally()
+    try:
+        with err.status("Reading") as status:
+            for name in load(memory.db, path, tally, dry_run=dry_run, date_order=date_order):
+                status.update(Text(inert(f"{tally.added.total():,} new, {tally.present.total():,} known: {name}")))
+        print_json(tally) if as_json else _report(tally, dry_run=dry_run)
+        for name, cause in tally.refused.items():
+            warn(f"{name}: {cause}")
+        if embed and not dry_run and (tally.added or tally.present):
+            _embed(memory)
+    except KeyboardInterrupt:
+        warn("Stopped. What was imported is kept, and the same command carries on from there.")
+        raise typer.Exit(130) from None
+    if not tally.files:
+        if not tally.refused:
+            warn(f"There is nothing in {path} that can be imported.")
+        raise typer.Exit(1)
+
+
+@commands.command(rich_help_panel=PANEL)
+def export(
+    context: typer.Context,
+    path: Annotated[Path | None, typer.Argument(help="A new file. Without one, the export goes to stdout.")] = None,
+    form: Annotated[Format | None, typer.Option("--format", help="By default the file's ending, or jsonl.")] = None,
+) -> None:
+    """Write everything as JSON Lines or Markdown, or the current facts as CSV."""
+    from hitherto.memory import export
+
+    writers = {"csv": export.as_csv, "md": export.as_markdown, "markdown": export.as_markdown}
+    write = writers.get(form or (path.suffix[1:].lower() if path else ""), export.as_json_lines)
+    db = open_memory(context).db
+    if path is None and out.is_terminal:
+        write(db, shown := io.StringIO())
+        say(shown.getvalue())
+    elif path is None:
+        with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as file:
+            write(db, file)
+    elif path.exists() or not path.parent.is_dir():
+        raise InputError(f"{path} must be a new file in a folder that exists. Nothing was written.")
+    else:
+        encoding = "utf-8-sig" if write is export.as_csv else "utf-8"  # without the mark, Excel garbles Chinese
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            (partial := Path(folder, path.name)).touch(0o600)
+            with partial.open("w", encoding=encoding, newline="") as file:
+                write(db, file)
+            partial.replace(path)
+        say(path)
+
+
+def _report(tally: Tally, *, dry_run: bool) -> None:
+    def spelt(counts: Counter[str]) -> str:
+        return ", ".join(f"{n:,} {kind.removesuffix('s') if n == 1 else kind}" for kind, n in (+counts).items()) or "0"
+
+    say(f"{'Would add' if dry_run else 'Added'}: {spelt(tally.added)}")
+    say(f"Already there: {spelt(tally.present)}")
+    say(f"Skipped: {tally.skipped.total():,}")
+    for reason, count in tally.skipped.most_common():
+        say(f"  {count:,}: {reason} ({'first: ' * (count > 1)}{tally.examples[reason]})")
+
+
+def _embed(memory: "Memory") -> None:
+    from rich.progress import Progress
+
+    try:
+        if left := memory.semantic.catch_up(0):
+            memory.semantic.embedder.load()  # before the bar, since a download draws its own
+            with Progress(console=err, transient=True) as progress:
+                task = progress.add_task("Indexing by meaning (keyword search works already)", total=(total := left))
+                while left:
+                    progress.update(task, completed=total - (left := memory.semantic.catch_up(1)))
+    except EmbedderError as error:
+        warn(f"The text is imported, but not indexed by meaning. {error}")

@@ -1,0 +1,159 @@
+"""The lines of hitherto's own export. Ids stand in for row numbers, so that it can join another store."""
+
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, StringConstraints, TypeAdapter
+
+from hitherto.memory.messages import Content, Origin
+from hitherto.memory.text import checked
+
+FORMAT = 1
+
+
+def _id(letters: str) -> StringConstraints:
+    return StringConstraints(pattern=f"^[{letters}]_[a-z2-7]{{10,13}}$")
+
+
+MessageId = Annotated[str, _id("m")]
+Name = Annotated[str, AfterValidator(lambda text: checked(text, "name"))]
+Short = Annotated[str, AfterValidator(lambda text: checked(text, "fact"))]
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+Place = MessageId | None  # a point in a session's log: just after this message, or else its start
+
+
+class Header(BaseModel):
+    type: Literal["hitherto"] = "hitherto"
+    format: int = FORMAT
+
+
+class Fact(BaseModel):
+    type: Literal["fact"] = "fact"
+    id: Annotated[str, _id("f")]
+    lineage: Annotated[str, _id("f")]
+    key: Name | None
+    text: Short
+    valid_from: AwareDatetime
+    valid_to: AwareDatetime | None
+    pinned: bool
+    origin: Origin
+    source: str | None
+    saved_at: AwareDatetime
+
+
+class Todo(BaseModel):
+    type: Literal["todo"] = "todo"
+    id: Annotated[str, _id("t")]
+    text: Short
+    due: date | None
+    source: str | None
+    created_at: AwareDatetime
+    done_at: AwareDatetime | None
+
+
+class Prefix(BaseModel):
+    type: Literal["prefix"] = "prefix"
+    id: str
+    model: str
+    system: str
+    tools: list[dict[str, Any]]
+
+
+class Session(BaseModel):
+    """The lines after it, up to the next one, belong to it."""
+
+    type: Literal["session"] = "session"
+    id: Annotated[str, _id("s")]
+    name: Name
+    title: str | None
+    source: str | None
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+
+
+class Message(BaseModel):
+    type: Literal["message"] = "message"
+    id: MessageId
+    session: str
+    role: Literal["user", "assistant"]
+    content: Content
+    preface: str
+    speaker: str | None
+    origin: Origin
+    at: AwareDatetime
+    searchable: bool
+    thinking_tokens: Count
+
+
+class Note(BaseModel):
+    kind: Literal["decisions", "tasks", "figures", "entities", "summary"]
+    subject: str
+    text: str
+    closed: bool
+
+
+class Digest(BaseModel):
+    id: Annotated[str, _id("d")]
+    first: MessageId
+    last: MessageId
+    method: Literal["model", "extractive"]
+    text: str
+    at: AwareDatetime
+    notes: list[Note]
+
+
+class Plan(BaseModel):
+    text: str
+    source: str | None
+    at: AwareDatetime
+
+
+class Frame(BaseModel):
+    first: Place
+    settled: Place
+    turn: Place
+    cuts: dict[str, Count]
+    notes: list[Count]  # positions among all the notes of the session's digests
+    plan: Count | None  # a position among its plans
+    ask: str | None
+    prefix: str | None
+    profile: list[str]
+    pins: list[str]
+
+
+class Windows(BaseModel):
+    """All that compaction decided in a session. It is one line because a part of it would not be a valid window."""
+
+    type: Literal["windows"] = "windows"
+    digests: list[Digest]
+    plans: list[Plan]
+    frames: list[Frame]
+
+
+class Step(BaseModel):
+    type: Literal["step"] = "step"
+    turn: str
+    kind: str
+    name: str
+    outcome: str
+    at: AwareDatetime
+    seconds: Annotated[float, Field(allow_inf_nan=False)]
+    request_id: str | None
+    input_tokens: Count
+    cache_read_tokens: Count
+    cache_write_tokens: Count
+    output_tokens: Count
+    cost: float | None
+    frame: Count | None  # a position among the session's frames
+    through: Place
+    budget: Count | None
+
+
+class Tombstone(BaseModel):
+    type: Literal["tombstone"] = "tombstone"
+    id: Annotated[str, _id("fmdst")]
+    at: AwareDatetime
+
+
+Line = Header | Fact | Todo | Prefix | Session | Message | Windows | Step | Tombstone
+LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])

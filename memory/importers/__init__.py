@@ -1,0 +1,1 @@
+"""Bringing history in: `sources` finds the files, `formats` picks their readers, and `loading` stores the records."""

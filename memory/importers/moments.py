@@ -1,0 +1,63 @@
+"""Times as files spell them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Literal
+
+from dateutil import parser
+
+from hitherto.memory.errors import InputError
+
+DateOrder = Literal["dmy", "mdy"]
+_YEAR_LAST = re.compile(r"(\d{1,2})([/ .-])\s?(\d{1,2})\2\s?(?:\d{4}|\d{2})(?!\d)")
+_CHINESE = re.compile(r"(\d{4})\s*年\s*(\d{1,2})\s*月\s*(?:(\d{1,2})\s*[日号])?")
+
+
+def exported(*candidates: object) -> datetime | None:
+    """The first of these that is a time as a program writes one: seconds since 1970, or ISO 8601."""
+    for value in candidates:
+        try:
+            if isinstance(value, str):
+                return datetime.fromisoformat(value)
+            if isinstance(value, int | float) and value > 0:
+                return datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
+        except (ValueError, OverflowError, OSError):
+            continue
+    return None
+
+
+def typed(value: object, order: DateOrder | None) -> datetime | None:
+    """A date as a person or a spreadsheet writes one, or None for a blank."""
+    if value is None or not (text := unicodedata.normalize("NFKC", str(value)).strip()):
+        return None
+    if re.fullmatch(r"\d{9,13}(\.\d+)?", text):
+        return exported(float(text))
+    text = _CHINESE.sub(lambda found: f"{found[1]}-{found[2]}-{found[3] or 1} ", text)
+    try:
+        # With two defaults, because the parser fills in a missing year without a word.
+        day_first = order == "dmy" and bool(_YEAR_LAST.match(text))
+        first, second = (parser.parse(text, default=datetime(year, 1, 1), dayfirst=day_first) for year in (2000, 2004))
+        if first == second and not re.fullmatch(r"\d{5,6}(\.\d+)?", text):
+            return first  # type: ignore[no-any-return]
+    except (ValueError, OverflowError):
+        pass
+    raise InputError("Its date cannot be read. Write it as 2026-01-31.")
+
+
+def order_of(dates: Iterable[tuple[str, object]]) -> DateOrder | None:
+    """Whether a file's dates put the day or the month first, judged from all of them. Each comes with its place."""
+    seen: dict[str, tuple[str, object]] = {}
+    for where, value in dates:
+        if found := _YEAR_LAST.match(unicodedata.normalize("NFKC", str(value)).strip()):
+            first, second = int(found[1]), int(found[3])
+            verdict = "mdy" if second > 12 else "dmy" if first > 12 else "dotted" if found[2] == "." else "unclear"
+            if first != second and min(first, second) <= 12:
+                seen.setdefault(verdict, (where, value))
+    if ("dmy" in seen) != ("mdy" in seen):
+        return "dmy" if "dmy" in seen else "mdy"
+    if "unclear" in seen:
+        where, value = seen["unclear"]
+        raise InputError(f"The date {value} ({where}) could be day first or month first. Add --date-order dmy or mdy.")
+    return "dmy"

@@ -1,0 +1,18 @@
+"""What an import did with each thing that it read."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Tally:
+    added: Counter[str] = field(default_factory=Counter)  # by kind
+    present: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)  # by reason
+    examples: dict[str, str] = field(default_factory=dict)  # the first place for each reason
+    refused: dict[str, str] = field(default_factory=dict)  # the cause for each file that was not read to its end
+    files: int = 0  # that were
+
+    def skip(self, reason: str, where: str) -> None:
+        self.skipped[reason] += 1
+        self.examples.setdefault(reason, where)
