@@ -313,7 +313,8 @@ def _block_events(index, block):
     elif block["type"] == "thinking":
         empty, deltas = {"signature": ""}, [{"type": "signature_delta", "signature": block["signature"]}]
     else:
-        empty, deltas = {"input": {}}, [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
+        written = block["input"] if isinstance(block["input"], str) else json.dumps(block["input"])
+        empty, deltas = {"input": {}}, [{"type": "input_json_delta", "partial_json": written}]
     return [
         {"type": "content_block_start", "index": index, "content_block": block | empty},
         *({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas),

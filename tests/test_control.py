@@ -62,6 +62,13 @@ def test_a_coroutine_is_awaited_and_an_exit_is_only_an_error(api, memory):
     assert (awaited.text, left.text) == ('{"答案":42}', "SystemExit: 3")
 
 
+def test_fenced_arguments_are_unwrapped_and_cut_ones_are_never_completed(api, memory):
+    calls = [("echo", '```json\n{"text": "fenced"}\n```'), ("save_memory", '{"value": "I eat meat", "key": "di')]
+    fenced, cut = results_of(api, Agent(memory, tools=[echo]), *calls)
+    assert fenced.text == "fenced" and "not a valid JSON object" in cut.text
+    assert memory.facts() == []
+
+
 def test_the_second_identical_call_gets_a_nudge_and_the_third_ends_the_turn(api, memory):
     api.script += [Say(calls=[("echo", {"text": text})]) for text in "abaca"] + [Say("Stuck.", [("echo", {})])]
     agent = Agent(memory, tools=[echo])

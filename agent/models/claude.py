@@ -1,6 +1,7 @@
 """Claude, through the anthropic SDK: streamed, with the prompt cached."""
 
 from collections.abc import Generator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,11 +17,14 @@ from hitherto.agent.models.model import (
     http_failure,
 )
 from hitherto.memory.messages import Block
+from hitherto.tools.arguments import parse_arguments
 
 if TYPE_CHECKING:
     import anthropic
 
 _BROKE_OFF = "The reply from the Anthropic API broke off. Try again."
+_GROWING = {"text", "thinking", "partial_json"}
+_COUNTS = ("input", "cache_read_input", "cache_creation_input", "output")
 
 
 class Claude:
@@ -43,10 +47,13 @@ class Claude:
     def stream(self, request: Request) -> Generator[str, None, Response]:
         import anthropic
 
+        reply = _Reply()
         try:
-            with self._client.messages.stream(**self._arguments(request)) as stream:
-                yield from stream.text_stream
-                message, request_id = stream.get_final_message(), stream.request_id
+            with self._client.messages.create(stream=True, **self._arguments(request)) as events:
+                reply.id = events.response.headers.get("request-id")
+                for event in events:
+                    if text := reply.add(event.to_dict(warnings=False)):
+                        yield text
         except anthropic.APIStatusError as error:
             raise self._failure(error) from None  # the SDK's own message may quote the key
         except anthropic.APITimeoutError as error:
@@ -54,15 +61,9 @@ class Claude:
         except anthropic.APIConnectionError as error:
             host = self._client.base_url.host
             raise TransientError(f"Cannot reach the Anthropic API at {host}. Check your connection.") from error
-        except (AssertionError, RuntimeError, ValueError) as error:  # how the SDK meets an empty or garbled stream
+        except (LookupError, ValueError) as error:  # a garbled stream
             raise TransientError(_BROKE_OFF) from error
-        if message.stop_reason is None:
-            raise TransientError(_BROKE_OFF)
-        read, written = message.usage.cache_read_input_tokens or 0, message.usage.cache_creation_input_tokens or 0
-        usage = Usage(message.usage.input_tokens + read + written, read, written, message.usage.output_tokens)
-        return Response(
-            [_sendable(block.to_dict()) for block in message.content], message.stop_reason, usage, request_id
-        )
+        return reply.whole()
 
     def _arguments(self, request: Request) -> dict[str, Any]:
         arguments: dict[str, Any] = {
@@ -93,6 +94,45 @@ class Claude:
         return http_failure("The Anthropic API", "ANTHROPIC_API_KEY", error.status_code, detail, retry_after)
 
 
+@dataclass
+class _Reply:
+    """A reply, gathered from its events. The SDK's own gathering would turn broken JSON into plausible arguments."""
+
+    id: str | None = None
+    blocks: dict[int, Block] = field(default_factory=dict)
+    stop: str | None = None
+    usage: dict[str, Any] = field(default_factory=dict)
+
+    def add(self, event: dict[str, Any]) -> str:
+        """Take an event in, and return its new text."""
+        match event:
+            case {"type": "message_start", "message": message}:
+                self.usage = message.get("usage") or {}
+            case {"type": "content_block_start", "index": index, "content_block": block}:
+                self.blocks[index] = block
+                return str(block.get("text", ""))
+            case {"type": "content_block_delta", "index": index, "delta": {"signature": signature}}:
+                self.blocks[index]["signature"] = signature
+            case {"type": "content_block_delta", "index": index, "delta": delta}:
+                for name in _GROWING & delta.keys():
+                    self.blocks[index][name] = (self.blocks[index].get(name) or "") + delta[name]
+                return str(delta.get("text", ""))
+            case {"type": "message_delta", "delta": delta}:
+                self.stop = delta.get("stop_reason")
+                self.usage |= {name: tokens for name, tokens in (event.get("usage") or {}).items() if tokens}
+        return ""
+
+    def whole(self) -> Response:
+        if self.stop is None:
+            raise TransientError(_BROKE_OFF)
+        fresh, read, written, out = (self.usage.get(f"{name}_tokens") or 0 for name in _COUNTS)
+        usage = Usage(fresh + read + written, read, written, out)
+        return Response([_sendable(block) for block in self.blocks.values()], self.stop, usage, self.id)
+
+
 def _sendable(block: Block) -> Block:
-    """The SDK adds fields of its own to a streamed text block, which the API would refuse."""
-    return {"type": "text", "text": block["text"]} if block["type"] == "text" else block
+    if block["type"] == "text":
+        return {"type": "text", "text": block["text"]}
+    if written := block.pop("partial_json", None):
+        return block | {"input": parse_arguments(written)}
+    return block
