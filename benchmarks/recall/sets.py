@@ -65,7 +65,7 @@ def facts(cache: Path, among: History | None = None) -> Trial:
         rows = [(row["kind"], row["fact"], row["query"]) for row in csv.DictReader(file, delimiter="\t")]
     for number in range(INVOICES):
         code = f"INV-2024-{number * 7:04}"
-        rows.append(("id", f"Invoice {code} is paid.", f"Is invoice {code} paid?" if number % 2 else code))
+        rows.append(("invoice", f"Invoice {code} is paid.", f"Is invoice {code} paid?" if number % 2 else code))
     rows += [("absent", "", "INV-2024-0093"), ("absent", "", "Is invoice INV-2024-0701 paid?")]
     home = cache / ("facts-among-chat" if among else "facts")
     ids = _store(home, among or {"sessions": []}, [fact for _, fact, _ in rows if fact])

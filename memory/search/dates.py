@@ -59,8 +59,8 @@ def tells_time(text: str) -> bool:
     return bool(_TIME.search(text.lower()))
 
 
-def periods(text: str, today: date) -> list[Period]:
-    """Each period that the text names, counted from `today`. An impossible date names none."""
+def periods(text: str, today: date) -> tuple[list[Period], str]:
+    """Each period that the text names, counted from `today`, and the rest of it. An impossible date names none."""
     rest, found = unicodedata.normalize("NFKC", text).lower(), []
     for pattern, read in _READERS:
         for match in pattern.finditer(rest):
@@ -69,7 +69,7 @@ def periods(text: str, today: date) -> list[Period]:
             except (ValueError, OverflowError):
                 continue
             rest = rest.replace(match[0], "|", 1)  # or "March 2025" would be read again as the whole year
-    return found
+    return found, rest
 
 
 def _reads(*patterns: str) -> Callable[[Reader], Reader]:

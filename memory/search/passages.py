@@ -13,6 +13,12 @@ EDITION = "passages"  # a meta key whose value changes whenever passages do, oth
 _SELF = frozenset({"i", "my", "me", "we", "our", "我"})
 _OTHER = frozenset({"you", "your", "你", "您"})
 _ASKS = re.compile(r"[?？]|[吗呢]\W*$")
+_UNINDEXED = """
+SELECT id FROM (
+    SELECT id FROM facts UNION ALL SELECT id FROM messages WHERE searchable AND text != ''
+    UNION ALL SELECT id FROM digests WHERE method = 'model'
+) WHERE id NOT IN (SELECT item FROM passages)
+"""
 
 
 def add(db: Database, item: str, text: str) -> None:
@@ -43,8 +49,8 @@ def remove(db: Database, items: Iterable[str]) -> None:
         db.put(EDITION, secrets.token_hex(8))
 
 
-def rebuild_keywords(db: Database) -> None:
-    """Write the keyword index again from the stored text, whatever state it is in."""
+def rebuild(db: Database) -> None:
+    """Write the keyword index again from the stored text, whatever state it is in, and add any item that it lacks."""
     with db.write():
         db.run("INSERT INTO keywords (keywords) VALUES ('rebuild')")  # a damaged index refuses deletes
         db.run("DELETE FROM keywords")
@@ -52,6 +58,8 @@ def rebuild_keywords(db: Database) -> None:
             label, text = _label(db, item), text_of(db, item)
             for seq, start, stop in db.rows("SELECT seq, start, stop FROM passages WHERE item = ?", item):
                 _index(db, seq, label + terms(text[start:stop]))
+        for item in db.column(_UNINDEXED):
+            add(db, item, text_of(db, item))
         db.put(EDITION, secrets.token_hex(8))
 
 

@@ -1,12 +1,12 @@
 """Reading a query: the words and ids in it, whom it names, and which days."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
 
 from hitherto.memory.search import chunks, dates
-from hitherto.memory.search.terms import identifiers, query_terms, terms
+from hitherto.memory.search.terms import identifiers, query_terms, terms, uncommon_terms
 from hitherto.memory.text import is_chinese
 
 DAY = 86400
@@ -14,6 +14,11 @@ MOST_TERMS = 300
 MOST_PARTS = 4
 SHORT = 60  # terms. A date in a longer text is less likely to be what it asks about
 EARLIER_YEARS = (1.0, 0.6, 0.5, 0.4)  # how likely "in June" is to mean the latest June, the one before, and so on
+ONLY_A_DATE = 3  # how much more a date counts when the query asks for nothing else
+_ANYTHING = re.compile(
+    r"\b(?:happen|talk|chat|discuss|sa[iy]|t[eo]l[ld]|ask)\w*|发生|讨论|什么|事情|[聊谈说做干问了过些啥我你们]",
+    re.ASCII,
+)
 _WHEN = re.compile(
     r"\bwhen (?:did|was|were|is|are|do|does|will|ha[sd]|have)\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year)\b"
     r"|什么时候|哪一?[天年]|何时|多久|几月|几号",
@@ -58,14 +63,13 @@ def read(text: str, now: datetime, speakers: Iterable[str]) -> Query:
     for name in named:
         plain = _name(name).sub(lambda found: "my" if found[1] else "I" if found[0].isascii() else "我", plain)
     parts = [plain[start:stop] for start, stop in chunks.spans(plain)]
-    focus = min(1, SHORT / (len(terms(text)) or 1))
     return Query(
         text=text,
         terms=query_terms(text)[:MOST_TERMS],
         ids=identifiers(text),
         parts=parts if len(parts) <= MOST_PARTS else [*parts[: MOST_PARTS // 2], *parts[-MOST_PARTS // 2 :]],
         speakers=named,
-        spans=[span for period in dates.periods(text, now.date()) for span in _spans(period, focus)],
+        spans=list(_spans(text, now.date())),
         chinese=is_chinese(text),
         asks_when=bool(_WHEN.search(text)),
         asks_assistant=bool(_YOU_SAID.search(text)),
@@ -76,11 +80,15 @@ def _name(name: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])(['’]s)?", re.IGNORECASE)
 
 
-def _spans(period: dates.Period, focus: float) -> list[Span]:
-    year = 365.25 * DAY
-    start, end = _midnight(period.first), _midnight(period.last) + DAY
-    chances = EARLIER_YEARS if period.yearless else (1.0,)
-    return [Span(start - back * year, end - back * year, focus * chance) for back, chance in enumerate(chances)]
+def _spans(text: str, today: date) -> Iterator[Span]:
+    periods, rest = dates.periods(text, today)
+    for period in periods:
+        open_ended = period.first <= today and not uncommon_terms(_ANYTHING.sub(" ", rest))
+        focus = ONLY_A_DATE if open_ended else min(1, SHORT / len(terms(text)))
+        start, end = _midnight(period.first), _midnight(period.last) + DAY
+        for years, chance in enumerate(EARLIER_YEARS if period.yearless else [1.0]):
+            earlier = years * 365.25 * DAY
+            yield Span(start - earlier, end - earlier, focus * chance)
 
 
 def _midnight(day: date) -> float:

@@ -43,7 +43,7 @@ class Semantic:
         if vectors.made_by_another(self._db, self.embedder):
             vectors.start_over(self._db, self.embedder)
             self.chroma.discard()  # another process may have refilled it with the old vectors
-        passages.rebuild_keywords(self._db)
+        passages.rebuild(self._db)
         left = vectors.pending(self._db)
         yield left
         while done := self._embed_next():

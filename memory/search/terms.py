@@ -34,8 +34,11 @@ def terms(text: str) -> list[str]:
 
 def query_terms(text: str) -> list[str]:
     """The distinct terms worth searching for, or all of them when the text has only common words."""
-    distinct = list(dict.fromkeys(terms(text)))
-    return [term for term in distinct if term not in _STOP and _PARTICLES.isdisjoint(term)] or distinct
+    return uncommon_terms(text) or list(dict.fromkeys(terms(text)))
+
+
+def uncommon_terms(text: str) -> list[str]:
+    return [term for term in dict.fromkeys(terms(text)) if term not in _STOP and _PARTICLES.isdisjoint(term)]
 
 
 def content_words(text: str) -> set[str]:

@@ -1,0 +1,79 @@
+"""Dates in a query, in both languages."""
+
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hitherto.memory.search import dates
+from hitherto.memory.search.dates import tells_time
+
+TODAY = date(2025, 6, 18)  # a Wednesday
+
+
+def periods(text, today):
+    return dates.periods(text, today)[0]
+
+
+@pytest.mark.parametrize(
+    ("texts", "first", "last"),
+    [
+        (["what did I eat yesterday?", "昨天吃了什么", "a day ago"], "2025-06-17", "2025-06-17"),
+        (["the day before yesterday", "前天", "two days ago", "两天前"], "2025-06-16", "2025-06-16"),
+        (["last week", "上周", "上个星期"], "2025-06-09", "2025-06-15"),
+        (["last weekend", "上周末"], "2025-06-14", "2025-06-15"),
+        (["last Friday", "on Friday", "上周五"], "2025-06-13", "2025-06-13"),
+        (["last month", "上个月", "in May 2025"], "2025-05-01", "2025-05-31"),
+        (["last March", "in March", "3月份", "今年三月", "three months ago"], "2025-03-01", "2025-03-31"),
+        (["last June", "June last year", "去年6月"], "2024-06-01", "2024-06-30"),
+        (["in November", "十一月", "11月"], "2024-11-01", "2024-11-30"),
+        (["2025年1月", "２０２５年１月", "January 2025", "Jan, 2025", "2025-01"], "2025-01-01", "2025-01-31"),
+        (["7 Jan 2024", "January 7th, 2024", "2024-01-07", "2024年1月7日", "在2024/1/7"], "2024-01-07", "2024-01-07"),
+        (["late February 2024", "2024年2月底"], "2024-02-21", "2024-02-29"),
+        (["last year", "去年", "in 2024", "2024年"], "2024-01-01", "2024-12-31"),
+        (["last summer", "summer of 2024", "去年夏天"], "2024-06-01", "2024-08-31"),
+        (["the past 3 days", "最近三天"], "2025-06-15", "2025-06-18"),
+        (["今年上半年"], "2025-01-01", "2025-06-30"),
+    ],
+)
+def test_a_period_is_read_in_either_language(texts, first, last):
+    for text in texts:
+        assert [(str(p.first), str(p.last)) for p in periods(text, TODAY)] == [(first, last)], text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "May I march on?",
+        "April's new job",
+        "invoice INV-2024-0093",
+        "it cost 2024 euros",
+        "2025-13-45",
+        "每周三打球",
+        "the last week of term",
+    ],
+)
+def test_what_only_looks_like_a_date_is_none(text):
+    assert periods(text, TODAY) == []
+
+
+def test_two_periods_are_both_read():
+    assert [p.first for p in periods("in March 2024 or yesterday", TODAY)] == [date(2024, 3, 1), date(2025, 6, 17)]
+
+
+def test_a_month_without_a_year_may_be_any_year():
+    assert [periods(text, TODAY)[0].yearless for text in ("in March", "last March")] == [True, False]
+
+
+def test_a_message_that_says_when_is_told_from_one_that_does_not():
+    assert all(map(tells_time, ["We went camping last weekend", "I have had it for 3 years", "我上周搬家了"]))
+    assert not any(map(tells_time, ["We went camping", "I may go", "我搬家了"]))
+
+
+WORDS = "last next past 999 0 31 2024 days years ago in may feb of week 年 月 日 前 十 上 周 末 三 几 - / winter"
+
+
+@given(st.lists(st.sampled_from([*WORDS.split(), " ", " ", " "])).map("".join), st.dates())
+def test_any_text_on_any_day_gives_periods_in_order(text, today):
+    assert all(period.first <= period.last for period in periods(text, today))
