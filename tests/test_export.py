@@ -66,6 +66,13 @@ def test_an_export_imports_back_to_an_equal_store_that_carries_on(api, lived_in,
         assert health.database(other.db).ok and health.keywords(other.db).ok
 
 
+def test_an_export_that_was_reformatted_still_imports(lived_in, tmp_path):
+    text = exported(lived_in)
+    with Memory(tmp_path / "other") as other:
+        load(other, "\ufeff" + json.dumps(list(map(json.loads, text.split("\n")[:-1])), sort_keys=True, indent=2))
+        assert other.session().window(budget=9000) == lived_in.session().window(budget=9000)
+
+
 def test_an_export_joins_a_store_that_has_the_same_names(lived_in, tmp_path):
     with Memory(tmp_path / "other") as other:
         other.session().append({"role": "user", "content": "Mine"})

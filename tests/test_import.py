@@ -158,6 +158,7 @@ def test_notes_are_split_at_headings_and_paragraphs_with_their_source(load, memo
         'key,value,date\ncity,"Lisbon, by the sea",2024-01-31\n,我对花生过敏,2024-02-03\n',
         "\ufeffMy facts;;\r\n;;\r\n Key ;TEXT;Date\r\n"
         "city;Lisbon, by the sea;31.01.2024\r\n\r\n;我对花生过敏;03.02.2024\r\n",
+        'key,value,date\ncity,"Lisbon, by the sea",45322\n,我对花生过敏,45325\n',
         "date\tvalue\tkey\n1/31/2024\tLisbon, by the sea\tcity\n2/3/2024\t我对花生过敏\n",
         'key, value, date\ncity, "Lisbon, by the sea", 31 Jan 2024\n, 我对花生过敏, 2024年2月3日\n',
         '{"Key": "city", "value": "Lisbon, by the sea", "date": "31/01/24"}\n\n'

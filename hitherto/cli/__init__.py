@@ -37,6 +37,7 @@ class _Warnings(logging.Handler):
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # whatever the locale, Chinese must print
     logging.getLogger("hitherto").addHandler(_Warnings(logging.WARNING))
     try:
         app()

@@ -15,7 +15,7 @@ CONVERSATIONS = {"mapping": chatgpt.read, "chat_messages": claude.read}  # by a 
 _HEAD = 1 << 16
 _JSON = re.compile(r'\{\s*["}]|\[\s*(?:[{"]|\[\s*[\[{"]|\w+\s*,\s*[{"]|\]?\s*$)')  # but not "[[a link]]" or "[ ] to do"
 _OBJECT_A_LINE = re.compile(r"\}\s*\n\s*\{")
-_OWN = re.compile(r'\{\s*"type":\s*"hitherto"')
+_OWN = re.compile(r'\{\s*(?:"format":[^,]*,\s*)?"type":\s*"hitherto"')
 _CLAUDE_CODE = re.compile(r'"(?:sessionId|parentUuid|leafUuid)"\s*:|"file-history-snapshot"')
 _ZIP_LINK = re.compile(r'"[^"\s]*?([\w.-]+\.zip)\b')
 
@@ -25,11 +25,11 @@ def read(source: Source, order: DateOrder | None) -> Iterator[Record]:
         head = file.read(_HEAD)
     start = head.lstrip()
     if "\0" in head:
-        raise InputError("It is not UTF-8 text. Save it again as UTF-8.")
+        raise InputError("It has NUL bytes, so it is binary or UTF-16. Save it again as UTF-8 text.")
     if not start and len(head) < _HEAD:
         raise InputError("It is empty.")
-    if _OWN.match(start):
-        return _own(source)
+    if _OWN.search(start[:200]):
+        return _own(source, by_line=start[0] != "[")
     if sum([start[:1] == "{", source.suffix in (".jsonl", ".ndjson"), bool(_OBJECT_A_LINE.search(head))]) >= 2:
         return claude_code.read(source) if _CLAUDE_CODE.search(head) else _each(source, order, by_line=True)
     if _JSON.match(start) or source.suffix == ".json":
@@ -47,8 +47,8 @@ def _known(names: list[str]) -> bool:
     return bool(names[0]) and not {"key", *fact_files.DATE}.isdisjoint(names)
 
 
-def _own(source: Source) -> Iterator[Record]:
-    for where, value in _values(source, by_line=True):
+def _own(source: Source, *, by_line: bool) -> Iterator[Record]:
+    for where, value in _values(source, by_line=by_line):
         yield Exported(value, where) if isinstance(value, dict) else Skipped("It is not a whole JSON object.", where)
 
 

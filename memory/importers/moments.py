@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from dateutil import parser
@@ -34,6 +34,8 @@ def typed(value: object, order: DateOrder | None) -> datetime | None:
         return None
     if re.fullmatch(r"\d{9,13}(\.\d+)?", text):
         return exported(float(text))
+    if re.fullmatch(r"[2-7]\d{4}(\.\d+)?", text):  # a spreadsheet's count of days
+        return datetime(1899, 12, 30) + timedelta(float(text))
     text = _CHINESE.sub(lambda found: f"{found[1]}-{found[2]}-{found[3] or 1} ", text)
     try:
         # With two defaults, because the parser fills in a missing year without a word.

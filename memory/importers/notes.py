@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from hitherto.memory.errors import InputError
 from hitherto.memory.ids import derived_id
 from hitherto.memory.importers.moments import exported
 from hitherto.memory.importers.records import Conversation, Record, Said
@@ -25,8 +24,6 @@ def read(source: Source) -> Iterator[Record]:
     at = exported(*_DATE.findall(name)) or source.modified
     with source.text() as file:
         for text in _under_headings(_blocks(iter(lambda: file.readline(LONGEST * 50), ""))):
-            if "\0" in text:
-                raise InputError("It is not UTF-8 text. Save it again as UTF-8.")
             # By the file's name and not its path, so that moving the folder neither repeats nor revives anything.
             yield Said(conversation, derived_id("message", "notes", name, one_line(text)), "user", text, at)
 
