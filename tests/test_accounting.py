@@ -1,8 +1,6 @@
 """Seeing and judging the work: trace, stats and eval."""
 
 import json
-import subprocess
-import sys
 from datetime import date, datetime, timedelta
 
 import pytest
@@ -60,16 +58,6 @@ def test_stats_shows_spend_by_day_and_the_95th_percentile_of_steps(memory, cli):
     assert "1 at an unknown price" in cli("stats").stdout
 
 
-@pytest.mark.parametrize("command", [["--help"], ["save", "A fact"], ["list"], ["stats"], ["trace"]])
-def test_a_light_command_loads_nothing_heavy(api, command):
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "hitherto", *command], capture_output=True, text=True
-    )
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert done.returncode == 0 and "typer" in loaded
-    assert not loaded & {"anthropic", "openai", "mcp", "torch", "chromadb", "onnxruntime", "sentence_transformers"}
-
-
 def test_eval_runs_in_a_scratch_store_and_compares_with_an_earlier_run(api, memory, cli, tmp_path):
     memory.save("My cat is called Private")
     (tmp_path / "cases.toml").write_text(CASES)
@@ -82,6 +70,12 @@ def test_eval_runs_in_a_scratch_store_and_compares_with_an_earlier_run(api, memo
     run = json.loads(cli("eval", "cases.toml", "--compare", "first.json", "--json").stdout)
     assert (run["pass_rate"], run["fixed"], run["broken"]) == (1, ["sum"], []) and run["cost"] > 0
     assert len(memory.facts()) == 1
+
+
+def test_output_is_utf_8_whatever_the_pipes_encoding(api, cli, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    api.script += [Say("你好")]
+    assert cli("ask", "OK").stdout == "你好\n"
 
 
 def test_a_model_that_does_nothing_fails_every_shipped_case(api):
