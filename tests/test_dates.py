@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from hitherto.memory.search import dates
 from hitherto.memory.search.dates import tells_time
+from hitherto.memory.search.terms import terms
 
 TODAY = date(2025, 6, 18)  # a Wednesday
 
@@ -67,8 +68,11 @@ def test_a_month_without_a_year_may_be_any_year():
 
 
 def test_a_message_that_says_when_is_told_from_one_that_does_not():
-    assert all(map(tells_time, ["We went camping last weekend", "I have had it for 3 years", "我上周搬家了"]))
-    assert not any(map(tells_time, ["We went camping", "I may go", "我搬家了"]))
+    assert all(
+        tells_time(terms(text))
+        for text in ["We went camping last weekend", "I have had it for 3 years", "我上周搬家了"]
+    )
+    assert not any(tells_time(terms(text)) for text in ["We went camping", "I may go", "我搬家了"])
 
 
 WORDS = "last next past 999 0 31 2024 days years ago in may feb of week 年 月 日 前 十 上 周 末 三 几 - / winter"

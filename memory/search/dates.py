@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -45,18 +45,28 @@ _UNIT = r"(?P<unit>day|weekend|week|month|year)s?\b"
 _ZH_COUNT = r"(?:\d{1,3}|[一二两三四五六七八九十]{1,3})"
 _ZH_YEAR = r"(?P<year>(?:19|20)\d\d(?= ?年)|[前去今明]年)(?: ?年)?的? ?"
 _ZH_UNIT = r"个?(?P<unit>天|周末|周|星期|礼拜|月|年)"
-_TIME = re.compile(
-    r"\b(?:yesterday|today|tonight|tomorrow|ago"
-    r"|(?:last|this|next|past) (?:night|week|weekend|month|year|spring|summer|autumn|fall|winter)"
-    rf"|{'|'.join(_WEEKDAYS)}|(?:in|on|since|last|next) {_MONTH}|(?:19|20)\d\d|(?:day|week|month|year)s)\b"
-    r"|[昨今明前后][天晚年]|[上下这本]个?[周月]|(?:周|星期)[一二三四五六日末]|\d ?[年月]",
-    re.ASCII,
+_TIME_TERMS = frozenset(
+    {*_WEEKDAYS, *_DAYS, *_YEARS, *map(str, range(1950, 2100))}
+    | {"ago", "days", "week", "weeks", "weekend", "month", "months", "year", "years", "月", "周", "星期"}
+    | {
+        "january",
+        "february",
+        "march",
+        "april",
+        "june",
+        "july",
+        "august",
+        "september",
+        "october",
+        "november",
+        "december",
+    }
 )
 
 
-def tells_time(text: str) -> bool:
-    """Whether a text says when something was, or for how long. Far cheaper than reading its periods."""
-    return bool(_TIME.search(text.lower()))
+def tells_time(terms: Iterable[str]) -> bool:
+    """Whether a text's search terms say when something was, or for how long. Far cheaper than reading its periods."""
+    return not _TIME_TERMS.isdisjoint(terms)
 
 
 def periods(text: str, today: date) -> tuple[list[Period], str]:

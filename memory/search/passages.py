@@ -1,6 +1,5 @@
 """Indexing on write: each fact, message and digest is cut into passages, which the keyword index holds at once."""
 
-import re
 import secrets
 from collections.abc import Iterable
 
@@ -12,7 +11,6 @@ from hitherto.memory.text import is_chinese
 EDITION = "passages"  # a meta key whose value changes whenever passages do, other than by growing
 _SELF = frozenset({"i", "my", "me", "we", "our", "我"})
 _OTHER = frozenset({"you", "your", "你", "您"})
-_ASKS = re.compile(r"[?？]|[吗呢]\W*$")
 _UNINDEXED = """
 SELECT id FROM (
     SELECT id FROM facts UNION ALL SELECT id FROM messages WHERE searchable AND text != ''
@@ -23,7 +21,7 @@ SELECT id FROM (
 
 def add(db: Database, item: str, text: str) -> None:
     """Index the text of a stored item."""
-    label = _label(db, item)
+    label, entries = _label(db, item), []
     for start, stop in chunks.spans(text):
         part = text[start:stop]
         words = terms(part)
@@ -35,11 +33,13 @@ def add(db: Database, item: str, text: str) -> None:
             stop=stop,
             terms=len(words),
             personal=(own - other) / (own + other + 1),
-            asks=bool(_ASKS.search(part)),
-            dated=dates.tells_time(part),
+            asks="?" in part or "？" in part or part.rstrip().endswith(("吗", "呢")),
+            dated=dates.tells_time(words),
             chinese=not part.isascii() and is_chinese(part),
         )
-        _index(db, seq, label + words)
+        entries.append((seq, label + words))
+    for seq, words in entries:  # together, since FTS5 writes out a segment whenever another table is written
+        _index(db, seq, words)
 
 
 def remove(db: Database, items: Iterable[str]) -> None:

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from itertools import filterfalse
 
 from hitherto.memory.text import CJK
 
 _PIECE = re.compile(f"([{CJK}]+)|([^\\W_{CJK}]+)")
+_SEPARATORS = {code: chr(code) if chr(code).isalnum() else " " for code in range(128)}
 _DIGIT = re.compile(r"[0-9]")
 _JOINED = re.compile(r"[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*")
 _NO_ID = re.compile(r"\d+-?[a-z]{1,4}|\d+(?:-[a-z]+)+|mid-\d+s?|\d{1,5}|\d{1,4}-\d{1,4}|\d{4}-\d\d?-\d\d?|.{1,3}")
@@ -26,6 +28,8 @@ _STOP = frozenset(
 
 def terms(text: str) -> list[str]:
     """Every term of a text, in order, and then its ids."""
+    if text.isascii():  # the same terms, several times as fast
+        return [*text.lower().translate(_SEPARATORS).split(), *identifiers(text)]
     found: list[str] = []
     for run, word in _PIECE.findall(unicodedata.normalize("NFKC", text).lower()):
         found += [word] if word else [*run, *(run[i : i + 2] for i in range(len(run) - 1))]
@@ -50,6 +54,7 @@ def identifiers(text: str) -> dict[str, str]:
     """Codes such as INV-2024-0093 or AB12, each as one term and as written. Amounts and dates are not ids."""
     if not _DIGIT.search(text := unicodedata.normalize("NFKC", text)):
         return {}
-    codes = [code for code in _JOINED.findall(text) if _DIGIT.search(code) and not _NO_ID.fullmatch(code.lower())]
+    words = _JOINED.findall(" ".join(filterfalse(str.isalpha, text.split())))
+    codes = [code for code in words if _DIGIT.search(code) and not _NO_ID.fullmatch(code.lower())]
     # AB-12 is AB12, but A-1-23 is not A-12-3.
     return {re.sub("[-_]", "", re.sub(r"(?<=\d)[-_](?=\d)", "x", code.lower())): code for code in codes}
