@@ -188,8 +188,23 @@ def test_stored_text_cannot_close_the_tag_or_forge_a_line(memory):
 
 
 def test_a_named_speaker_comes_first(busy):
-    said = {name: say(busy, "I adopted a puppy.", speaker=name, session=name) for name in ("Ana", "Ben", "小明")}
+    said = {name: say(busy, "I adopted a puppy.", speaker=name, session=name) for name in ("Ana Silva", "Will", "小明")}
     assert {name: found(busy, f"What did {name} adopt?")[0] for name in said} == said
+    assert "speaker" in " ".join(busy.recall("what did ana adopt?")[0].reasons)
+    assert "speaker" not in " ".join(reason for hit in busy.recall("who will adopt?") for reason in hit.reasons)
+
+
+def test_an_irregular_verb_is_found_in_any_form(busy):
+    say(busy, "I bought a kayak.")
+    assert "keywords" in " ".join(busy.recall("buy")[0].reasons)
+
+
+def test_a_fact_is_weighed_even_when_many_messages_are_closer(memory):
+    fact = memory.save("I am allergic to penicillin.")
+    with memory.db.write():
+        for number in range(70):
+            say(memory, f"Medicines, chapter {number}.", role="assistant")
+    assert fact.id in found(memory, "Which medicines are dangerous for me?")
 
 
 def test_the_users_words_outrank_their_echo_unless_the_assistant_is_asked_for(busy):

@@ -15,7 +15,9 @@ from hitherto.memory.search.semantic import Semantic
 from hitherto.memory.search.signals import Candidates
 from hitherto.memory.search.terms import terms
 
-BY_KEYWORD, BY_MEANING, WITH_NEIGHBOURS = 100, 60, 15
+BY_KEYWORD, BY_MEANING, FACTS, WITH_NEIGHBOURS = 100, 60, 10, 25
+LATEST_FACTS = 1000  # are always compared with the query, or years of talk would crowd them out
+RARE = 30  # passages. A code in more of them, such as utf-8, is only a keyword
 TOLD_LATER = 14 * DAY
 _KEYED = "SELECT p.seq FROM facts f JOIN passages p ON p.item = f.id WHERE f.key = ?"
 
@@ -38,7 +40,7 @@ class Scope:
 def gather(db: Database, semantic: Semantic, text: str, scope: Scope, limit: int) -> Candidates | None:
     """The best passage of each item that might answer the query, or None when there is nothing to search."""
     with keywords.current(db) as index:
-        table, seqs = index.catalog.table, index.catalog.seqs
+        table, seqs, facts = index.catalog.table, index.catalog.seqs, index.catalog.facts
         query = read(text, scope.now, filter(None, index.catalog.speakers))
         visible = _visible(db, index.catalog, query, scope)
         if not visible.any():
@@ -46,14 +48,18 @@ def gather(db: Database, semantic: Semantic, text: str, scope: Scope, limit: int
         coverage = index.scores(db, query.terms) * visible
         named = _named(db, index, query)
         holders = {code: index.holding(db, code) for code in query.ids}
-        exact = np.concatenate([rows_of(seqs, db.column(_KEYED, text.strip())), *holders.values()])
+        keyed = rows_of(seqs, db.column(_KEYED, text.strip()))
+    exact = np.concatenate([keyed, *(rows for rows in holders.values() if len(rows) <= RARE)])
     exact = np.sort(exact[visible[exact]])
     vector = semantic.query(query.parts)
 
     by_keyword = _by_keyword(query, table, coverage, named, exact, visible, max(BY_KEYWORD, 2 * limit))
     by_meaning = _by_meaning(db, semantic, vector, seqs, visible, max(BY_MEANING, limit))
+    near_facts = vectors.scan(db, vector, FACTS, among=seqs[facts[visible[facts]][-LATEST_FACTS:]].tolist())
     neighbours = _neighbours(table, np.concatenate([by_keyword[:WITH_NEIGHBOURS], by_meaning[:WITH_NEIGHBOURS]]))
-    rows = np.unique(np.concatenate([by_keyword, by_meaning, neighbours[visible[neighbours]]]))
+    rows = np.unique(
+        np.concatenate([by_keyword, by_meaning, rows_of(seqs, list(near_facts)), neighbours[visible[neighbours]]])
+    )
     if not len(rows):
         return None
     made = vectors.of(db, seqs[rows].tolist(), len(vector))
@@ -91,7 +97,7 @@ def _named(db: Database, index: Keywords, query: Query) -> Scores:
     named = np.zeros(len(catalog.table), np.float32)
     for place, name in reversed(list(enumerate(query.speakers))):
         about = catalog.facts
-        for term in terms(name):
+        for term in terms(name.partition(" ")[0]):
             about = about[rows_of(about, index.holding(db, term))]
         share = np.float32(0.6 if place else 1)
         named[about] = share

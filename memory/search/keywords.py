@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from hitherto.memory.database import Database
-from hitherto.memory.search import passages
+from hitherto.memory.search import irregular, passages
 from hitherto.memory.search.catalog import Catalog, Rows, Scores, rows_of
 
 KEPT_TERMS = 4000
@@ -30,7 +30,8 @@ class Keywords:
     def holding(self, db: Database, term: str) -> Rows:
         """The catalog's rows that hold a term."""
         through, rows = self._postings.pop(term, (0, np.empty(0, np.int32)))
-        if through < self.catalog.last and (found := db.value(_POSTINGS, f'"{term}"', through)):
+        match = " OR ".join(f'"{form}"' for form in irregular.forms(term))
+        if through < self.catalog.last and (found := db.value(_POSTINGS, match, through)):
             new = rows_of(self.catalog.seqs, np.fromstring(found, np.int64, sep=","))
             rows = np.concatenate([rows, new], dtype=np.int32)
         self._postings[term] = (self.catalog.last, rows)

@@ -56,7 +56,7 @@ class Query:
 
 def read(text: str, now: datetime, speakers: Iterable[str]) -> Query:
     lowered = text.lower()
-    mentions = {name: _name(name).search(text) for name in speakers if name.lower() in lowered}
+    mentions = {name: _name(name).search(text) for name in speakers if name.lower().partition(" ")[0] in lowered}
     named = [name for _, name in sorted((found.start(), name) for name, found in mentions.items() if found)]
     # People speak of themselves in the first person, and a name would swamp the rest of the vector.
     plain = text
@@ -69,7 +69,7 @@ def read(text: str, now: datetime, speakers: Iterable[str]) -> Query:
         ids=identifiers(text),
         parts=parts if len(parts) <= MOST_PARTS else [*parts[: MOST_PARTS // 2], *parts[-MOST_PARTS // 2 :]],
         speakers=named,
-        spans=list(_spans(text, now.date())),
+        spans=list(_spans(text, now.astimezone().date())),
         chinese=is_chinese(text),
         asks_when=bool(_WHEN.search(text)),
         asks_assistant=bool(_YOU_SAID.search(text)),
@@ -77,7 +77,11 @@ def read(text: str, now: datetime, speakers: Iterable[str]) -> Query:
 
 
 def _name(name: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])(['’]s)?", re.IGNORECASE)
+    """Matches a whole name or a first name. One that is also a common word, like Will, needs its capital."""
+    first = name.partition(" ")[0]
+    written = "|".join(map(re.escape, [name, first] if len(first) > 2 and uncommon_terms(first) else [name]))
+    case = re.IGNORECASE if uncommon_terms(name) else re.NOFLAG
+    return re.compile(rf"(?<![A-Za-z0-9])(?:{written})(?![A-Za-z0-9])(['’]s)?", case)
 
 
 def _spans(text: str, today: date) -> Iterator[Span]:

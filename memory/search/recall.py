@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
+from difflib import SequenceMatcher
 from itertools import islice
 
 import numpy as np
@@ -86,8 +87,8 @@ def _is_lookalike(hit: Hit, found: Candidates) -> bool:
     if not found.absent:
         return False
     held = identifiers(hit.excerpt)
-    return held.keys().isdisjoint(found.query.ids) and not set(map(_shape, held)).isdisjoint(map(_shape, found.absent))
+    return held.keys().isdisjoint(found.query.ids) and any(_alike(one, other) for one in held for other in found.absent)
 
 
-def _shape(code: str) -> str:
-    return re.sub(r"\d+", "9", re.sub("[a-z]+", "a", code))
+def _alike(one: str, other: str) -> bool:
+    return re.sub(r"\d+", "0", one) == re.sub(r"\d+", "0", other) or SequenceMatcher(None, one, other).ratio() > 0.7
