@@ -8,10 +8,12 @@ if TYPE_CHECKING:
     from hitherto.assistant import Agent
     from hitherto.library import Memory
     from hitherto.memory.digest import Digest, Note
-    from hitherto.memory.errors import BudgetError, BusyError, HithertoError
+    from hitherto.memory.erase import Erasure
+    from hitherto.memory.errors import BudgetError, BusyError, HithertoError, InputError, NotFoundError
     from hitherto.memory.facts import Fact
     from hitherto.memory.prompter import Compaction
     from hitherto.memory.search.recall import Hit
+    from hitherto.memory.session import Session
     from hitherto.tools.registry import ToolCall, ToolResult, tool
 
 __all__ = [
@@ -20,14 +22,18 @@ __all__ = [
     "BusyError",
     "Compaction",
     "Digest",
+    "Erasure",
     "Fact",
     "Hit",
     "HithertoError",
+    "InputError",
     "Memory",
+    "NotFoundError",
     "Note",
     "Notice",
     "Recalled",
     "Reply",
+    "Session",
     "Text",
     "ToolCall",
     "ToolResult",
@@ -40,6 +46,8 @@ _MODULES = (
     "memory.digest",
     "memory.facts",
     "memory.prompter",
+    "memory.session",
+    "memory.erase",
     "library",
     "memory.search.recall",
     "tools.registry",

@@ -43,8 +43,8 @@ def test_processes_that_open_a_new_store_together_all_write(home):
 
 def test_threads_share_one_memory_and_each_finds_its_own_write(memory):
     def save_and_find(i):
-        fact = memory.save(f"Locker L{i}X holds the oars")
-        return memory.recall(f"L{i}X")[0].id == fact.id
+        fact = memory.save(f"Locker LK{i:02} holds the oars")
+        return memory.recall(f"LK{i:02}")[0].id == fact.id
 
     with ThreadPoolExecutor(8) as pool:
         assert all(pool.map(save_and_find, range(40)))

@@ -85,12 +85,16 @@ class Chat:
             return input
         keys = KeyBindings()
         keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
-        history = InputHistory(self._memory.db)
         completer = WordCompleter(list(self._commands), sentence=True)
-        prompt: PromptSession[str] = PromptSession(
-            "› ", history=history, key_bindings=keys, completer=completer, complete_while_typing=False
-        )
-        return lambda: prompt.prompt(bottom_toolbar=self._toolbar())
+
+        def read() -> str:
+            history = InputHistory(self._memory.db)  # anew for each line, so that it holds nothing that was erased
+            prompt: PromptSession[str] = PromptSession(
+                "› ", history=history, key_bindings=keys, completer=completer, complete_while_typing=False
+            )
+            return prompt.prompt(bottom_toolbar=self._toolbar())
+
+        return read
 
     def _toolbar(self) -> str:
         name, budget = self._agent.session.name, self._memory.settings.budget

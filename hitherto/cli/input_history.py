@@ -23,4 +23,4 @@ class InputHistory(History):
         )
 
     def store_string(self, string: str) -> None:
-        """Slash commands last only until the chat ends."""
+        """Slash commands are not kept: `/forget TEXT` would leave a copy of the text."""
