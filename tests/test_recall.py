@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from benchmarks.recall import quality, sets
 from hitherto import HithertoError, Memory
+from hitherto.memory import log
 from hitherto.memory.ids import ids_in
 from hitherto.memory.search import briefing, chunks, vectors
 from hitherto.memory.search.terms import identifiers
@@ -168,6 +169,16 @@ def test_an_answer_is_found_by_the_words_of_its_question_and_shown_with_it(busy)
         f"[{answer}] 2025-06-18 user: Middlemarch, by a mile.",
     ]
     assert ids_in(briefed(busy, [hit], known={question})[0]) == [answer]
+
+
+def test_an_imported_message_says_who_spoke_and_that_it_was_imported(memory):
+    for role, text in (("assistant", "What is your favourite novel?"), ("user", "Middlemarch, by a mile.")):
+        log.append(memory.db, "old", {"role": role, "content": text}, at=NOW, origin="import")
+    text, _ = briefed(memory, memory.recall("Middlemarch", limit=1))
+    assert [line.split(" ", 2)[2] for line in text.splitlines()] == [
+        "assistant (import): What is your favourite novel?",
+        "user (import): Middlemarch, by a mile.",
+    ]
 
 
 def test_a_briefing_is_in_time_order_and_keeps_the_best_that_fit(busy):

@@ -107,7 +107,7 @@ def _similar(memory: Memory, fact: Fact) -> list[str]:
 
 
 def _said(message: Message, text: str) -> str:
-    return f"[{message.id}] {message.at:%Y-%m-%d %H:%M} {message.speaker or message.origin}: {text}"
+    return f"[{message.id}] {message.at:%Y-%m-%d %H:%M} {briefing.who(message)}: {text}"
 
 
 def _held(fact: Fact) -> str:

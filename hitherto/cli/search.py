@@ -56,7 +56,7 @@ def reindex(context: typer.Context) -> None:
 
 
 def print_hits(hits: "Sequence[Hit]", *, explain: bool = False) -> None:
-    from hitherto.memory.search.briefing import shown
+    from hitherto.memory.search.briefing import shown, who
 
     if not hits:
         warn("Nothing is remembered about that.")
@@ -65,7 +65,7 @@ def print_hits(hits: "Sequence[Hit]", *, explain: bool = False) -> None:
         (
             hit.id,
             f"{hit.at:%Y-%m-%d}",
-            hit.speaker or (hit.origin if hit.kind == "message" else hit.kind),
+            who(hit) if hit.kind == "message" else hit.kind,
             "(outdated) " * hit.outdated + shown(hit),
             *[f"{hit.score:.2f} = {', '.join(hit.reasons)}"] * explain,
         )

@@ -61,8 +61,14 @@ def brief(
 
 def line(hit: Hit) -> str:
     labels = {"fact": f"fact {hit.key or ''}".strip() + f", from {hit.origin}", "digest": "digest"}
-    label = labels.get(hit.kind) or _speaker(hit.speaker, hit.origin)
+    label = labels.get(hit.kind) or who(hit)
     return _line(hit.id, hit.at, label, shown(hit), outdated=hit.outdated)
+
+
+def who(said: Hit | Message) -> str:
+    """Who spoke. Neither a name nor a role may hide that the words came from a tool or an import."""
+    name = said.speaker or (said.role if said.origin == "import" else None)
+    return said.origin if not name else name if said.origin == "user" else f"{name} ({said.origin})"
 
 
 def shown(hit: Hit) -> str:
@@ -92,14 +98,9 @@ def _neighbours(db: Database, message: Message, hit: Hit) -> list[tuple[str, _Li
             text = "…" * (len(text) > NEIGHBOUR) + text[-NEIGHBOUR:]
         if wanted:
             outdated = bool(successors(db, other.id, other.text, datetime.now()))
-            written = _line(other.id, other.at, _speaker(other.speaker, other.origin), text, outdated=outdated)
+            written = _line(other.id, other.at, who(other), text, outdated=outdated)
             needed.append((other.id, _Line(other.at, other.seq, written)))
     return needed
-
-
-def _speaker(name: str | None, origin: str) -> str:
-    """A name must not hide that its words came from a tool or an import."""
-    return origin if not name else name if origin == "user" else f"{name} ({origin})"
 
 
 def _line(item: str, at: datetime, label: str, text: str, *, outdated: bool) -> str:

@@ -36,6 +36,7 @@ class Hit:
     reasons: tuple[str, ...]  # what each signal added to the score, most first
     origin: Origin
     key: str | None = None
+    role: str | None = None  # of a message: user or assistant
     relevant: bool = True  # whether it has enough in common with the query to be offered unasked
 
 
@@ -53,7 +54,8 @@ def of(stored: Fact | Message | StoredDigest, moment: datetime, excerpt: str) ->
         Hit, id=stored.id, text=stored.text, excerpt=excerpt, score=0, reasons=(), speaker=None, outdated=False
     )
     if isinstance(stored, Message):
-        return hit(kind="message", at=stored.at, session=stored.session, speaker=stored.speaker, origin=stored.origin)
+        said = partial(hit, speaker=stored.speaker, role=stored.role, origin=stored.origin)
+        return said(kind="message", at=stored.at, session=stored.session)
     if isinstance(stored, StoredDigest):
         return hit(kind="digest", at=stored.at, session=stored.session, origin="assistant")
     replaced = stored.valid_to is not None and stored.valid_to <= moment
