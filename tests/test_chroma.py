@@ -51,7 +51,7 @@ def indexed(tmp_path_factory):
         memory.save(CAT)
         with memory.db.write():
             for i in range(1100):
-                memory.save(f"{('Bus', 'Train', 'Ferry', 'Tram')[i % 4]} {i}")
+                memory.session().append({"role": "user", "content": f"{('Bus', 'Train', 'Ferry', 'Tram')[i % 4]} {i}"})
         settle(memory)
         return memory.path
 
@@ -78,13 +78,13 @@ def scramble(path):
 def test_a_damaged_folder_is_reported_changes_no_result_and_is_rebuilt(indexed, home, pattern, damage):
     shutil.copytree(indexed, home)
     with Memory(home) as memory:
-        before = [hit.id for hit in memory.recall("pet cat", limit=1)]
+        assert memory.recall("pet cat")[0].text == CAT
         assert served_by_chroma(memory)
     [target] = home.glob(pattern)
     damage(target)
     with Memory(home) as memory:
         assert "reindex" in health.vector_index(memory).remedy
-        assert [hit.id for hit in memory.recall("pet cat", limit=1)] == before
+        assert memory.recall("pet cat")[0].text == CAT
         assert len(memory.recall("public transport", limit=50)) == 50
         settle(memory)
         assert served_by_chroma(memory) and health.vector_index(memory).ok
