@@ -114,7 +114,7 @@ def _follow(db: Database, found: Copies, runs: list[Words], literal: str | None)
 
 
 def _take_sessions(db: Database, found: Copies) -> None:
-    """Add the messages of each erased session, and the sessions in which helpers worked for an erased message."""
+    """Add the messages of each erased session, and the sessions in which sub-agents worked for an erased message."""
     found.messages |= {message.id: message for session in found.sessions for message in log.between(db, session)}
     for session in db.column(f"SELECT name FROM sessions WHERE source IN {ANY}", listed(found.messages)):
         found.sessions.append(session)

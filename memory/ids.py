@@ -18,10 +18,6 @@ def derived_id(kind: str, *parts: str) -> str:
     return _spell(kind, hashlib.sha256("\0".join(parts).encode(errors="replace")).digest(), 13)
 
 
-def kind_of(item: str) -> str | None:
-    return next((kind for kind, letter in LETTERS.items() if item.startswith(f"{letter}_")), None)
-
-
 def ids_in(text: str) -> list[str]:
     """The ids that a text mentions. Every recalled copy is labelled with its source's, so erasure can follow it."""
     return _ID.findall(text)

@@ -1,6 +1,7 @@
 """The loop, through the real SDK against the strict fake."""
 
 import json
+from datetime import datetime
 
 import pytest
 
@@ -45,6 +46,13 @@ def test_a_saved_fact_reaches_the_model_after_a_restart_in_another_session(api, 
         assert [(fact.origin, fact.source) for fact in memory.facts()] == [("assistant", told.turn)]
     assert "Miso" in text_in(api.requests[-1])
     assert isinstance(events[0], Recalled)
+
+
+def test_a_fact_from_a_replayed_turn_has_that_turns_date(api, memory):
+    then = datetime(2024, 3, 1, 9).astimezone()
+    api.script.append(Say(calls=[("save_memory", {"value": "The user lives in Leeds"})]))
+    Agent(memory).run("I live in Leeds", at=then)
+    assert [fact.valid_from for fact in memory.facts()] == [then]
 
 
 @pytest.mark.parametrize("thanks", ["thanks", "Thank you!", "谢谢！", "好的"])

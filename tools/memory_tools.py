@@ -38,7 +38,13 @@ def save_memory(
     # Small models fill in `replaces` with anything, and that must not cost the user the fact.
     known = replaces if replaces and scope.memory.history(replaces) else None
     fact = scope.memory.save(
-        value, key=key, replaces=known, pinned=pinned or None, origin="assistant", source=scope.source
+        value,
+        key=key,
+        replaces=known,
+        valid_from=scope.at,
+        pinned=pinned or None,
+        origin="assistant",
+        source=scope.source,
     )
     lines = [f"{'Saved' if fact.source == scope.source else 'Already known'} as [{fact.id}]."]
     if replaces and not known:

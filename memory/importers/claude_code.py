@@ -33,7 +33,7 @@ class _Transcript:
     """Holds a reply back while more of its rows may come, and queued text while it may still show as a message."""
 
     def __init__(self, source: Source) -> None:
-        self._source, self._at = source, source.modified
+        self._at = source.modified
         about: dict[str, Any] = {}
         with source.text() as file:
             for _, row in json_stream.lines(file):
