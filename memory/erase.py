@@ -16,6 +16,11 @@ from hitherto.memory.search import passages
 from hitherto.memory.text import clip, one_line
 from hitherto.memory.times import stamp
 
+CAVEAT = "Erasure cannot reach paraphrases, your own backups and exports, or what a provider has already received."
+DELAYED = (
+    "Erased from the store, but the bytes are still on disk, most likely because another program is reading it. "
+    "hitherto finishes the scrub by itself once it can."
+)
 _SHOWN = 20
 
 
@@ -98,7 +103,6 @@ def _remove(db: Database, found: Copies) -> None:
             log.rewrite(db, replace(redact.skeleton(message), searchable=False))
     for _, after in found.edits.values():
         log.rewrite(db, after)
-    db.run(f"DELETE FROM sessions WHERE source IN {ANY}", listed(found.messages))  # of sub-agents, and never indexed
 
 
 def _retitle(db: Database, found: Copies) -> None:

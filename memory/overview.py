@@ -1,13 +1,16 @@
 """Read-only views of a store, for the people who inspect it."""
 
+import sqlite3
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from hitherto.memory import facts, frames, log
+from hitherto.memory import facts, frames, log, paging
 from hitherto.memory.database import Database
+from hitherto.memory.errors import NotFoundError
 from hitherto.memory.messages import Message
+from hitherto.memory.paging import Page, Place
 from hitherto.memory.prompter import Prompter
 from hitherto.memory.text import encodable
 from hitherto.memory.times import local, stamp
@@ -24,6 +27,11 @@ class SessionSummary:
     updated_at: datetime
     messages: int
 
+    @classmethod
+    def from_row(cls, row: sqlite3.Row) -> "SessionSummary":
+        times = local(row["created_at"]), local(row["updated_at"])
+        return cls(row["name"], row["id"], row["title"], row["source"], *times, row["messages"])
+
 
 @dataclass(frozen=True)
 class Context:
@@ -37,12 +45,24 @@ class Context:
     messages: list[dict[str, Any]]
 
 
-def sessions(db: Database, *, limit: int = -1, offset: int = 0) -> list[SessionSummary]:
-    rows = db.rows("SELECT * FROM sessions ORDER BY updated_at DESC LIMIT ? OFFSET ?", limit, offset)
-    return [
-        replace(SessionSummary(**dict(row)), created_at=local(row["created_at"]), updated_at=local(row["updated_at"]))
-        for row in rows
-    ]
+def sessions(db: Database) -> list[SessionSummary]:
+    return [SessionSummary.from_row(row) for row in db.rows("SELECT * FROM sessions ORDER BY updated_at DESC")]
+
+
+def sessions_page(db: Database, place: Place, size: int) -> Page[SessionSummary]:
+    sql = "SELECT *, updated_at || id AS place FROM sessions WHERE 1"
+    return paging.select(db, sql, place=place, size=size, key="place").map(SessionSummary.from_row)
+
+
+def session(db: Database, name_or_id: str) -> SessionSummary:
+    row = db.row("SELECT * FROM sessions WHERE name = ?", log.session_named(db, name_or_id))
+    if row is None:
+        raise NotFoundError(f"No conversation has the name or id {name_or_id!r}.")
+    return SessionSummary.from_row(row)
+
+
+def is_empty(db: Database) -> bool:
+    return not db.value("SELECT EXISTS (SELECT 1 FROM facts) OR EXISTS (SELECT 1 FROM messages)")
 
 
 def context(db: Database, session: str, budget: int, step: Step | None = None) -> Context:

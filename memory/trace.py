@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from hitherto.memory import paging
 from hitherto.memory.database import Database
+from hitherto.memory.paging import Page, Place
 from hitherto.memory.times import local, stamp
 
 
@@ -47,3 +49,14 @@ def latest_turn(db: Database, session: str | None = None) -> str | None:
     sql = "SELECT turn FROM steps WHERE turn != '' AND (?1 IS NULL OR session = ?1) ORDER BY seq DESC LIMIT 1"
     turn: str | None = db.value(sql, session)
     return turn
+
+
+def numbered(db: Database, turn: str) -> dict[int, Step]:
+    """A turn's steps, each under the number that `sent.request` knows it by."""
+    return {row["seq"]: Step.from_row(row) for row in db.rows("SELECT * FROM steps WHERE turn = ? ORDER BY seq", turn)}
+
+
+def turns(db: Database, place: Place, size: int) -> Page[str]:
+    """The ids of the turns of all sessions, in the order in which they took their first step."""
+    sql = "SELECT seq, turn FROM steps s WHERE turn != '' AND seq = (SELECT min(seq) FROM steps WHERE turn = s.turn)"
+    return paging.select(db, sql, place=place, size=size).map(lambda row: str(row["turn"]))

@@ -2,7 +2,8 @@
 
 from sqlite_utils import Migrations
 
-from hitherto.migrations import m001_store
+from hitherto.migrations import m001_store, m002_views
 
 migrations = Migrations("hitherto")
 migrations(name="001_store")(m001_store.apply)
+migrations(name="002_views")(m002_views.apply)

@@ -7,14 +7,14 @@ from typing import Annotated
 
 import typer
 
-from hitherto.cli import converse, facts, inspect, search, transfer, upkeep, work
+from hitherto.cli import converse, facts, inspect, search, serving, transfer, upkeep, work
 from hitherto.cli.terminal import Options, warn
 from hitherto.memory.errors import HithertoError
 
 app = typer.Typer(
     pretty_exceptions_enable=False, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
-for module in (converse, facts, search, inspect, work, transfer, upkeep):
+for module in (converse, facts, search, inspect, work, serving, transfer, upkeep):
     app.add_typer(module.commands)
 
 

@@ -1,0 +1,55 @@
+"""Commands that open the memory to a browser and to other programs."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from hitherto.cli.converse import Budget, Folders, ModelName
+from hitherto.cli.terminal import open_memory, say, warn
+
+commands = typer.Typer()
+PANEL = "Serve"
+
+
+@commands.command(rich_help_panel=PANEL)
+def serve(
+    context: typer.Context,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port, or 0 for any that is free.")] = 8765,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--allow-host", help="Another name that the server is reached by. Can be repeated."),
+    ] = None,
+    budget: Budget = None,
+    model: ModelName = None,
+    folders: Folders = None,
+) -> None:
+    """Run the web inspector and the HTTP API."""
+    from hitherto.agent.offline import HOW_TO_CONNECT
+    from hitherto.providers import connect
+    from hitherto.web.server import Server
+
+    memory = open_memory(context, one_shot=False, budget=budget, model=model, folders=folders or None)
+    if connect(memory.settings.model, memory.settings) is None:
+        warn(HOW_TO_CONNECT)
+    server = Server(memory, host, port, names or [])
+    if not server.is_local:
+        warn("Other machines can reach this address, and nothing is encrypted. Use an SSH tunnel or a proxy with TLS.")
+    warn("Open this link to sign in. It holds the token, so keep it to yourself. Ctrl-C stops the server.")
+    say(server.link)
+    with suppress(KeyboardInterrupt):
+        server.run()
+
+
+@commands.command(rich_help_panel=PANEL)
+def mcp(
+    context: typer.Context,
+    allow_pins: Annotated[
+        bool, typer.Option("--allow-pins", help="Let the client pin facts and replace pinned ones.")
+    ] = False,
+) -> None:
+    """Serve the memory tools to an MCP client, over stdio."""
+    from hitherto import mcp_server
+
+    mcp_server.serve(open_memory(context, one_shot=False), allow_pins=allow_pins)

@@ -1,0 +1,1 @@
+"""The web inspector and the HTTP API, in one FastAPI application."""

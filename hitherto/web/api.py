@@ -1,0 +1,135 @@
+"""The HTTP API's routes."""
+
+import logging
+import re
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from fastapi.encoders import jsonable_encoder
+from fastapi.security import HTTPBearer
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from hitherto.agent.events import Event, Reply
+from hitherto.memory import fact_list
+from hitherto.memory.errors import InputError
+from hitherto.memory.facts import Fact
+from hitherto.memory.paging import Place
+from hitherto.memory.text import checked, encodable
+from hitherto.memory.times import end_of
+from hitherto.tools.memory_tools import BRIEF_WAIT
+from hitherto.web import bodies, errors
+from hitherto.web.turns import Approval
+from hitherto.web.wiring import TheMemory, TheTurns
+
+logger = logging.getLogger("uvicorn.error")
+router = APIRouter(
+    dependencies=[Depends(HTTPBearer(auto_error=False))],  # only for the schema: the gate does the checking
+    responses={"default": {"model": bodies.Failure, "description": "A failure."}},
+    generate_unique_id_function=lambda route: route.name,
+)
+Begun = tuple[str, Event | Approval, AsyncIterator[Event | Approval]]
+
+
+@router.post("/agent")
+async def ask(question: bodies.Question, turns: TheTurns) -> bodies.Answer:
+    """Take one turn and return the reply. A tool call that needs approval is denied."""
+    session = _session(question)
+    *_, reply = [event async for event in turns.take(question.message, session, approvals=False)]
+    assert isinstance(reply, Reply)
+    return _answer(reply, session)
+
+
+async def _begin(question: bodies.StreamedQuestion, turns: TheTurns) -> AsyncIterator[Begun]:
+    """The response waits for the first event, so that a turn which cannot begin gets its own status."""
+    session = _session(question)
+    async with aclosing(turns.take(question.message, session, approvals=question.approvals)) as events:
+        yield session, await anext(events), events
+
+
+@router.post("/agent/stream", response_class=EventSourceResponse)
+async def ask_streaming(begun: Annotated[Begun, Depends(_begin)]) -> AsyncIterator[ServerSentEvent]:
+    """Take one turn as server-sent events, each with a JSON object.
+
+    They are `recalled`, `text`, `tool_call`, `approval`, `tool_result`, `compaction` and `notice`. The last is `reply`,
+    with what `/agent` returns, or `error`. Hanging up ends the turn.
+    """
+    session, first, rest = begun
+    yield _sent(first, session)
+    try:
+        async for event in rest:
+            yield _sent(event, session)
+    except Exception as error:  # the status has been sent, so the failure goes in the stream
+        status, detail = errors.explain(error)
+        if status == 500:
+            logger.exception("A turn failed.")
+        yield ServerSentEvent(event="error", data={"status": status, "detail": detail})
+
+
+@router.post("/approvals/{id}", status_code=204)
+async def approve(id: str, decision: bodies.Decision, turns: TheTurns) -> None:
+    """Answer an `approval` event. A call that gets no answer in five minutes is denied."""
+    turns.answer(id, decision.allow)
+
+
+@router.post("/facts")
+def save(fact: bodies.NewFact, memory: TheMemory) -> Fact:
+    """Remember a fact. A repeat adds nothing, and returns the fact that was there."""
+    return memory.save(**encodable(fact.model_dump()))
+
+
+@router.get("/facts")
+def list_facts(
+    memory: TheMemory,
+    limit: Annotated[int, Query(ge=1, le=1000, description="The most facts in a page.")] = 100,
+    after: Annotated[str | None, Query(pattern=r"^\d+$", description="The `next` of the page before.")] = None,
+) -> bodies.Facts:
+    """List the facts that hold now, oldest first."""
+    page = fact_list.page(memory.db, Place(after=after), limit, from_start=True)
+    return bodies.Facts(facts=page.items, next=page.after)
+
+
+@router.get("/recall")
+def recall(
+    memory: TheMemory,
+    query: Annotated[str, Query(description="A question, some words or an exact key.")],
+    limit: Annotated[int, Query(ge=1, le=100, description="The most hits.")] = 10,
+    as_of: Annotated[str | None, Query(description="What held on this date, as 2026-01-31.")] = None,
+    session: Annotated[str | None, Query(description="Search only this conversation, and the facts.")] = None,
+) -> bodies.Hits:
+    """Search the facts and everything that was said. The best hit is first."""
+    hits = memory.recall(query, limit=limit, as_of=end_of(as_of) if as_of else None, session=session, wait=BRIEF_WAIT)
+    return bodies.Hits(hits=hits, pending=memory.semantic.catch_up(0))
+
+
+@router.post("/forget")
+def forget(what: bodies.Forgetting, memory: TheMemory) -> bodies.Forgotten:
+    """Erase something for good, with every copy of it."""
+    if (what.id is None) == (what.matching is None):
+        raise InputError('Give either "id" or "matching".')
+    erasure = memory.forget(what.id, matching=what.matching, dry_run=what.dry_run)
+    return bodies.Forgotten(
+        erased=not what.dry_run,
+        facts=[fact.id for fact in erasure.facts],
+        messages=[message.id for message in erasure.messages],
+        copies=[message.id for message in erasure.copies],
+        sessions=list(erasure.sessions),
+        preview=erasure.describe() if what.dry_run else None,
+        pending=erasure.pending,
+    )
+
+
+def _session(question: bodies.Question) -> str:
+    return f"api-{secrets.token_hex(6)}" if question.session is None else checked(question.session, "name")
+
+
+def _answer(reply: Reply, session: str) -> bodies.Answer:
+    return bodies.Answer(result=reply.text, session=session, turn=reply.turn, stop=reply.stop, cost=reply.cost)
+
+
+def _sent(event: Event | Approval, session: str) -> ServerSentEvent:
+    name = re.sub("(?<=.)([A-Z])", r"_\1", type(event).__name__).lower()
+    data = _answer(event, session) if isinstance(event, Reply) else event
+    return ServerSentEvent(event=name, data=encodable(jsonable_encoder(data)))

@@ -1,0 +1,40 @@
+"""The application: the gate, the API, the pages and their files."""
+
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.middleware import Middleware
+from fastapi.staticfiles import StaticFiles
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+
+from hitherto.library import Memory
+from hitherto.web import api, errors, pages
+from hitherto.web.credentials import Credentials
+from hitherto.web.gate import BODY_LIMIT, Gate
+from hitherto.web.turns import Turns
+
+
+def create_app(memory: Memory, token: str, hosts: Iterable[str] = ()) -> FastAPI:
+    credentials = Credentials(token)
+    app = FastAPI(
+        title="hitherto",
+        summary="Talk to the assistant, and save, recall, list and forget its memories.",
+        version=version("hitherto"),
+        docs_url=None,  # FastAPI's own pages load from a CDN
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        form_limits={"max_files": 0},
+        middleware=[
+            Middleware(Gate, credentials=credentials, hosts=hosts),
+            Middleware(RequestBodyLimitMiddleware, max_body_size=BODY_LIMIT),  # for a body of no declared length
+        ],
+        exception_handlers=dict.fromkeys(errors.HANDLED, errors.respond),
+    )
+    app.state.memory, app.state.turns, app.state.credentials = memory, Turns(memory), credentials
+    app.include_router(api.router)
+    for router in pages.ROUTERS:
+        app.include_router(router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    return app

@@ -1,0 +1,71 @@
+"""What the API takes and returns. These names are a promise: add to them, but change none."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
+
+from hitherto.memory.facts import Fact
+from hitherto.memory.search.recall import Hit
+
+
+class _Given(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # a misspelt dry_run must not erase
+
+
+class Question(_Given):
+    message: str = Field(description="What to say to the assistant.")
+    session: str | None = Field(None, description="The conversation to continue or begin. Left out, it is a new one.")
+
+
+class StreamedQuestion(Question):
+    approvals: StrictBool = Field(False, description="Send `approval` events and wait for their answers.")
+
+
+class Answer(BaseModel):
+    result: str = Field(description="The assistant's reply.")
+    session: str = Field(description="Send this back to continue the conversation.")
+    turn: str = Field(description="The id of your message.")
+    stop: str = Field(description="`end_turn`, another reason to stop, or `offline` when no model is connected.")
+    cost: float | None = Field(description="In dollars, or null when a price is unknown.")
+
+
+class Decision(_Given):
+    allow: StrictBool = Field(description="Whether the call may run.")
+
+
+class NewFact(_Given):
+    text: str = Field(description="The fact, as one full sentence.")
+    key: str | None = Field(None, description="A name such as home_city. Saving under it again replaces the fact.")
+    replaces: str | None = Field(None, description="The id of the fact that this corrects.")
+    valid_from: datetime | None = Field(None, description="Since when it holds. Left out, it is now.")
+    pinned: StrictBool | None = Field(None, description="Keep it in every prompt, or stop.")
+
+
+class Facts(BaseModel):
+    facts: list[Fact]
+    next: str | None = Field(description="Pass this as `after` for the next page. It is null on the last.")
+
+
+class Hits(BaseModel):
+    hits: list[Hit]
+    pending: int = Field(description="Passages that are not embedded yet, and were searched by keyword only.")
+
+
+class Forgetting(_Given):
+    id: str | None = Field(None, description="A fact's id or key, a message's id, or a session's name.")
+    matching: str | None = Field(None, description="Erase whatever contains this text instead.")
+    dry_run: StrictBool = Field(False, description="Only say what would go.")
+
+
+class Forgotten(BaseModel):
+    erased: bool = Field(description="False after a dry run.")
+    facts: list[str] = Field(description="The ids of the facts, in all their versions.")
+    messages: list[str] = Field(description="The ids of the messages that go whole.")
+    copies: list[str] = Field(description="The ids of the messages that lose a copy.")
+    sessions: list[str] = Field(description="The names of the sessions that go whole.")
+    preview: str | None = Field(description="After a dry run, all of this in words for a person to approve.")
+    pending: bool = Field(description="The bytes are still on disk, and will be scrubbed when that is possible.")
+
+
+class Failure(BaseModel):
+    detail: str = Field(description="What happened, and what to do next.")

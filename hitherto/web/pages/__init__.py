@@ -1,0 +1,5 @@
+"""The inspector's pages, one module for each view. Their addresses are not part of the API."""
+
+from hitherto.web.pages import chat, context, conversations, facts, forgetting, recall, reference, sign_in, usage
+
+ROUTERS = [page.router for page in (sign_in, facts, forgetting, conversations, context, recall, usage, chat, reference)]

@@ -1,0 +1,58 @@
+"""Facts: the list, one fact's history, and adding, correcting and pinning."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Response
+
+from hitherto.memory import fact_list, log, overview
+from hitherto.memory.errors import InputError, NotFoundError
+from hitherto.memory.messages import Origin
+from hitherto.web.rendering import redirect, render, url
+from hitherto.web.wiring import TheMemory, ThePlace
+
+router = APIRouter(prefix="/ui/facts")
+PAGE = 30
+Field = Annotated[str, Form()]
+
+
+@router.get("")
+def listing(
+    memory: TheMemory,
+    place: ThePlace,
+    q: str = "",
+    state: fact_list.State = "current",
+    origin: Origin | Literal[""] = "",
+) -> Response:
+    page = fact_list.page(memory.db, place, PAGE, containing=q, state=state, origin=origin or None)
+    filters = {"q": q, "state": state, "origin": origin}
+    here = url("/ui/facts", **filters, **vars(place))
+    return render("facts.html", page=page, filters=filters, here=here, empty=overview.is_empty(memory.db))
+
+
+@router.post("")
+def save(
+    memory: TheMemory,
+    text: Field = "",
+    key: Field = "",
+    replaces: Field = "",
+    pinned: Annotated[bool, Form()] = False,
+) -> Response:
+    text = text.replace("\r\n", "\n")  # as a browser sends each line break
+    fact = memory.save(text, key=key.strip() or None, replaces=replaces or None, pinned=pinned or None)
+    return redirect(f"/ui/facts/{fact.id}", saved=1)
+
+
+@router.get("/{fact_id}")
+def one(memory: TheMemory, fact_id: str, saved: bool = False) -> Response:
+    if not (versions := memory.history(fact_id)):
+        raise NotFoundError(f"No fact has the id {fact_id!r}. It may have been forgotten.")
+    sources = {fact.id: log.find(memory.db, fact.source) for fact in versions if fact.source}
+    return render("fact.html", versions=versions, sources=sources, saved=saved)
+
+
+@router.post("/{fact_id}/pin")
+def pin(memory: TheMemory, fact_id: str, pinned: Annotated[bool, Form()], back: Field = "") -> Response:
+    if back and not back.startswith("/ui/facts"):
+        raise InputError("That is not the address of a page of facts.")
+    fact = memory.pin(fact_id) if pinned else memory.unpin(fact_id)
+    return redirect(back or f"/ui/facts/{fact.id}", anchor=fact.id if back else "")

@@ -1,0 +1,63 @@
+"""Listening: the socket, the token and its sign-in link, and uvicorn."""
+
+import ipaddress
+import re
+import secrets
+import socket
+import threading
+from collections.abc import Iterable
+from importlib import import_module
+from urllib.parse import urlencode
+
+import uvicorn
+
+from hitherto.library import Memory
+from hitherto.memory import tokens
+from hitherto.memory.errors import InputError
+from hitherto.providers import connect
+from hitherto.web.app import create_app
+
+
+class Server:
+    """It listens from the moment that it is made, so its link can be used at once."""
+
+    def __init__(self, memory: Memory, host: str, port: int, names: Iterable[str] = ()) -> None:
+        self._memory = memory
+        self.token = memory.settings.token.get_secret_value() if memory.settings.token else secrets.token_urlsafe(24)
+        if not re.fullmatch("[!-~]+", self.token):
+            raise InputError("HITHERTO_TOKEN must fit in a header: only ASCII letters, digits and punctuation.")
+        app = create_app(memory, self.token, [host, *names])
+        # No access log: addresses hold the token and what was searched for.
+        config = uvicorn.Config(app, access_log=False, log_level="warning", ws="none", timeout_graceful_shutdown=2)
+        self._uvicorn = uvicorn.Server(config)
+        self._socket = _listen(host, port)
+        bound, port = self._socket.getsockname()[:2]
+        address = ipaddress.ip_address(bound)
+        shown = "localhost" if address.is_unspecified else f"[{bound}]" if address.version == 6 else bound
+        self.is_local, self.url = address.is_loopback, f"http://{shown}:{port}"
+        self.link = f"{self.url}/?{urlencode({'token': self.token})}"
+
+    def run(self) -> None:
+        self._memory.semantic.start()
+        threading.Thread(target=self._warm_up, name="hitherto-warm-up", daemon=True).start()
+        with self._socket:
+            self._uvicorn.run([self._socket])
+
+    def stop(self) -> None:
+        self._uvicorn.should_exit = True
+
+    def _warm_up(self) -> None:
+        """Load what the first turn would otherwise wait seconds for."""
+        settings = self._memory.settings
+        if connect(settings.model, settings):
+            import_module("openai" if settings.model.startswith("openai:") else "anthropic")
+            tokens.has_vocabulary()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listening = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Give another --host or --port.") from None
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply's body waits 40 ms for an ACK
+    return listening
