@@ -53,7 +53,8 @@ def mentions(db: Database, seq: int, place: Place, size: int) -> Page[Mention]:
 
 
 def of_digest(db: Database, digest_id: str) -> list[Mention]:
-    return [_mention(row) for row in db.rows(f"{_NOTES} WHERE digest = ? ORDER BY seq", digest_id)]
+    rows = db.rows(f"{_NOTES} WHERE digest = ? ORDER BY seq", digest_id)
+    return [_mention(row) for row in rows if row["name"]]  # one without a name only closes another
 
 
 def _next_name(db: Database, kind: str, starting: str, forward: bool, beyond: str | None) -> str | None:

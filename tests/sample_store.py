@@ -9,7 +9,7 @@ from hitherto.memory.times import stamp
 from hitherto.tools.calculator import calculator
 from tests.fake_anthropic import Say, text_in
 
-BUDGET = 3600
+BUDGET = 2600
 START = datetime(2026, 9, 1, 9, 10)
 
 
