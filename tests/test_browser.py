@@ -1,0 +1,233 @@
+"""The inspector in Chromium, on a replayed conversation. Any console error or outside request fails a test."""
+
+import os
+import re
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from hitherto import Agent, Digest, Note
+from tests import sample_store
+from tests.disk import on_disk
+from tests.fake_anthropic import Fail, Say
+from tests.serving import CHROMIUM, chromium, serving
+
+MARKUP = (
+    '"></textarea></pre><script>window.ran=1</script><img src=/pixel onerror="window.ran=1"> ![x](/pixel) [y](/away)'
+)
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)("the browser tests need chromium on PATH")
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def server(browser, api, memory):
+    with serving(memory) as running:
+        yield running
+
+
+@pytest.fixture
+def sample(api, memory, server):
+    sample_store.fill(memory, api)
+
+
+@pytest.fixture
+def page(browser, server):
+    with browser.new_context(base_url=server.url) as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: line.type == "error" and "status of" not in line.text and faults.append(line))
+        ours = re.compile(re.escape(server.url) + r"/($|\?|ui/|static/|docs|agent/|approvals/)")
+        page.on("request", lambda request: ours.match(request.url) or faults.append(request.url))
+        page.goto(server.link)
+        yield page
+    assert faults == []
+
+
+def follow(within, name):
+    within.get_by_role("link", name=name, exact=True).first.click()
+
+
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).click()
+
+
+def say(page, text):
+    page.get_by_label("Message").fill(text)
+    page.keyboard.press("Enter")
+
+
+def test_signing_in_by_keyboard_leads_to_an_empty_store_that_explains_itself(page, server):
+    assert server.token not in page.url
+    page.context.clear_cookies()
+    page.goto("/ui/chat")
+    for token, shown in [("wrong", "That is not the token"), (server.token, "Nothing is remembered yet")]:
+        expect(page.get_by_label("Token")).to_be_focused()
+        page.keyboard.type(token + "\n")
+        expect(page.locator("main")).to_contain_text(shown)
+    for view in ("Conversations", "Context", "Recall", "Usage", "Chat"):
+        follow(page, view)
+        expect(page.locator("h1")).to_have_text(view)
+        expect(page.locator(".none")).to_be_visible()
+    page.goto("/ui/facts")
+    for key in ("Tab", "Enter", *["Tab"] * 3):  # the skip link, then on to the form
+        page.keyboard.press(key)
+    page.keyboard.type("I play the cello\n")
+    expect(page.locator("h1")).to_have_text("I play the cello")
+
+
+def test_a_fact_is_found_traced_corrected_pinned_and_forgotten(sample, page, memory, home):
+    page.get_by_label("Search").fill("live")
+    page.get_by_label("Show").select_option("replaced")
+    press(page, "Search")
+    expect(page.locator(".facts .title")).to_have_text(["I live in Lisbon"])
+    follow(page, "Source")
+    expect(page.locator(":target")).to_contain_text("a small flat near the river")
+    follow(page.locator(":target"), "I live in Lisbon")
+    page.get_by_label("Correct it").fill("I live in Matosinhos")
+    press(page, "Save correction")
+    expect(page.locator(".timeline > li > .text")).to_contain_text(["Matosinhos", "Porto", "Lisbon"])
+    follow(page, "Facts")
+    row = page.locator(".facts > li", has_text="Matosinhos")
+    press(row, "Pin")
+    expect(row).to_contain_text("pinned")
+    assert memory.history("home_city")[-1].pinned
+    follow(row, "Forget")
+    expect(page.locator(".preview")).to_contain_text("a small flat near the river")
+    assert on_disk(home, "Matosinhos")
+    press(page, "Erase for good")
+    expect(page.locator("h1")).to_have_text("Erased")
+    assert memory.history("home_city") == on_disk(home, "Matosinhos") == []
+
+
+def test_a_transcript_pairs_calls_and_sets_digests_beside_their_messages(sample, page):
+    for link in ("Conversations", "main", "Go to the start"):
+        follow(page, link)
+    call = page.locator(".call", has_text="840 * 3")
+    call.locator("summary").click()
+    expect(call.locator("pre").last).to_contain_text("2520")
+    run = page.locator(".run", has_text="My cat Miso turned four")
+    expect(run.locator(".digest")).to_contain_text("aged four")
+    log, digest = (run.locator(part).bounding_box() for part in (".log", "aside"))
+    assert digest["y"] == log["y"] and digest["x"] > log["x"] + log["width"]
+    for link in ("Conversations", "Decisions", "How to move"):
+        follow(page, link)
+    expect(page.locator(".timeline .text")).to_contain_text(["Book movers", "Hire a van"])
+    follow(page, "Digest in main")
+    expect(page.locator(":target")).to_contain_text("Book movers")
+
+
+def test_context_recall_and_usage_explain_an_answer(sample, page, memory):
+    follow(page, "Chat")
+    follow(page.locator(".message", has_text="They quoted"), "What was sent")
+    expect(page.locator(".sent.recalled").last).to_contain_text("MV-20417")
+    parts = [int(text.replace(",", "")) for text in page.locator(".parts strong").all_inner_texts()]
+    bar, *widths = (each.bounding_box()["width"] for each in page.locator(".stack, .stack rect").all())
+    assert len(parts) == 6 and all(parts)
+    assert [width / bar * sample_store.BUDGET for width in widths] == pytest.approx(parts, abs=3)
+    page.locator(".chart a").first.click()
+    expect(page.locator(".request")).not_to_contain_text("MV-20417")
+    expect(page.locator(".request")).to_contain_text("I live in Lisbon")
+
+    follow(page, "Recall")
+    page.get_by_label("Query").fill("MV-20417")
+    press(page, "Recall")
+    hit = page.locator(".hits > li", has=page.locator(".found", has_text="The movers quoted"))
+    for text in ("2026-09-13", "1180 + 2520", "has the id or key that you gave"):
+        expect(hit).to_contain_text(text)
+
+    follow(page, "Usage")
+    tokens = memory.db.value("SELECT sum(input_tokens) FROM usage WHERE day = '2026-09-22'")
+    expect(page.get_by_role("row", name="2026-09-22")).to_contain_text(f"{tokens:,}")
+    follow(page, "Turns")
+    trace = page.locator(".trace", has_text="There is a flat in Bonfim")
+    trace.locator("summary").click()
+    expect(trace.get_by_role("row", name="calculator")).to_be_visible()
+    follow(page, "Indexes")
+    press(page, "Check in full")
+    expect(page.locator(".rows .tag")).to_have_text(["ok"] * 5)
+
+
+def test_chat_streams_asks_for_approval_and_shows_the_memories_used(api, page, memory):
+    fact, seen = memory.save("My cat is called Miso"), threading.Event()
+    api.script.append(Say("Let me check.", calls=[("calculator", {"expression": "1"})]))
+    api.respond = lambda body: Say("She is **Miso**." * seen.wait(60))
+    follow(page, "Chat")
+    say(page, "What is my cat called?")
+    expect(page.locator("#live")).to_contain_text("Let me check.")  # while the turn is still with the model
+    seen.set()
+    answer = page.locator("#log .message").last
+    expect(answer.locator(".prose strong")).to_have_text("Miso")
+    expect(answer.locator(".recalled a")).to_have_attribute("href", f"/ui/find/{fact.id}")
+
+    for button, left in [("Deny", [fact]), ("Allow", [])]:
+        api.script.extend([Say(calls=[("forget_memory", {"id": fact.id})]), Say(f"After {button}.")])
+        say(page, "Drop that.")
+        expect(page.locator(".approval")).to_contain_text(fact.text)
+        press(page, button)
+        expect(answer).to_contain_text(f"After {button}.")
+        assert memory.facts() == left
+    expect(page.locator("main")).not_to_contain_text(fact.text)
+
+
+def test_chat_says_what_went_wrong_and_can_be_stopped(api, page, memory):
+    follow(page, "Chat")
+    with memory.session("main").turn():
+        say(page, "Not lost")
+        expect(page.get_by_role("alert")).to_contain_text("busy")
+    expect(page.get_by_label("Message")).to_have_value("Not lost")
+    api.script.extend([Fail(401), Say(calls=[("save_memory", {"value": "I like tea", "pinned": True})])])
+    press(page, "Send")
+    expect(page.get_by_role("alert")).to_contain_text("ANTHROPIC_API_KEY")
+    expect(page.locator("#log")).to_contain_text("Not lost")
+    say(page, "Pin it")
+    expect(page.locator(".approval")).to_be_visible()
+    press(page, "Stop")
+    expect(page.locator("#live")).to_have_text("Stopped.")
+    assert memory.facts() == []
+
+
+def test_markup_stays_text_in_every_view(api, page, memory):
+    def check():
+        expect(page.locator("main")).to_contain_text("<script>window.ran=1</script>")
+        assert page.locator("main :is(script, img, a[href='/away'])").count() == 0, page.url
+        assert page.evaluate("window.ran") is None
+
+    api.script.extend([Say(calls=[("save_memory", {"value": MARKUP, "key": MARKUP})]), Say(MARKUP), Say(MARKUP)])
+    agent = Agent(memory, session=MARKUP)
+    turn = agent.run(MARKUP).turn
+    agent.run(MARKUP * 3)
+    agent.session.compact(budget=4000, force=True, summarize=lambda _: Digest(entities=[Note(MARKUP[:60], MARKUP)]))
+    [fact] = memory.facts()
+    views = ["facts", f"facts/{fact.id}", f"forget?target={fact.id}", "conversations", f"find/{turn}", "names"]
+    for view in [*views, "names/1", f"messages/{turn}", "context", "recall?q=window.ran", "usage/turns"]:
+        page.goto(f"/ui/{view}")
+        check()
+    page.goto(f"/ui/find/{turn}")
+    follow(page, "Continue")
+    api.script.append(Say(MARKUP, calls=[("forget_memory", {"id": fact.id})]))
+    say(page, MARKUP)
+    expect(page.locator(".approval")).to_be_visible()
+    check()
+    press(page, "Deny")
+    expect(page.locator("#log .message").last).to_contain_text("OK.")
+    check()
+
+
+def test_every_view_fits_a_phone_and_follows_the_dark_theme(sample, page, memory):
+    memory.save("unbroken" * 80, key="k" * 200)
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.emulate_media(color_scheme="dark")
+    for name, address in sample_store.views(memory).items():
+        assert page.goto(address).ok
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, name
+    colours = page.evaluate("['backgroundColor', 'color'].map(name => getComputedStyle(document.body)[name])")
+    paper, ink = (max(map(int, re.findall(r"\d+", colour))) for colour in colours)
+    assert paper < 60 and ink > 200
