@@ -80,13 +80,13 @@ def test_a_long_history_that_was_never_sent_is_not_rendered_whole(memory, client
 def test_a_link_to_a_long_result_leads_to_its_call_and_on_to_the_whole(memory, client):
     session = memory.session("a/b?c")
     session.append({"role": "assistant", "content": [{"type": "tool_use", "id": "c1", "name": "fetch", "input": {}}]})
-    result = {"type": "tool_result", "tool_use_id": "c1", "content": "row\n" * 3000 + "the end"}
+    result = {"type": "tool_result", "tool_use_id": "c1", "content": "row\n" * 3000 + "last row"}
     result_id = session.append({"role": "user", "content": [result]})
     for i in range(40):
         session.append({"role": "user", "content": f"Later {i}"})
     page = client.get(f"/ui/find/{result_id}").text
-    assert f'id="{result_id}"' in page and "fetch" in page and "the end" not in page
-    assert "the end" in client.get(re.search(r'href="([^"]+)">Read all', page)[1]).text
+    assert f'id="{result_id}"' in page and "fetch" in page and "last row" not in page
+    assert "last row" in client.get(re.search(r'href="([^"]+)">Read all', page)[1]).text
 
 
 def test_it_erases_only_what_the_preview_showed(memory, client):

@@ -30,8 +30,9 @@ def create_app(memory: Memory, token: str, hosts: Iterable[str] = ()) -> FastAPI
             Middleware(Gate, credentials=credentials, hosts=hosts),
             Middleware(RequestBodyLimitMiddleware, max_body_size=BODY_LIMIT),  # for a body of no declared length
         ],
-        exception_handlers=dict.fromkeys(errors.HANDLED, errors.respond),
     )
+    for kind in errors.HANDLED:
+        app.add_exception_handler(kind, errors.respond)
     app.state.memory, app.state.turns, app.state.credentials = memory, Turns(memory), credentials
     app.include_router(api.router)
     for router in pages.ROUTERS:

@@ -34,7 +34,7 @@ def context(
     if raw and view:
         return JSONResponse({"system": view.system, "tools": view.tools, "messages": view.messages})
     sessions = recent if summary in recent else [summary, *recent]
-    values = {"session": summary, "sessions": sessions, "chosen": chosen, "view": view}
+    values: dict[str, Any] = {"session": summary, "sessions": sessions, "chosen": chosen, "view": view}
     return render("context.html", **values, **(_surroundings(db, chosen) if chosen else {}))
 
 
