@@ -5,7 +5,7 @@ import re
 import secrets
 from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from hitherto.agent.models.model import (
@@ -31,20 +31,21 @@ _TOO_LONG = re.compile(r"context_length_exceeded|exceed_context_size|maximum con
 _BROKE_OFF = "The reply from the model server broke off. Try again."
 
 
+@lru_cache(maxsize=8)  # a server makes an agent for each turn, and a new client has to load every root certificate
+def _shared_client(api_key: str | None, base_url: str | None, timeout: float) -> "openai.OpenAI":
+    import openai
+
+    # Local servers want no key, but the SDK does.
+    return openai.OpenAI(api_key=api_key or "none", base_url=base_url, timeout=timeout, max_retries=0)
+
+
 class ChatCompletions:
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         self.name, self.endpoint = name, endpoint
 
     @cached_property
     def _client(self) -> "openai.OpenAI":
-        import openai
-
-        return openai.OpenAI(
-            api_key=self.endpoint.api_key or "none",  # local servers want no key, but the SDK does
-            base_url=self.endpoint.base_url,
-            timeout=self.endpoint.timeout,
-            max_retries=0,
-        )
+        return _shared_client(self.endpoint.api_key, self.endpoint.base_url, self.endpoint.timeout)
 
     def stream(self, request: Request) -> Generator[str, None, Response]:
         import httpx2

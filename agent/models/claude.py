@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from hitherto.agent.models.model import (
@@ -27,22 +27,21 @@ _GROWING = {"text", "thinking", "partial_json"}
 _COUNTS = ("input", "cache_read_input", "cache_creation_input", "output")
 
 
+@lru_cache(maxsize=8)  # a server makes an agent for each turn, and a new client has to load every root certificate
+def _shared_client(api_key: str | None, base_url: str | None, timeout: float) -> "anthropic.Anthropic":
+    import anthropic
+
+    # Retries are ours: the SDK's obey any retry-after, and do not cover a stream that fails midway.
+    return anthropic.Anthropic(api_key=api_key, base_url=base_url, timeout=timeout, max_retries=0, open_telemetry=False)
+
+
 class Claude:
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         self.name, self.endpoint = name, endpoint
 
     @cached_property
     def _client(self) -> "anthropic.Anthropic":
-        import anthropic
-
-        # Retries are ours: the SDK's obey any retry-after, and do not cover a stream that fails midway.
-        return anthropic.Anthropic(
-            api_key=self.endpoint.api_key,
-            base_url=self.endpoint.base_url,
-            timeout=self.endpoint.timeout,
-            max_retries=0,
-            open_telemetry=False,
-        )
+        return _shared_client(self.endpoint.api_key, self.endpoint.base_url, self.endpoint.timeout)
 
     def stream(self, request: Request) -> Generator[str, None, Response]:
         import anthropic
