@@ -110,6 +110,12 @@ def test_views_outlive_the_message_that_a_turn_began_with(api, memory, client):
         assert "7741-zq" not in client.get(f"/ui/{address}").raise_for_status().text
 
 
+def test_a_fact_that_does_not_hold_yet_says_so(memory, client):
+    fact = memory.save("I live in Oslo", valid_from=datetime.now() + timedelta(9))
+    assert "Oslo" not in client.get("/ui/facts").text
+    assert all("not yet" in client.get(address).text for address in ("/ui/facts?state=all", f"/ui/facts/{fact.id}"))
+
+
 def test_a_lost_keyword_index_shows_as_a_fault(memory, client):
     memory.save("My cat is called Miso")
     assert "hitherto reindex" not in client.get("/ui/usage/health").text

@@ -7,16 +7,17 @@ from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from fastapi import HTTPException
 
 from hitherto.agent.events import Event, Reply
-from hitherto.assistant import full_assistant
+from hitherto.assistant import Agent, full_assistant
 from hitherto.library import Memory
 from hitherto.memory.errors import NotFoundError
+from hitherto.memory.messages import MEMORY_TOOLS
 from hitherto.tools.permissions import Approve
-from hitherto.tools.registry import Arguments, ToolCall
+from hitherto.tools.registry import Arguments, Tool, ToolCall
 
 MOST_TURNS = 64
 APPROVAL_SECONDS = 300
@@ -69,10 +70,16 @@ class Turns:
             raise NotFoundError("No call is waiting under that id. It was answered, or its turn has ended.")
         waiting.set_result(allow)
 
+    @cached_property
+    def _tools(self) -> list[Tool]:
+        """The chat's own, made once. Building their schemas would be a fifth of each turn's work."""
+        return [each for name, each in full_assistant(self._memory).tools.items() if name not in MEMORY_TOOLS]
+
     def _run(self, message: str, session: str, approve: Approve | None, post: Post, gone: Future[bool]) -> None:
         last: Event | Exception
         try:
-            with closing(full_assistant(self._memory, session=session, approve=approve).stream(message)) as events:
+            agent = Agent(self._memory, session=session, tools=self._tools, approve=approve)
+            with closing(agent.stream(message)) as events:
                 for last in events:
                     if gone.done() or isinstance(last, Reply):
                         break
