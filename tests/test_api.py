@@ -118,6 +118,15 @@ def test_hanging_up_denies_the_call_and_frees_the_session(api, memory, client):
     assert client.post("/agent", json={"message": "Hi", "session": "main"}).json()["result"] == "OK."
 
 
+def test_stopping_the_server_ends_a_waiting_turn_with_an_error(api, server, client):
+    api.script.append(Say(calls=[("save_memory", {"value": "I like tea", "pinned": True})]))
+    with stream(client, "Pin it", approvals=True) as response:
+        told = events(response)
+        next(name for name, _ in told if name == "approval")
+        server.stop()
+        assert [(name, data["status"]) for name, data in told] == [("error", 503)]
+
+
 def test_a_models_failure_is_a_502_or_the_end_of_the_stream(api, client):
     api.script.extend([Fail(403), Fail(403), Say(calls=[("calculator", {"expression": "1"})]), Fail(403)])
     assert [client.post(path, json={"message": "Hi"}).status_code for path in ("/agent", "/agent/stream")] == [502, 502]

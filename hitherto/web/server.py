@@ -7,9 +7,11 @@ import socket
 import threading
 from collections.abc import Iterable
 from importlib import import_module
+from typing import cast
 from urllib.parse import urlencode
 
 import uvicorn
+from fastapi import FastAPI
 
 from hitherto.library import Memory
 from hitherto.memory import tokens
@@ -29,7 +31,7 @@ class Server:
         app = create_app(memory, self.token, [host, *names])
         # No access log: addresses hold the token and what was searched for.
         config = uvicorn.Config(app, access_log=False, log_level="warning", ws="none", timeout_graceful_shutdown=2)
-        self._uvicorn = uvicorn.Server(config)
+        self._uvicorn = _Uvicorn(config)
         self._socket = _listen(host, port)
         bound, port = self._socket.getsockname()[:2]
         address = ipaddress.ip_address(bound)
@@ -52,6 +54,13 @@ class Server:
         if connect(settings.model, settings):
             import_module("openai" if settings.model.startswith("openai:") else "anthropic")
             tokens.has_vocabulary()
+
+
+class _Uvicorn(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Turns end with an error of their own. uvicorn would cut them off, each with a traceback."""
+        cast(FastAPI, self.config.app).state.turns.end_all()
+        await super().shutdown(sockets)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -39,6 +39,7 @@ Post = Callable[[Event | Approval | Exception], None]
 class Turns:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
+        self._listeners: set[Post] = set()
         self._room = threading.Semaphore(MOST_TURNS)
         self._waiting: dict[str, Future[bool]] = {}
 
@@ -56,6 +57,7 @@ class Turns:
 
         approve = partial(self._ask, post, gone) if approvals else None
         threading.Thread(target=self._run, args=(message, session, approve, post, gone), daemon=True).start()
+        self._listeners.add(post)
         try:
             while not isinstance(item := await queue.get(), Exception):
                 yield item
@@ -63,7 +65,12 @@ class Turns:
                     return
             raise item
         finally:
+            self._listeners.discard(post)
             gone.set_result(True)
+
+    def end_all(self) -> None:
+        for post in self._listeners:
+            post(HTTPException(503, "The server was stopped in the middle of the turn."))
 
     def answer(self, approval: str, allow: bool) -> None:
         if (waiting := self._waiting.pop(approval, None)) is None:
