@@ -13,6 +13,7 @@ from hitherto.memory.errors import EmbedderError
 from hitherto.memory.search import vectors
 from hitherto.memory.search.embedder import DEFAULT, embedder, export_folder
 from hitherto.memory.search.encoders import Quantised, Reference
+from hitherto.memory.search.export import export
 
 TEXTS = [
     "My sister lives in Porto.",
@@ -74,6 +75,14 @@ def test_a_folder_is_used_with_its_query_and_passage_prompts(other):
     assert isinstance(model.load(), Quantised)
     assert model.query("cat") @ asked > 0.999 > asked @ stored
     assert model.passages(["cat"])[0] @ stored > 0.999
+
+
+@pytest.mark.filterwarnings("ignore")  # the tracer has many
+def test_a_model_saved_at_half_precision_is_exported_too(other, tmp_path):
+    Reference(other).model.bfloat16().save(str(tmp_path / "half"))
+    (tmp_path / "export").mkdir()
+    export(str(tmp_path / "half"), tmp_path / "export")
+    assert Quantised(tmp_path / "export").encode(["cat"], "query")[0] @ embedder(other).query("cat") > 0.99
 
 
 def test_a_store_refuses_another_model_until_it_is_reindexed(home, other, cli, monkeypatch):

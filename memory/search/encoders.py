@@ -33,6 +33,7 @@ class Reference:
         except Exception as error:  # each file format has errors of its own
             cause = str(error).partition("\n")[0].rstrip(".")
             raise EmbedderError(f"Cannot load {name} as a sentence-transformers model: {cause}.") from error
+        self.model.float()  # weights kept at half precision would not export
         self.prompts: dict[Role, str] = {
             "query": self._prompt("query"),
             "passage": self._prompt("document", "passage", "corpus"),
