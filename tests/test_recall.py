@@ -218,6 +218,26 @@ def test_a_fact_is_weighed_even_when_many_messages_are_closer(memory):
     assert fact.id in found(memory, "Which medicines are dangerous for me?")
 
 
+def test_a_statement_is_found_even_when_chroma_overlooks_it(memory, monkeypatch):
+    """Whether Chroma's graph reaches a passage is a matter of chance, so here its answer is made to lack one."""
+    with memory.db.write():
+        for number in range(90):
+            say(memory, f"Bus {number} was late.", session="chatter")
+    memory.recall("anything")
+    search = memory.semantic.chroma.search
+
+    def overlooking(query, limit):
+        near, watermark = search(query, limit)
+        return {seq: cosine for seq, cosine in near.items() if seq <= 90}, watermark
+
+    monkeypatch.setattr(memory.semantic.chroma, "search", overlooking)
+    for text, query in (("I am terrified of spiders.", "phobia"), ("我的直属领导姓欧阳。", "上司")):
+        message = say(memory, text, session=query)
+        assert found(memory, query)[0] == message
+        memory.forget(message)
+        assert message not in found(memory, query)
+
+
 def test_the_users_words_outrank_their_echo_unless_the_assistant_is_asked_for(busy):
     own = say(busy, "My locker code is a palindrome.")
     for _ in range(10):

@@ -19,6 +19,8 @@ from hitherto.memory.search.candidates import Scope, gather
 
 LIMIT = 10
 SHRINKAGE = 1e-4
+SAVED, ASIDES = ("facts", "facts among chat"), "facts in passing"
+ASIDES_SAY = 0.5  # they are placed at random, so with a full say they would teach that context counts for little
 Weights = Mapping[str, float]
 Numbers = NDArray[np.float64]
 
@@ -32,7 +34,7 @@ class Case:
 class Sample:
     """The signals of every candidate for every question of one set, end to end."""
 
-    def __init__(self, cases: list[Case], weights: Weights, top: int) -> None:
+    def __init__(self, cases: list[Case], weights: Weights, top: int, say: float) -> None:
         measured = [signals.measure(case.found, weights) for case in cases]
         self.signals = np.column_stack([np.concatenate([each[name] for each in measured]) for name in signals.WEIGHTS])
         self.credit = np.concatenate([case.credit for case in cases])
@@ -40,6 +42,7 @@ class Sample:
         self.sizes = np.array([len(case.credit) for case in cases])
         self.starts = np.cumsum(self.sizes) - self.sizes
         self.top = top
+        self.say = say / (60 * np.sqrt(len(cases)))  # a set with four times the questions has twice the say
 
     def loss(self, weights: Numbers) -> tuple[float, Numbers]:
         """The cross-entropy of a softmax over each question's candidates, and its gradient."""
@@ -47,8 +50,7 @@ class Sample:
         scores -= self._by_question(np.maximum, scores)
         log_chances = scores - np.log(self._by_question(np.add, np.exp(scores)))
         slope = np.exp(log_chances) * self._by_question(np.add, self.credit) - self.credit
-        say = 1 / (60 * np.sqrt(len(self.sizes)))  # a set with four times the questions has twice the say
-        return -say * float(self.credit @ log_chances), say * slope @ self.signals
+        return -self.say * float(self.credit @ log_chances), self.say * slope @ self.signals
 
     def recall(self, weights: Weights) -> float:
         scores = self.signals @ np.array(list(weights.values())) + self.exact
@@ -74,7 +76,10 @@ def cases_of(trials: Iterable[sets.Trial], kinds: set[str] | None = None) -> lis
 
 
 def samples(groups: Mapping[str, list[Case]], weights: Weights) -> dict[str, Sample]:
-    return {name: Sample(cases, weights, 1 if name.startswith("facts") else LIMIT) for name, cases in groups.items()}
+    return {
+        name: Sample(cases, weights, top=1 if name in SAVED else LIMIT, say=ASIDES_SAY if name == ASIDES else 1)
+        for name, cases in groups.items()
+    }
 
 
 def fit(groups: Mapping[str, list[Case]], without: str | None = None) -> dict[str, float]:
@@ -104,20 +109,23 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="print only the weights and their scores")
     options = parser.parse_args()
     groups = {path.stem: cases_of(sets.conversations(path, options.cache)) for path in options.files}
-    mixed = sets.facts(options.cache, among=sets.histories(options.files[0])[0])
+    host = sets.histories(options.files[0])[0]
+    mixed = sets.facts(options.cache, among=host)
     groups["facts"] = cases_of([sets.facts(options.cache)], sets.WORDED)
     groups["facts among chat"] = cases_of([mixed], sets.WORDED)
+    groups[ASIDES] = cases_of([sets.asides(options.cache, host)])
     groups["chat among facts"] = cases_of([mixed], {"conversation"})
 
     weights = fit(groups)
     fitted = recalls(groups, weights)
-    print(f"WEIGHTS = {weights}\n\n| | {' | '.join(groups)} |")
-    _row("fitted", fitted, ".3f")
+    sizes = [len(groups[path.stem]) for path in options.files]
+    print(f"WEIGHTS = {weights}\n\n| | all conversations | {' | '.join(groups)} |")
+    _row("fitted", fitted, sizes, ".3f")
     if options.quick:
         return
-    _row("held out", [_held_out(groups, name, options.files[0].stem) for name in groups], ".3f")
+    _row("held out", np.array([_held_out(groups, name, options.files[0].stem) for name in groups]), sizes, ".3f")
     for name in weights:
-        _row(f"`{name}` adds", fitted - recalls(groups, fit(groups, without=name)), "+.3f")
+        _row(f"`{name}` adds", fitted - recalls(groups, fit(groups, without=name)), sizes, "+.3f")
 
 
 def _held_out(groups: Mapping[str, list[Case]], name: str, host: str) -> float:
@@ -135,8 +143,10 @@ def _held_out(groups: Mapping[str, list[Case]], name: str, host: str) -> float:
     return float(np.mean(scores))
 
 
-def _row(label: str, values: Iterable[float], style: str) -> None:
-    print(f"| {label} | {' | '.join(format(value, style) for value in values)} |", flush=True)
+def _row(label: str, values: Numbers, sizes: list[int], style: str) -> None:
+    """The values, after the mean over the questions of the first sets, which have these sizes."""
+    pooled = np.average(values[: len(sizes)], weights=sizes)
+    print(f"| {label} | {' | '.join(format(value, style) for value in (pooled, *values))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -60,6 +60,9 @@ def main() -> None:
         print("facts among a conversation" if among else "facts")
         for name, values in sorted(fact_scores(sets.facts(options.cache, among)).items()):
             print(f"  {name:34} {mean(values):.3f} of {len(values)}")
+    for path in options.files[:1]:
+        asides = list(answers([sets.asides(options.cache, sets.histories(path)[0])]))
+        print(f"facts in passing: {mean(share_found(*answer) for answer in asides):.3f} of {len(asides)}")
 
 
 if __name__ == "__main__":

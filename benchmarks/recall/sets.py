@@ -2,9 +2,11 @@
 
 import csv
 import json
+import random
 import shutil
 from collections.abc import Iterator
 from contextlib import closing
+from copy import deepcopy
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -61,8 +63,7 @@ def conversations(path: Path, cache: Path, *, one_session: bool = False) -> list
 
 def facts(cache: Path, among: History | None = None) -> Trial:
     """The short facts in one store, alone or among a conversation. Its questions are asked too, as a check on them."""
-    with FACTS.open(encoding="utf-8", newline="") as file:
-        rows = [(row["kind"], row["fact"], row["query"]) for row in csv.DictReader(file, delimiter="\t")]
+    rows = _labelled()
     for number in range(INVOICES):
         code = f"INV-2024-{number * 7:04}"
         rows.append(("invoice", f"Invoice {code} is paid.", f"Is invoice {code} paid?" if number % 2 else code))
@@ -73,6 +74,22 @@ def facts(cache: Path, among: History | None = None) -> Trial:
         Question(query, frozenset([ids[fact]] if fact else []), datetime.now(), kind) for kind, fact, query in rows
     ]
     return Trial(home, asked + (_questions(among, ids, "conversation") if among else []))
+
+
+def asides(cache: Path, among: History) -> Trial:
+    """The same facts never saved, but each said once in passing, at a random place in a conversation."""
+    history, chance = deepcopy(among) | {"questions": []}, random.Random(0)
+    for kind, fact, query in _labelled():
+        if kind in WORDED:
+            said = chance.choice(history["sessions"])["messages"]
+            said.insert(chance.randint(0, len(said)), {"id": fact, "speaker": "user", "text": fact})
+            history["questions"].append({"question": query, "evidence": [fact], "category": kind, "asked_at": None})
+    return Trial(cache / "asides", _questions(history, _store(cache / "asides", history, [])))
+
+
+def _labelled() -> list[tuple[str, str, str]]:
+    with FACTS.open(encoding="utf-8", newline="") as file:
+        return [(row["kind"], row["fact"], row["query"]) for row in csv.DictReader(file, delimiter="\t")]
 
 
 def _questions(history: History, ids: dict[str, str], kind: str | None = None) -> list[Question]:

@@ -115,10 +115,10 @@ def scale(options: argparse.Namespace) -> None:
         found = []
         for question in questions[:40]:
             vector = embedder(DEFAULT).query(question.text)
-            found += [
-                seq in near for near in [many.semantic.search(vector, 60)] for seq in vectors.scan(many.db, vector, 10)
-            ]
-        print(f"Chroma found {np.mean(found):.3f} of the exact ten nearest")
+            searches = (many.semantic.chroma.search(vector, 60)[0], many.semantic.search(vector, 60))
+            found += [[seq in near for near in searches] for seq in vectors.scan(many.db, vector, 10)]
+        alone, both = np.mean(found, axis=0)
+        print(f"of the exact ten nearest, Chroma found {alone:.3f}, and with the sketches {both:.3f}")
 
 
 def memory(options: argparse.Namespace) -> None:

@@ -14,6 +14,7 @@ from hitherto.memory.errors import HithertoError
 from hitherto.memory.search import passages, vectors
 from hitherto.memory.search.chroma import Index
 from hitherto.memory.search.embedder import DEFAULT, Vectors, embedder
+from hitherto.memory.search.sketches import Sketches
 
 POLL_SECONDS = 1.0
 logger = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ class Semantic:
         self._db = db
         self.embedder = embedder(model or DEFAULT)
         self.chroma = chroma
+        self._sketches = Sketches(db)
         self._one_shot = one_shot  # opening Chroma takes longer than one exact scan
         self._embedding = threading.Lock()
         self._stop = threading.Event()
@@ -60,6 +62,9 @@ class Semantic:
     def search(self, query: Vectors, limit: int) -> dict[int, float]:
         """The nearest passages with their cosines. Some may have been erased since Chroma took them."""
         found, watermark = ({}, 0) if self._one_shot else self._search_chroma(query, limit)
+        if watermark:
+            overlooked = [seq for seq in self._sketches.nearest(query, limit) if seq not in found]
+            found |= vectors.scan(self._db, query, limit, among=overlooked)
         return found | vectors.scan(self._db, query, limit, above=watermark)
 
     def start(self) -> None:

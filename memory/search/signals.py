@@ -11,21 +11,21 @@ from hitherto.memory.search.encoders import Vectors
 from hitherto.memory.search.query import DAY, Query
 
 WEIGHTS = {
-    "meaning": 0.67,
-    "keywords": 2.4,
-    "answer": 1.2,
-    "nearby": 0.88,
-    "sitting": 1.86,
-    "theme": 1.44,
-    "speaker": 3.12,
-    "period": 4.7,
+    "meaning": 0.93,
+    "keywords": 1.97,
+    "answer": 1.13,
+    "nearby": 0.8,
+    "sitting": 1.74,
+    "theme": 0.93,
+    "speaker": 3.05,
+    "period": 4.8,
     "when": 1.95,
-    "user": 3.57,
-    "personal": 0.48,
-    "opening": 0.96,
-    "length": 1.0,
-    "language": 2.21,
-    "fact": 13.85,
+    "user": 3.43,
+    "personal": 0.61,
+    "opening": 0.94,
+    "length": 0.43,
+    "language": 1.79,
+    "fact": 12.58,
 }
 EXACT = 100.0  # not fitted: an id or a key that is asked for comes before all else
 RELEVANT, RELEVANT_FACT = 0.33, 0.28  # a stray fact costs one short line, and a missed one may be an allergy
@@ -87,8 +87,8 @@ def measure(found: Candidates, weights: Mapping[str, float] = WEIGHTS) -> dict[s
         "opening": said / (1 + passages["turn"]),  # news is told first
         "length": np.log(np.clip(passages["terms"], 3, 40) / 40) * said,
         "language": (passages["chinese"] == query.chinese) * 1.0,
-        # A fact has no surroundings and few words, so one chance keyword must not beat a close meaning.
-        "fact": (found.closeness + found.coverage / 2) * fact,
+        # A fact has no surroundings and few words, so a chance keyword counts for little, and all of them for much.
+        "fact": (found.closeness + 0.75 * np.minimum(found.coverage, 1) ** 2) * fact,
     }
     so_far = np.sum([weights[name] * signal for name, signal in signals.items()], axis=0)
     return signals | {"theme": _theme(found.vectors, so_far) * said}
@@ -125,7 +125,8 @@ def _best_in_sitting(passages: Table, match: Scores) -> Scores:
 
 def _user(query: Query, passages: Table) -> Scores:
     """The user's own words count for more, unless the query asks what the assistant said."""
-    return np.where(passages["user"] | passages["fact"] | query.asks_assistant, 1.0, 0.0)
+    own = passages["user"] | passages["fact"]
+    return np.where(own, 0.75, 1.0) if query.asks_assistant else np.where(own, 1.0, 0.0)
 
 
 def _period(query: Query, passages: Table) -> Scores:

@@ -89,14 +89,15 @@ def scan(
 ) -> dict[int, float]:
     """The exact nearest passages, nearest first, with their cosines: of those above a number, or of those listed."""
     best: dict[int, float] = {}
-    for seqs, matrix in _pages(db, above, among):
+    for seqs, matrix in pages(db, above, among):
         if seqs:
             scores = matrix @ query
             best |= {seqs[i]: float(scores[i]) for i in np.argsort(-scores)[:limit]}
     return dict(sorted(best.items(), key=lambda pair: -pair[1])[:limit])
 
 
-def _pages(db: Database, above: int, among: Sequence[int] | None) -> Iterator[tuple[list[int], Vectors]]:
+def pages(db: Database, above: int, among: Sequence[int] | None = None) -> Iterator[tuple[list[int], Vectors]]:
+    """The vectors above a passage number, or those listed, a few thousand at a time."""
     if among is not None:
         yield from (_among(db, among[start : start + _PAGE]) for start in range(0, len(among), _PAGE))
         return
