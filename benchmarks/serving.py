@@ -32,6 +32,7 @@ from tests import sample_store
 from tests.fake_anthropic import Say
 
 SIZES = (1_000, 100_000)
+PREVIEW = "Preview of forgetting"  # it reads the whole store, so it is timed only once
 MODEL = "claude-sonnet-5-5"
 SENTENCES = [each for turn in sample_store.TURNS for each in sentences(f"{turn.said} {turn.answer}")]
 
@@ -105,6 +106,7 @@ def views(memory: Memory) -> dict[str, str]:
         "Turns": "/ui/usage/turns",
         "Indexes": "/ui/usage/health",
         "Chat": "/ui/chat",
+        PREVIEW: f"/ui/forget?target={message}",
     }
 
 
@@ -135,9 +137,10 @@ def pages(folder: Path) -> None:
         with served(small) as one, served(large) as other:
             print("| View | 1,000 messages | 100,000 | Ratio |\n|---|--:|--:|--:|")
             for name in addresses[0]:
-                pairs = [(_get(one, addresses[0][name]), _get(other, addresses[1][name])) for _ in range(41)]
+                rounds = range(1 if name == PREVIEW else 41)
+                pairs = [(_get(one, addresses[0][name]), _get(other, addresses[1][name])) for _ in rounds]
                 few, many = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
-                print(f"| {name} | {few:.1f} ms | {many:.1f} ms | {many / few:.2f} |")
+                print(f"| {name} | {few:,.1f} ms | {many:,.1f} ms | {many / few:.2f} |")
 
 
 def concurrency(folder: Path, delay: float) -> None:

@@ -28,8 +28,9 @@ def page(
     """In the order of saving. Each word of `containing` must be in the text or the key, in any letter case."""
     check_length(len(containing), "query")
     words = [gist(word) for word in containing.split()[:_MOST_WORDS]]
-    wanted = " AND instr(gist || ' ' || lower(coalesce(key, '')), ?)" * len(words)
-    sql = f"SELECT * FROM facts WHERE {_STATES[state]} AND (?2 IS NULL OR origin = ?2){wanted}"
+    # The words are tested first, since they rule out the most.
+    wanted = "".join(f"(instr(gist, ?{i}) OR instr(lower(key), ?{i})) AND " for i in range(3, len(words) + 3))
+    sql = f"SELECT * FROM facts WHERE {wanted}{_STATES[state]} AND (?2 IS NULL OR origin = ?2)"
     rows = paging.select(db, sql, stamp(), origin, *words, place=place, size=size, from_start=from_start)
     return rows.map(Fact.from_row)
 
