@@ -1,6 +1,6 @@
 """mem0's side of the comparison, run by the Python of its own environment: mem0_side.py FOLDER MODEL.
 
-It reads a JSON list of texts, then one JSON query a line. It answers each with the seconds that its search took.
+It reads a JSON list of texts, then one JSON query a line. It answers each with its hits and the seconds that it took.
 """
 
 import json
@@ -44,7 +44,8 @@ def main() -> None:
     for line in sys.stdin:
         started = time.perf_counter()
         found = memory.search(json.loads(line), top_k=10, filters={"user_id": "me"})["results"]
-        print(json.dumps({"seconds": time.perf_counter() - started, "hits": len(found)}), flush=True)
+        seconds = time.perf_counter() - started
+        print(json.dumps({"seconds": seconds, "hits": [hit["memory"] for hit in found]}), flush=True)
 
 
 if __name__ == "__main__":

@@ -55,8 +55,9 @@ def mem0(options: argparse.Namespace) -> None:
     ]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as rival:
         assert rival.stdin and rival.stdout
-        texts = [f"{message['speaker']}: {message['text']}" for _, _, message in sets.messages(history)]
-        print(json.dumps(texts), file=rival.stdin, flush=True)
+        texts = {said["id"]: f"{said['speaker']}: {said['text']}" for _, _, said in sets.messages(history)}
+        print(json.dumps(list(texts.values())), file=rival.stdin, flush=True)
+        found = []
         seconds: dict[str, list[float]] = {"hitherto": [], "mem0": []}
         with _served(trial.home) as memory:
             for start in range(0, len(trial.questions), 10):  # by tens, as torch's threads spin on after a search
@@ -65,10 +66,14 @@ def mem0(options: argparse.Namespace) -> None:
                     answer = json.loads(rival.stdout.readline())
                     assert answer["hits"]
                     seconds["mem0"].append(answer["seconds"])
+                    found.append(answer["hits"])
                 time.sleep(0.2)
                 for question in trial.questions[start : start + 10]:
                     seconds["hitherto"].append(_timed(partial(_recall, memory), question))
     _compare({name: taken[10:] for name, taken in seconds.items()})
+    asked = zip(history["questions"], found, strict=True)
+    shares = [np.mean([texts[label] in hits for label in question["evidence"]]) for question, hits in asked]
+    print(f"mem0's hits held {np.mean(shares):.3f} of the evidence")
 
 
 def load(options: argparse.Namespace) -> None:
