@@ -32,6 +32,7 @@ class Erasure:
     facts: Sequence[Fact] = ()
     messages: Sequence[Message] = ()  # erased whole
     copies: Sequence[Message] = ()  # kept, without the part that was a copy
+    recalls: int = 0  # turns that keep their words, and lose the memories that were attached to them
     titles: Sequence[str] = ()  # the names of the sessions whose title had a copy
     todos: Sequence[str] = ()
     plans: int = 0
@@ -52,6 +53,7 @@ class Erasure:
             "Automatic backups": list(self.backups),
         }
         lines = ["This will erase:", *(line for title, items in sections.items() for line in _section(title, items))]
+        lines += [f"Recalled copies, attached to later turns: {self.recalls}"] * bool(self.recalls)
         lines += [f"Plans: {self.plans}"] * bool(self.plans)
         lines += [f"Digests over any of those: {self.digests}"] * bool(self.digests)
         kept = _section("These facts came from the same messages, and stay", [f"{f.id}  {f.text}" for f in self.kept])
@@ -74,12 +76,14 @@ def forget(db: Database, target: str | None, matching: str | None, *, dry_run: b
 
 def _summary(db: Database, found: Copies) -> Erasure:
     saved = db.rows(f"SELECT * FROM facts WHERE source IN {ANY} ORDER BY seq", listed(found.messages))
-    edited = [before for before, after in found.edits.values() if redact.without_thinking(before) != after]
+    edits = found.edits.values()
+    edited = [old for old, new in edits if redact.without_thinking(old) != replace(new, preface=old.preface)]
     return Erasure(
         sessions=found.sessions,
         facts=found.facts,
         messages=sorted(found.messages.values(), key=lambda message: message.seq),
         copies=sorted(edited, key=lambda message: message.seq),
+        recalls=sum(old.preface != new.preface for old, new in edits),
         titles=found.titled,
         todos=list(found.todos.values()),
         plans=len(found.plans),

@@ -80,6 +80,7 @@ def test_the_preview_changes_nothing_and_shows_what_else_goes_and_stays(memory, 
     assert "my dog is called Rex" in preview.describe()
     assert [fact.text for fact in preview.kept] == ["The user has a dog called Rex"]
     assert {message.session for message in preview.copies} >= {"main", "other"}
+    assert preview.recalls and "Recalled copies" in preview.describe()
     assert preview.digests and len(preview.backups) == 1
 
 
