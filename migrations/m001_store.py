@@ -70,7 +70,6 @@ CREATE TABLE notes (
 CREATE INDEX notes_by_digest ON notes (digest);
 CREATE INDEX notes_by_key ON notes (session, kind, key, position);
 CREATE INDEX notes_standing ON notes (session, kind, position) WHERE standing;
-CREATE INDEX notes_by_subject ON notes (subject COLLATE NOCASE);
 
 CREATE TABLE plans (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -31,8 +31,6 @@ FROM steps WHERE kind != 'tool' AND outcome != 'failed';
 
 CREATE INDEX sessions_by_place ON sessions (updated_at || id);
 
-DROP INDEX IF EXISTS notes_by_subject;
-
 CREATE INDEX notes_by_name ON notes (
     kind, (CASE WHEN subject = '' OR substr(subject, 1, 1) = '#' THEN text ELSE subject END) COLLATE NOCASE
 )

@@ -120,7 +120,7 @@ def _export_folders(places: Iterable[PurePosixPath]) -> set[PurePosixPath]:
 
 
 def _on_disk(path: Path) -> Source:
-    return Source(str(path.absolute()), partial(path.open, "rb"), datetime.fromtimestamp(path.stat().st_mtime))
+    return Source(str(path.absolute()), lambda: path.open("rb"), datetime.fromtimestamp(path.stat().st_mtime))
 
 
 def _dated(member: zipfile.ZipInfo) -> datetime:
