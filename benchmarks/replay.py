@@ -1,7 +1,8 @@
 """Replay conversations through `Agent`, then ask their questions: python -m benchmarks.replay FILE...
 
 The first speaker's messages are typed by the user, and a different speaker's next message is the model's reply.
-Every seventh turn has tool calls, and the agent is restarted five times in each history.
+Every seventh turn has tool calls, and the agent is restarted five times in each history. Each question is asked of a
+copy of the store, or it would be remembered and compete with the evidence for the next.
 """
 
 import argparse
@@ -48,7 +49,7 @@ def replay(rig: Rig, history: History) -> list[float]:
     shares = []
     for question in history["questions"]:
         at = datetime.fromisoformat(question["asked_at"] or history["sessions"][-1]["at"])
-        prompt = rig.prompt_for(question["question"], at=at)
+        prompt = rig.prompt_aside(question["question"], at=at)
         shares.append(statistics.mean(texts[label] in prompt for label in question["evidence"]))
     return shares
 

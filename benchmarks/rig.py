@@ -1,6 +1,8 @@
 """An agent that talks to the strict fake through the real SDK, can be restarted, and is watched for faults."""
 
 import os
+import shutil
+import tempfile
 import time
 from collections import deque
 from pathlib import Path
@@ -43,7 +45,7 @@ class Rig:
 
     def __enter__(self) -> Self:
         self.api.__enter__()
-        self._open()
+        self._open(self.home)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -64,7 +66,7 @@ class Rig:
     def restart(self) -> None:
         self.memory.close()
         self.restarts += 1
-        self._open()
+        self._open(self.home)
 
     def prompt_for(self, question: str, **when: Any) -> str:
         """What the model is sent for a question. It calls no tool, so this is automatic recall alone."""
@@ -72,9 +74,17 @@ class Rig:
         self.agent.run(question, **when)
         return " ".join(text_in(self.api.requests[-1]).split())
 
-    def _open(self) -> None:
-        settings = load(
-            home=self.home, anthropic_api_key=KEY, anthropic_base_url=self.api.url, model="claude-sonnet-5-5"
-        )
+    def prompt_aside(self, question: str, **when: Any) -> str:
+        """The same from a copy of the store, so that the question leaves no trace."""
+        self.memory.close()
+        with tempfile.TemporaryDirectory() as scratch:
+            self._open(shutil.copytree(self.home, Path(scratch, "home")))
+            with self.memory:
+                prompt = self.prompt_for(question, **when)
+        self._open(self.home)
+        return prompt
+
+    def _open(self, home: Path) -> None:
+        settings = load(home=home, anthropic_api_key=KEY, anthropic_base_url=self.api.url, model="claude-sonnet-5-5")
         self.memory = Memory(settings=settings)
         self.agent = Agent(self.memory, budget=self.budget, tools=[fetch])
