@@ -1,11 +1,14 @@
-"""Draws docs/recall.svg from the first table of docs/recall-benchmarks.md: python -m benchmarks.recall.chart"""
+"""Draws docs/images/recall.svg from the first table of docs/recall-benchmarks.md.
+
+python -m benchmarks.recall.chart
+"""
 
 from html import escape
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
 DOCS = Path(__file__).parents[2] / "docs"
-SERIES = {"hitherto": "#1f6feb", "mem0": "#9aa4af"}
+SERIES = {"hitherto": "#1f6feb", "Held out": "#8ab8ff", "mem0": "#9aa4af"}
 LEFT, SCALE, BAR, TOP = 150, 440, 16, 44
 
 
@@ -19,7 +22,7 @@ def chart(rows: list[dict[str, str]]) -> str:
     group = BAR * (len(SERIES) + 1)
     shapes = ['<text x="12" y="24" font-weight="bold">Share of the evidence in the top 10 hits</text>']
     for place, (name, colour) in enumerate(SERIES.items()):
-        x = 420 + 100 * place
+        x = 350 + 90 * place
         shapes.append(f'<rect x="{x}" y="13" width="12" height="12" fill="{colour}"/>')
         shapes.append(f'<text x="{x + 18}" y="24">{name}</text>')
         for number, row in enumerate(rows):
@@ -28,7 +31,7 @@ def chart(rows: list[dict[str, str]]) -> str:
             shapes.append(f'<text x="{LEFT + width + 6}" y="{y + 12}">{row[name]}</text>')
     for number, row in enumerate(rows):
         shapes.append(
-            f'<text x="{LEFT - 8}" y="{TOP + number * group + 20}" text-anchor="end">{escape(row["Set"])}</text>'
+            f'<text x="{LEFT - 8}" y="{TOP + number * group + 28}" text-anchor="end">{escape(row["Set"])}</text>'
         )
     size = f'width="{LEFT + SCALE + 20}" height="{TOP + len(rows) * group}"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
@@ -36,4 +39,5 @@ def chart(rows: list[dict[str, str]]) -> str:
 
 
 if __name__ == "__main__":
-    (DOCS / "recall.svg").write_text(chart(table((DOCS / "recall-benchmarks.md").read_text("utf-8"))), "utf-8")
+    drawn = chart(table((DOCS / "recall-benchmarks.md").read_text("utf-8")))
+    (DOCS / "images" / "recall.svg").write_text(drawn, "utf-8")
