@@ -2,25 +2,27 @@
 
 A copy is found by its label, since all that is recalled carries its source's id, or by its words. Whole texts are
 looked for everywhere. Parts of them, and texts too short to be distinctive, are looked for only in the turns that
-said or recalled them: forgetting "Berlin" as a home city must not cut the word out of a history lesson.
+had them in view: forgetting "Berlin" as a home city must not cut the word out of a history lesson.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from hitherto.memory import digests, facts, log, redact
+from hitherto.memory import digests, exposure, facts, log, redact
 from hitherto.memory.database import ANY, Database, listed
 from hitherto.memory.digests import StoredDigest
 from hitherto.memory.errors import InputError, NotFoundError
 from hitherto.memory.facts import Fact
 from hitherto.memory.ids import ids_in
 from hitherto.memory.messages import Message, blocks_of, text_of
-from hitherto.memory.quotes import Quotes, Words, distinctive, phrases, words_of
-from hitherto.memory.text import checked
+from hitherto.memory.quotes import Quotes, Words, codes, distinctive, phrases, words_of
+from hitherto.memory.text import checked, gist
 
 Turn = tuple[str, int]  # a session, and the seq of the message that began the turn
 _QUOTABLE = 20_000  # characters of one text that are cut into phrases
+_UNIQUE = 5  # digits. A fact's code with as many is its own, wherever it stands
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Copies:
     quotes: Quotes
     sessions: list[str] = field(default_factory=list)
     facts: list[Fact] = field(default_factory=list)
+    alike: list[Fact] = field(default_factory=list)  # they have some of the erased words, but say more, and stay
     messages: dict[str, Message] = field(default_factory=dict)  # to erase whole
     edits: dict[str, tuple[Message, Message]] = field(default_factory=dict)  # before and after
     titled: list[str] = field(default_factory=list)  # sessions whose title or source has a quote
@@ -38,7 +41,7 @@ class Copies:
     plans: dict[int, str] = field(default_factory=dict)  # the session of each
 
     def __bool__(self) -> bool:
-        return any(value for name, value in vars(self).items() if name != "quotes")
+        return any(value for name, value in vars(self).items() if name not in ("quotes", "alike"))
 
 
 def of_target(db: Database, target: str) -> Copies:
@@ -67,14 +70,26 @@ def of_text(db: Database, text: str) -> Copies:
 
 def _of_items(db: Database, versions: list[Fact], said: list[Message], literal: str | None) -> Copies:
     texts = [fact.text for fact in versions] + [text_of(message.content) for message in said]
-    whole = [words_of(text) for text in texts if distinctive(text) and not literal]
-    versions = list({fact.id: fact for fact in (*versions, *_facts_with(db, Quotes(whole)))}.values())
+    named = {fact.id for fact in versions}
+    others = [fact for fact in map(Fact.from_row, db.each("SELECT * FROM facts ORDER BY seq")) if fact.id not in named]
+    versions = versions + ([] if literal else _repeats(others, texts))
     sources = [message for fact in versions if fact.source and (message := log.find(db, fact.source))]
-    texts += [fact.text for fact in versions]
-    whole += [words_of(text) for text in (*texts, *(source.text for source in sources)) if distinctive(text)]
-    found = Copies(Quotes(whole, literal), facts=versions, messages={m.id: m for m in (*said, *sources)})
+    unique = {code for fact in versions for code in codes(fact.text, _UNIQUE)}
+    whole = [words_of(text) for text in (*texts, *(source.text for source in sources)) if distinctive(text)]
+    sought = Quotes([*whole, *unique])
+    alike = [fact for fact in others if sought.found_in(fact.text) and fact not in versions]
+    unique -= {code for fact in alike for code in codes(fact.text, _UNIQUE)}  # such as an order's number
+    erased = {message.id: message for message in (*said, *sources)}
+    found = Copies(Quotes([*whole, *unique], literal), facts=versions, alike=alike, messages=erased)
     parts = [run for text in set(texts) for run in phrases(text[:_QUOTABLE])]
     return _follow(db, found, whole + parts, literal)
+
+
+def _repeats(others: list[Fact], texts: list[str]) -> list[Fact]:
+    """The facts that say the same as one of the texts, or that quote the whole of one that has a code."""
+    same = {gist(text) for text in texts if distinctive(text)}
+    coded = Quotes(words_of(text) for text in texts if distinctive(text) and codes(text, 4))
+    return [fact for fact in others if gist(fact.text) in same or coded.found_in(fact.text)]
 
 
 def _follow(db: Database, found: Copies, runs: list[Words], literal: str | None) -> Copies:
@@ -99,6 +114,9 @@ def _follow(db: Database, found: Copies, runs: list[Words], literal: str | None)
             run for item in found.messages.keys() & citing for run in phrases(found.messages[item].text[:_QUOTABLE])
         ]
     nearby = Quotes(runs, literal)
+    _take_derived(db, found, nearby)
+    touched |= {turn for item in _changed_ids(found) for turn in citing[item]}
+    touched |= _echoes(db, found, touched, sorted(turns), nearby)
     ids: set[str] = set()
     while True:
         _take_derived(db, found, nearby)
@@ -111,6 +129,19 @@ def _follow(db: Database, found: Copies, runs: list[Words], literal: str | None)
             if session not in found.sessions:
                 _clean_turn(found, list(log.between(db, session, first, turns[session, first])), nearby, ids)
         touched = set()
+
+
+def _echoes(db: Database, found: Copies, touched: set[Turn], turns: list[Turn], nearby: Quotes) -> set[Turn]:
+    """The later turns in which the model repeated a part of what its window still showed."""
+    said: dict[str, list[int]] = defaultdict(list)
+    for session, seq in touched:
+        if session not in found.sessions:
+            said[session].append(seq)
+    return {
+        turns[bisect_right(turns, (reply.session, reply.seq)) - 1]
+        for reply in exposure.replies(db, said, _changed_ids(found))
+        if redact.without_copies(reply, nearby, set(), ()) != reply
+    }
 
 
 def _take_sessions(db: Database, found: Copies) -> None:

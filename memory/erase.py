@@ -21,6 +21,7 @@ DELAYED = (
     "Erased from the store, but the bytes are still on disk, most likely because another program is reading it. "
     "hitherto finishes the scrub by itself once it can."
 )
+_KEPT = "These facts stay, though they came from the same messages or have the same words"
 _SHOWN = 20
 
 
@@ -38,7 +39,7 @@ class Erasure:
     plans: int = 0
     digests: int = 0
     backups: Sequence[str] = ()
-    kept: Sequence[Fact] = ()  # other facts that were saved from the erased messages
+    kept: Sequence[Fact] = ()  # other facts that were saved from the erased messages, or have the erased words
     pending: bool = False  # the rows are gone, but the scrub of the files was delayed and will be finished later
 
     def describe(self) -> str:
@@ -56,7 +57,7 @@ class Erasure:
         lines += [f"Recalled copies, attached to later turns: {self.recalls}"] * bool(self.recalls)
         lines += [f"Plans: {self.plans}"] * bool(self.plans)
         lines += [f"Digests over any of those: {self.digests}"] * bool(self.digests)
-        kept = _section("These facts came from the same messages, and stay", [f"{f.id}  {f.text}" for f in self.kept])
+        kept = _section(_KEPT, [f"{fact.id}  {fact.text}" for fact in self.kept])
         return "\n".join(lines + kept)
 
 
@@ -89,7 +90,7 @@ def _summary(db: Database, found: Copies) -> Erasure:
         plans=len(found.plans),
         digests=len(found.digests),
         backups=[path.name for path in automatic_backups(db.path.parent)],
-        kept=[fact for fact in map(Fact.from_row, saved) if fact not in found.facts],
+        kept=[fact for fact in dict.fromkeys([*map(Fact.from_row, saved), *found.alike]) if fact not in found.facts],
     )
 
 

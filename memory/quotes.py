@@ -9,7 +9,9 @@ from hitherto.memory.search.terms import content_words
 from hitherto.memory.text import CJK, is_chinese
 
 Words = tuple[str, ...]
-_WORD = re.compile(f"[{CJK}]|[^\\W_{CJK}]+")  # Chinese has no spaces, so each character counts as a word
+# Chinese has no spaces, so each character counts as a word. C++ is not C, and 100.50 is not 100.
+_WORD = re.compile(rf"[{CJK}]|[^\W_{CJK}]+(?:(?<=\d)[.,]\d+)*(?:\+\+|(?<=[A-Za-z])#)?")
+_YEAR_OR_ROUND = re.compile(r"(?:19|20)\d\d|[\d.,]*000")
 _HEAD = 3
 
 
@@ -26,10 +28,17 @@ def distinctive(text: str) -> bool:
     return len(words) >= 3 or len(letters) >= 12 or (len(letters) >= 5 and any(map(str.isdigit, letters)))
 
 
+def codes(text: str, digits: int) -> set[Words]:
+    """The words with at least so many digits, such as a PIN or a passport's number, which say something alone."""
+    numbered = (word for word in words_of(text) if sum(map(str.isdigit, word)) >= digits)
+    return {(word,) for word in numbered if not _YEAR_OR_ROUND.fullmatch(word)}
+
+
 def phrases(text: str) -> Iterator[Words]:
     """The text's words, and each short run of them that says something, as in "your PIN is 4471"."""
     words = words_of(text)
     yield words
+    yield from codes(text, 4)
     width, joint = (4, "") if is_chinese(text) else (3, " ")
     for start in range(len(words) - width + 1):
         if len(content_words(joint.join(run := words[start : start + width]))) >= 2:

@@ -23,7 +23,7 @@ class Session:
 
     def __init__(self, db: Database, name: str) -> None:
         self._db = db
-        self.name = checked(name, "name")
+        self.name = checked(name, "name").strip()
 
     def append(self, message: Mapping[str, Any], *, at: datetime | None = None, speaker: str | None = None) -> str:
         """Log a Messages API message and return its id. It is searchable at once."""

@@ -124,6 +124,65 @@ def test_a_fact_that_differs_only_in_its_id_stays(memory):
     assert memory.facts() == [kept]
 
 
+@pytest.mark.parametrize(
+    ("gone", "kept"),
+    [
+        ("我喜欢猫", "我喜欢猫头鹰，因为它们很安静"),
+        ("I know C", "I know C++"),
+        ("San Francisco", "My sister works at a San Francisco hospital"),
+        ("Balance is 100", "Balance is -100.50"),
+        ("Order 918273 is late", "Order 918273 is a lamp"),
+    ],
+)
+def test_a_fact_that_says_more_stays(memory, gone, kept):
+    fact, other = memory.save(gone), memory.save(kept)
+    memory.forget(fact.id)
+    assert memory.facts() == [other]
+
+
+def test_a_repeat_in_another_history_goes_alone_and_a_near_one_is_named(memory):
+    memory.save("I live in Lisbon.", key="home")
+    current, near = memory.save("I live in Berlin", key="home"), memory.save("I live in Lisbon's shadow")
+    assert memory.forget(memory.save("I live in Lisbon").id).kept == [near]
+    assert memory.history("home") == [current]
+
+
+@pytest.mark.parametrize("pinned", [False, True])
+def test_a_reply_that_repeated_it_from_the_window_or_the_profile_is_cut(api, memory, home, pinned):
+    agent = Agent(memory, approve=lambda call: True)
+    source = None if pinned else agent.run("I am allergic to penicillin, by the way").turn
+    fact = memory.save("I am allergic to penicillin", source=source, pinned=pinned)
+    api.script += [Say("Welcome."), Say("Remember that you are allergic to penicillin. Get well!")]
+    agent.run("thanks")
+    agent.run("thanks")
+    memory.forget(fact.id)
+    assert texts(memory)[-1] == "Remember that you are [erased]. Get well!"
+    assert on_disk(home, "penicillin") == []
+
+
+def test_a_phrase_said_long_after_it_left_the_window_stays(memory):
+    message = say(memory, "Please water the tomato plants on the balcony")
+    for i in range(12):
+        say(memory, f"The trains along the coast were late again this morning, and the buses were too ({i}). " * 9)
+    memory.session().compact(budget=1000, summarize=lambda messages: Digest(summary="Trains."))
+    memory.db.run("UPDATE frames SET layout = json_set(layout, '$.notes', json('[]'))")  # as when newer notes win
+    say(memory, later := "Most growers water the tomato at dawn.", role="assistant")
+    memory.forget(message)
+    assert texts(memory)[-1] == later
+
+
+def test_a_facts_code_goes_wherever_it_stands(memory, home):
+    say(memory, "我的护照号是E7654321")
+    say(memory, "E7654321", session="other", role="assistant")
+    memory.forget(memory.save("护照号：E7654321", source=say(memory, "请记住它")).id)
+    assert on_disk(home, "7654321") == []
+
+
+def test_spaces_around_a_name_make_no_other_session(memory):
+    say(memory, "Hello", session=" main ")
+    assert texts(memory) == ["Hello"]
+
+
 def test_a_forgotten_message_leaves_the_facts_saved_from_it(memory):
     message = say(memory, "I had an argument with Dana, and I have taken up the cello")
     memory.save("The user plays the cello", source=message)

@@ -122,7 +122,7 @@ def forget(what: bodies.Forgetting, memory: TheMemory) -> bodies.Forgotten:
 
 
 def _session(question: bodies.Question) -> str:
-    return f"api-{secrets.token_hex(6)}" if question.session is None else checked(question.session, "name")
+    return f"api-{secrets.token_hex(6)}" if question.session is None else checked(question.session, "name").strip()
 
 
 def _answer(reply: Reply, session: str) -> bodies.Answer:
