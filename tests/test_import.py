@@ -210,6 +210,18 @@ def test_a_forgotten_fact_stays_away_even_if_the_import_only_repeated_it(load, m
     assert load("text\ni keep bees\nI row, on Sundays\n", "f.csv").skipped.total() == 2
 
 
+def test_a_forgotten_paragraph_stays_away_under_a_new_heading(load, memory, home):
+    load("# Health\n\nMy code is zq7741xk.\n", "diary.md")
+    memory.forget(matching="zq7741xk")
+    assert load("# Health notes\n\nMy code is zq7741xk.\n\nI run.\n", "diary.md").added == {"messages": 1}
+    assert on_disk(home, "zq7741xk") == []
+
+
+def test_an_import_says_when_it_replaces_a_fact_that_was_saved_here(load, memory):
+    memory.save("Berlin", key="home_city")
+    assert load({"home_city": "Lisbon", "job": "Acme"}).replaced == 1
+
+
 def test_a_dry_run_counts_as_the_import_will_and_writes_nothing(load, memory, monkeypatch):
     monkeypatch.setattr(loading, "_BATCH_RECORDS", 2)
     content = [chatgpt("A", "one", "two", "three"), chatgpt("A", "one"), {"value": "I row"}]

@@ -88,6 +88,8 @@ def _report(tally: Tally, *, dry_run: bool) -> None:
         return ", ".join(f"{n:,} {kind.removesuffix('s') if n == 1 else kind}" for kind, n in (+counts).items()) or "0"
 
     say(f"{'Would add' if dry_run else 'Added'}: {spelt(tally.added)}")
+    if tally.replaced:
+        say(f"  {tally.replaced:,} in place of a fact with the same key. `hitherto history KEY` has the old value.")
     say(f"Already there: {spelt(tally.present)}")
     say(f"Skipped: {tally.skipped.total():,}")
     for reason, count in tally.skipped.most_common():

@@ -18,12 +18,13 @@ class Intake:
         self.db, self.tally, self.dry_run = db, tally, dry_run
         self._rehearsed: set[str] = set()  # a dry run rolls each batch back, so it has to remember
 
-    def is_new(self, table: str, item: str, *owners: str) -> bool:
+    def is_new(self, table: str, item: str, *owners: str, stem: str | None = None) -> bool:
         """Whether to add something. It is an error to, if it or what it belongs to was forgotten."""
         if item in self._rehearsed or self.db.value(f"SELECT 1 FROM {table} WHERE id = ?", item):
             self.tally.present[table] += 1
             return False
-        if self.forgotten(item, *owners):
+        kin = stem and self.db.value("SELECT 1 FROM tombstones WHERE id BETWEEN ?1 AND ?1 || '~'", stem)
+        if kin or self.forgotten(item, *owners):
             raise InputError(FORGOTTEN)
         return True
 

@@ -79,7 +79,7 @@ class _Loader:
             self._tally.skip(str(error), str(record.conversation.source) if isinstance(record, Said) else record.where)
 
     def _say(self, said: Said) -> None:
-        if self._intake.is_new("messages", said.id, said.conversation.id):
+        if self._intake.is_new("messages", said.id, said.conversation.id, stem=said.stem):
             message = {"role": said.role, "content": checked(said.text, "message")}
             session = self._intake.session(said.conversation, said.at)
             log.append(self._db, session, message, at=said.at, origin="import", message_id=said.id)
@@ -99,6 +99,7 @@ class _Loader:
         fact = facts.save(self._db, stated.text, key=stated.key, valid_from=stated.since, origin="import", fact_id=made)
         if fact.id == made:
             self._intake.added("facts", made)
+            self._tally.replaced += bool(versions) and versions[-1].origin != "import" and fact.valid_to is None
         else:
             self._db.put(f"repeat:{made}", fact.id)
             self._tally.present["facts"] += 1

@@ -23,9 +23,11 @@ def read(source: Source) -> Iterator[Record]:
     )
     at = exported(*_DATE.findall(name)) or source.modified
     with source.text() as file:
-        for text in _under_headings(_blocks(iter(lambda: file.readline(LONGEST * 50), ""))):
+        for headings, paragraph in _under_headings(_blocks(iter(lambda: file.readline(LONGEST * 50), ""))):
             # By the file's name and not its path, so that moving the folder neither repeats nor revives anything.
-            yield Said(conversation, derived_id("message", "notes", name, one_line(text)), "user", text, at)
+            stem = derived_id("message", "notes", name, one_line(paragraph))[:11]
+            made = stem + derived_id("message", one_line(headings))[-4:]
+            yield Said(conversation, made, "user", f"{headings}\n{paragraph}" if headings else paragraph, at, stem)
 
 
 def _blocks(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -49,16 +51,16 @@ def _blocks(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     yield from [(0, "\n".join(paragraph))] * bool(paragraph)
 
 
-def _under_headings(blocks: Iterable[tuple[int, str]]) -> Iterator[str]:
+def _under_headings(blocks: Iterable[tuple[int, str]]) -> Iterator[tuple[str, str]]:
     headings: dict[int, str] = {}
     bare = False  # the last heading has nothing under it yet, and would be lost if it ended so
     for level, text in blocks:
         if not level:
-            yield f"{' > '.join(headings.values())}\n{text}" if headings else text
+            yield " > ".join(headings.values()), text
         else:
             if bare and level <= max(headings):
-                yield " > ".join(headings.values())
+                yield "", " > ".join(headings.values())
             headings = {above: title for above, title in headings.items() if above < level} | {level: text}
         bare = bool(level)
     if bare:
-        yield " > ".join(headings.values())
+        yield "", " > ".join(headings.values())

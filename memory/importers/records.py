@@ -29,6 +29,7 @@ class Said:
     role: str
     text: str
     at: datetime
+    stem: str | None = None  # how its id starts under any heading, so that a new heading revives nothing
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 class Tally:
     added: Counter[str] = field(default_factory=Counter)  # by kind
     present: Counter[str] = field(default_factory=Counter)
+    replaced: int = 0  # facts that were saved here, and gave way to an imported value
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
     examples: dict[str, str] = field(default_factory=dict)  # the first place for each reason
     refused: dict[str, str] = field(default_factory=dict)  # the cause for each file that was not read to its end
