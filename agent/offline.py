@@ -1,9 +1,10 @@
 """The answer when no model is connected: every line is remembered, and a question gets the memories that match."""
 
+import re
 from collections.abc import Sequence
 
 from hitherto.memory.search.recall import Hit
-from hitherto.memory.text import clip, is_chinese, is_question, one_line
+from hitherto.memory.text import clip, is_chinese, is_question, one_line, sentences
 
 CONNECTING = (
     "To connect one, set ANTHROPIC_API_KEY, or HITHERTO_MODEL=openai:NAME and OPENAI_BASE_URL for a local server."
@@ -15,15 +16,28 @@ _WORDS = {
     False: ("Remembered.", "I remember nothing about that.", "This is what I remember:"),
     True: ("记住了。", "我没有相关的记忆。", "我记得这些："),
 }
+_REQUEST = re.compile(r"(?:please )?(?:tell me|show me|remind me (?:wh|how|of))|请?告诉我", re.IGNORECASE)
+_STATED = re.compile(r"(?<![吗呢])[.!。！]$")
 
 
 def answer(text: str, hits: Sequence[Hit]) -> str:
     noted, nothing, found = _WORDS[is_chinese(text)]
-    if not is_question(text):
+    asking = [_asks(sentence) for sentence in sentences(text)]
+    matches = [hit for hit in hits if hit.kind == "fact" or not all(map(_asks, sentences(hit.excerpt)))][:5]
+    if not any(asking) or not (matches or all(asking)):
         return noted
-    matches = [hit for hit in hits if hit.kind == "fact" or not is_question(hit.text)][:5]
     lines = [
-        f"- {hit.at:%Y-%m-%d}{' (outdated)' * hit.outdated}: {clip(one_line(hit.excerpt), 300)} `{hit.id}`"
-        for hit in matches
+        f"- {hit.at:%Y-%m-%d}{' (outdated)' * hit.outdated}: {_literal(hit.excerpt)} `{hit.id}`" for hit in matches
     ]
     return "\n".join([found, *lines]) if lines else nothing
+
+
+def _asks(sentence: str) -> bool:
+    return bool(_REQUEST.match(sentence)) or (is_question(sentence) and not _STATED.search(sentence))
+
+
+def _literal(excerpt: str) -> str:
+    """As a code span if Markdown would change it, since it may be a password or a path."""
+    text = clip(one_line(excerpt), 300)
+    ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{ticks} {text} {ticks}" if re.search(r"[*_`\\<&~\[]", text) else text

@@ -41,6 +41,28 @@ def test_the_chat_without_a_key_says_so_remembers_and_answers(cli):
 
 
 @pytest.mark.parametrize(
+    ("told", "asked", "shown"),
+    [
+        (r"The wifi password is x7*k9*Qz <a> C:\_b", "What is the wifi password?", r"x7*k9*Qz <a> C:\_b"),
+        ("My sister's birthday is 3 May. What should I buy?", "Tell me my sister's birthday", "3 May"),
+        ("我不知道为什么我对猫过敏。", "我对猫过敏吗？", "对猫过敏"),
+    ],
+)
+def test_the_chat_without_a_key_gives_back_exactly_what_it_was_told(cli, told, asked, shown):
+    assert shown in cli("chat", stdin=f"{told}\n{asked}\n").stdout
+
+
+def test_an_answer_loses_no_character_to_markdown(cli, api):
+    api.script.append(Say("Use List<String>, as 2*3*4 is **24**."))
+    assert "Use List<String>, as 2*3*4 is 24." in cli("chat", stdin="thanks\n").stdout
+
+
+def test_a_mistyped_command_is_not_stored(cli, home):
+    assert "no command /forgte" in cli("chat", stdin="/forgte zq7741xk\n").stderr
+    assert on_disk(home, "zq7741xk") == []
+
+
+@pytest.mark.parametrize(
     ("variable", "value", "cause"),
     [("ANTHROPIC_API_KEY", "sk-ant-wrong", "key"), ("ANTHROPIC_BASE_URL", "http://127.0.0.1:9", "reach")],
 )

@@ -47,7 +47,7 @@ class Chat:
         while True:
             try:
                 line = read().strip()
-                if line in ("/quit", "/exit"):
+                if line.partition(" ")[0] in ("/quit", "/exit"):
                     return
                 if line:
                     self._handle(line)
@@ -65,8 +65,8 @@ class Chat:
         word, *rest = line.split(maxsplit=1)
         if word in self._commands:
             self._commands[word]("".join(rest))
-        elif word.startswith("/") and word[1:].isascii() and word[1:].isalpha() and not rest:
-            raise InputError(f"There is no command {word}. /help lists them.")
+        elif word.startswith("/") and word[1:].isascii() and word[1:].isalpha():
+            raise InputError(f"There is no command {word}. /help lists them. To say this, put a word before it.")
         else:
             self._view.show(self._agent.stream(line))
             say()

@@ -14,10 +14,12 @@ from hitherto.agent.offline import HOW_TO_CONNECT
 from hitherto.assistant import Agent, full_assistant
 from hitherto.cli.terminal import confirm, err, inert, out, warn
 from hitherto.library import Memory
+from hitherto.markdown import parser
 from hitherto.memory.prompter import Compaction
 from hitherto.memory.text import clip, one_line
 from hitherto.tools.registry import ToolCall, ToolResult
 
+_MARKDOWN = parser()
 _WAITING = Spinner("dots", style="dim")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -90,7 +92,9 @@ class TurnView:
             self._live.start()
 
     def _markdown(self) -> Markdown:
-        return Markdown(inert(self._text), hyperlinks=False)
+        shown = Markdown("", hyperlinks=False)
+        shown.parsed = _MARKDOWN.parse(inert(self._text))  # rich's own parser drops whatever looks like HTML
+        return shown
 
 
 def show_plan(plan: str) -> None:

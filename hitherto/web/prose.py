@@ -1,14 +1,11 @@
 """The model's Markdown as HTML that can do nothing: no tags of its own, no images and no links."""
 
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from hitherto.markdown import parser
+
 # A link stays as it was written, so that the reader sees where it leads and what it would carry there.
-_MARKDOWN = (
-    MarkdownIt("commonmark", {"html": False, "breaks": True})
-    .enable(["table", "strikethrough"])
-    .disable(["image", "link", "autolink", "reference"])
-)
+_MARKDOWN = parser().disable(["image", "link", "autolink", "reference"])
 
 
 def prose(text: str) -> Markup:
