@@ -20,6 +20,9 @@ from hitherto.memory.text import checked, encodable
 from hitherto.tools.registry import ToolCall, ToolResult
 
 CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
+CROWDED = (
+    "The prompt has no room for {} of the pinned facts, which can only be recalled. Unpin some, or raise the budget."
+)
 EXPLANATIONS = {
     "max_tokens": "The reply reached its length limit and was cut short.",
     "model_context_window_exceeded": "The reply filled the model's context and was cut short.",
@@ -56,7 +59,8 @@ class Loop:
                 yield from (Text(answer), Reply(answer, "offline", turn.id))
                 return
             turn.room = min(self._prompter.room() // 4, 4000)
-            self._prompter.refresh()
+            if left_out := self._prompter.refresh():
+                yield Notice(CROWDED.format(left_out))
             yield from self._role.brief(turn)
             yield from _steps(self.model, turn)
 

@@ -119,6 +119,8 @@ def set_pinned(db: Database, key_or_id: str, pinned: bool) -> Fact:
 
 
 def _lineage_of(db: Database, key_or_id: str) -> str | None:
+    if not isinstance(key_or_id, str):
+        raise InputError(f"A fact's id or key must be text, not {type(key_or_id).__name__}.")
     lineage: str | None = db.value("SELECT lineage FROM facts WHERE id = ?1 OR key = ?1", encodable(key_or_id.strip()))
     return lineage
 

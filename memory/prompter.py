@@ -7,7 +7,7 @@ from hitherto.memory import calibration, compaction, digest, digests, facts, fra
 from hitherto.memory.calibration import Calibration
 from hitherto.memory.database import Database
 from hitherto.memory.digest import Summarize
-from hitherto.memory.errors import BudgetError
+from hitherto.memory.errors import BudgetError, InputError
 from hitherto.memory.facts import Fact
 from hitherto.memory.frames import Anchor, Frame, Prefix
 from hitherto.memory.messages import Message
@@ -30,6 +30,8 @@ class Compaction:
 
 class Prompter:
     def __init__(self, db: Database, session: str, budget: int, prefix: Prefix | None = None) -> None:
+        if not isinstance(budget, int):
+            raise InputError(f"A budget is a whole number of tokens, not {budget!r}.")
         self._db, self._session, self.budget, self.prefix = db, session, budget, prefix
 
     @property
@@ -82,8 +84,11 @@ class Prompter:
                 frames.set_anchor(self._db, view.frame, Anchor(view.size, reported))
                 self._db.put(f"calibration:{self.prefix.model}", vars(self.calibration.learn(view.size, reported)))
 
-    def refresh(self, *, force: bool = False) -> None:
-        """Start a new frame if the prefix or the pinned facts have changed. That drops all thinking so far."""
+    def refresh(self, *, force: bool = False) -> int:
+        """Start a new frame if the prefix or the pinned facts have changed, which drops all thinking so far.
+
+        Returns how many pinned facts a new frame has no room for.
+        """
         with self._db.read():
             frame = frames.latest(self._db, self._session)
             pins = [fact.id for fact in facts.current(self._db, pinned_only=True)]
@@ -93,6 +98,8 @@ class Prompter:
                 frames.store_prefix(self._db, self.prefix)
                 frame = frames.latest(self._db, self._session)
                 frames.add(self._db, self._session, replace(frame, prefix=self.prefix.id, pins=pins, profile=profile))
+            return len(set(pins) - set(profile))
+        return 0
 
     def compact(
         self, summarize: Summarize | None, *, reserve: int = 0, depth: float = 1, last_turn_only: bool = False

@@ -55,6 +55,21 @@ def test_a_fact_from_a_replayed_turn_has_that_turns_date(api, memory):
     assert [fact.valid_from for fact in memory.facts()] == [then]
 
 
+def test_pins_that_do_not_fit_are_reported_once(api, memory):
+    for i in range(40):
+        memory.save(f"Standing rule number {i} of the house", pinned=True)
+    agent = Agent(memory, budget=4000)
+    assert [any("pinned" in str(event) for event in agent.stream("thanks")) for _ in range(2)] == [True, False]
+
+
+def test_an_argument_of_the_wrong_type_is_named(memory):
+    fact = memory.save("I keep bees")
+    mistakes = [lambda: memory.pin(fact), lambda: memory.session().window(budget="9"), lambda: Agent(memory, tools=[5])]
+    for mistake in mistakes:
+        with pytest.raises(HithertoError, match=r"not (Fact|'9'|int)"):
+            mistake()
+
+
 @pytest.mark.parametrize("thanks", ["thanks", "Thank you!", "谢谢！", "好的"])
 def test_thanks_carries_no_memories(api, memory, thanks):
     memory.save(f"I always say {thanks} to bus drivers")

@@ -84,6 +84,8 @@ def tool(
     """Make a function into a tool, as `@tool` or `@tool(policy="ask")`. It can still be called as before."""
     if function is None:
         return lambda function: tool(function, **options)
+    if not callable(function):
+        raise InputError(f"A tool is a function, not {type(function).__name__}.")
     name = getattr(function, "__name__", "")
     doc = docstring_parser.parse(inspect.getdoc(function) or "")
     meanings = {param.arg_name: one_line(param.description or "") for param in doc.params}

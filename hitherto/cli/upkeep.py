@@ -1,5 +1,6 @@
 """Commands that look after the store."""
 
+import os
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -19,12 +20,14 @@ PANEL = "Look after the store"
 
 @commands.command(rich_help_panel=PANEL)
 def backup(
-    context: typer.Context, path: Annotated[Path, typer.Argument(help="A new file, or a folder to put one in.")]
+    context: typer.Context, path: Annotated[str, typer.Argument(help="A new file, or a folder to put one in.")]
 ) -> None:
     """Copy the whole store to one file. It is safe while other programs write."""
     from hitherto.memory import backup
 
-    target = path / f"hitherto-{datetime.now():%Y%m%d-%H%M%S}.db" if path.is_dir() else path
+    target = Path(path)
+    if target.is_dir() or path.endswith(("/", os.sep)):
+        target /= f"hitherto-{datetime.now():%Y%m%d-%H%M%S}.db"
     backup.backup(open_memory(context).db, target)
     say(target)
 
