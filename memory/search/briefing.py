@@ -15,6 +15,7 @@ from hitherto.memory.text import clip, gist, is_question, one_line
 
 NEIGHBOUR = 160  # characters of the turn that a hit needs in order to make sense
 TERSE = 6  # content words. A message with fewer leans on the one before it
+WHOLE = 15  # content words. A message with more makes sense without the question that it answers
 _PLEASANTRIES = content_words(
     "thanks thank thx cheers ok okay yes yeah yep nope hi hello hey bye goodbye good great cool nice lot much very "
     "morning night sure please got perfect "
@@ -94,7 +95,7 @@ def _neighbours(db: Database, message: Message, hit: Hit) -> list[tuple[str, _Li
         if other.seq > message.seq:
             wanted, text = is_question(hit.excerpt), clip(text, chunks.LENGTH // 2)
         else:
-            wanted = is_question(text[-NEIGHBOUR:]) or len(content_words(hit.excerpt)) < TERSE
+            wanted = len(content_words(hit.excerpt)) < (WHOLE if is_question(text[-NEIGHBOUR:]) else TERSE)
             text = "…" * (len(text) > NEIGHBOUR) + text[-NEIGHBOUR:]
         if wanted:
             outdated = bool(successors(db, other.id, other.text, datetime.now()))
