@@ -19,6 +19,7 @@ PROFILE = 0.1  # of the budget
 LEAST_ROOM = 250  # tokens for the conversation, without a prefix; with one, twice that
 MODEL_DIGESTS = 2  # in one compaction; an imported history gets extractive digests before these
 _SURPRISE = 1.2  # new text is priced above the average, because nothing has counted it yet
+_SLACK = 60  # tokens more, since a short text can be far from the average
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Prompter:
             return self.calibration.tokens(view.size)
         anchor = frames.anchor(self._db, view.frame)
         if anchor and min(vars(new := view.size - anchor.size).values()) >= 0:
-            return anchor.tokens + int(self.calibration.tokens(replace(new, exact=0)) * _SURPRISE) + new.exact
+            estimate = self.calibration.tokens(replace(new, exact=0))
+            return anchor.tokens + int(estimate * _SURPRISE) + min(estimate, _SLACK) + new.exact
         return self.calibration.request_tokens(view.size)
 
     def breakdown(self, view: Window, total: int) -> dict[str, int]:
