@@ -1,6 +1,7 @@
 """The context of one turn: the memories that travel with it, and a window that fits at each step."""
 
 from collections.abc import Generator, Iterator
+from itertools import chain
 
 from hitherto.agent import prompt
 from hitherto.agent.events import Event, Notice, Recalled
@@ -10,12 +11,14 @@ from hitherto.memory.errors import BudgetError, EmbedderError
 from hitherto.memory.ids import ids_in
 from hitherto.memory.search import briefing
 from hitherto.memory.search.recall import Hit
+from hitherto.memory.text import is_question
 from hitherto.memory.window import Window, preface_of
 from hitherto.tools.memory_tools import BRIEF_WAIT
 
 RECALLED = 0.28  # of the room
 MOST_RECALLED = 1500  # tokens, however large the budget: more would bury the question
 MOST_HITS = 10
+CLOSEST = 3
 
 
 def candidates(turn: Turn) -> Generator[Event, None, list[Hit]]:
@@ -41,7 +44,7 @@ def attach_memories(turn: Turn) -> Iterator[Event]:
 
     def briefed(view: Window) -> tuple[str, list[Hit]]:
         known = _shown(view)
-        new = [hit for hit in hits if hit.id not in known][:MOST_HITS]
+        new = _varied([hit for hit in hits if hit.id not in known])[:MOST_HITS]
         text, chosen = briefing.brief(db, new, room=share, cost=prompter.cost, known=known)
         return prompt.turn_preface(turn.now, text), chosen
 
@@ -67,6 +70,24 @@ def fitting_window(turn: Turn) -> Generator[Event, None, Window]:
     if prompter.tokens(view) > prompter.budget:
         raise BudgetError(f"This turn does not fit a budget of {prompter.budget:,} tokens. Raise the budget.")
     return view
+
+
+def _varied(hits: list[Hit]) -> list[Hit]:
+    """The best hits, turn about with the user's statements that are closest in meaning, and no words twice.
+
+    Ranking favours a hit whose surroundings match too, which buries something that was said once, in passing.
+    """
+    told = [hit for hit in hits if hit.role == "user" and hit.origin != "tool" and not hit.outdated]
+    closest = sorted((hit for hit in told if not is_question(hit.excerpt)), key=lambda hit: -hit.closeness)
+    ranked, closest = _distinct(hits), _distinct(closest)[:CLOSEST]
+    return _distinct([*chain.from_iterable(zip(ranked, closest, strict=False)), *ranked])
+
+
+def _distinct(hits: list[Hit]) -> list[Hit]:
+    first: dict[tuple[str | None, str], Hit] = {}
+    for hit in hits:
+        first.setdefault((hit.key or hit.speaker or hit.role, hit.excerpt), hit)
+    return list(first.values())
 
 
 def _shown(view: Window) -> set[str]:

@@ -55,6 +55,15 @@ def test_a_fact_from_a_replayed_turn_has_that_turns_date(api, memory):
     assert [fact.valid_from for fact in memory.facts()] == [then]
 
 
+def test_words_that_were_said_many_times_are_recalled_once(api, memory):
+    for _ in range(15):
+        memory.session("old").append({"role": "user", "content": "The kettle in the office kitchen is broken again."})
+    memory.session("older").append({"role": "user", "content": "My own kettle is a red Bodum."})
+    Agent(memory, budget=4000).run("What did I say about the kettle in the office kitchen?")
+    recalled = next(m.preface for m in memory.session().messages())
+    assert recalled.count("broken again") == 1 and "Bodum" in recalled
+
+
 def test_pins_that_do_not_fit_are_reported_once(api, memory):
     for i in range(40):
         memory.save(f"Standing rule number {i} of the house", pinned=True)

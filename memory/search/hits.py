@@ -38,6 +38,7 @@ class Hit:
     key: str | None = None
     role: str | None = None  # of a message: user or assistant
     relevant: bool = True  # whether it has enough in common with the query to be offered unasked
+    closeness: float = 0  # to the query in meaning alone, from 0 to 1
 
 
 def load(db: Database, passage: int, moment: datetime) -> Hit | None:

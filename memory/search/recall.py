@@ -56,7 +56,8 @@ def _ranked(db: Database, found: Candidates, weights: Mapping[str, float], momen
         shares = sorted(zip(table[row].tolist(), parts, strict=True), reverse=True)
         reasons = tuple(f"{name} {share:+.2f}" for share, name in shares if abs(share) >= _LEAST_REASON)
         if hit := hits.load(db, int(found.passages["seq"][row]), moment):
-            yield replace(hit, score=float(scores[row]), reasons=reasons, relevant=bool(relevant[row]))
+            score, closeness = float(scores[row]), float(found.closeness[row])
+            yield replace(hit, score=score, reasons=reasons, relevant=bool(relevant[row]), closeness=closeness)
 
 
 def _with_successors(db: Database, best: Iterable[Hit], moment: datetime) -> list[Hit]:
