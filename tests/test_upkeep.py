@@ -87,7 +87,7 @@ def test_a_restore_reaches_open_stores_and_keeps_the_one_that_was_there(saved, m
         (lambda path: path.write_text("Dear diary, " * 100), "not a database"),
         (lambda path: path.write_bytes(b""), "no store in it"),
         (lambda path: path.unlink(), "no file"),
-        (lambda path: run_sql(path, "UPDATE _sqlite_migrations SET name = '999_future'"), "newer release"),
+        (lambda path: run_sql(path, "UPDATE _sqlite_migrations SET name = '9' || name"), "newer release"),
     ],
 )
 def test_a_bad_backup_replaces_nothing(saved, memory, home, damage, cause):
@@ -113,7 +113,7 @@ def test_a_damaged_database_is_never_overwritten_and_can_be_restored(saved, home
 
 
 def test_a_store_from_a_newer_release_is_refused_untouched(saved, home):
-    run_sql(home / "memory.db", "UPDATE _sqlite_migrations SET name = '999_future'")
+    run_sql(home / "memory.db", "UPDATE _sqlite_migrations SET name = '9' || name")
     before = (home / "memory.db").read_bytes()
     with pytest.raises(HithertoError, match="newer release"):
         Memory(home)
