@@ -8,6 +8,7 @@ import itertools
 import json
 import math
 import re
+import select
 import threading
 import time
 from collections import deque
@@ -46,6 +47,7 @@ class Say:
     fault: str | None = None  # error_event, drop, early_end or empty
     delay: float = 0
     thinking: bool = True
+    stall: str | None = None  # falls silent 'before' the reply or 'midway' through its text, until the client hangs up
 
 
 @dataclass
@@ -187,8 +189,18 @@ class LoopbackServer:
     def get(self, handler):
         self.send(handler, 404, b"{}")
 
+    def stall(self, handler, sent=None):
+        """Send the start of a stream, or nothing at all, and wait for the client to go."""
+        if sent is not None:
+            self.send(handler, 200, sent.encode(), "text/event-stream", short_by=100)
+        self.stalled.set()
+        if select.select([handler.connection], [], [], 60)[0]:
+            self.hung_up.set()
+        handler.close_connection = True
+
     def __enter__(self):
         outer = self
+        self.stalled, self.hung_up = threading.Event(), threading.Event()
 
         class Handler(BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"
@@ -299,8 +311,13 @@ class FakeAnthropic(LoopbackServer):
         elif say.fault is None:
             events += [{"type": "message_delta", "delta": ending, "usage": used}, {"type": "message_stop"}]
         payload = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events * (say.fault != "empty"))
+        if say.stall:
+            start = payload[: payload.find("\n\n", payload.find("text_delta")) + 2]
+            return self.stall(handler, start if say.stall == "midway" else None)
         headers = [("request-id", f"req_{serial}")]
-        self.send(handler, 200, payload.encode(), "text/event-stream", headers, short_by=100 * (say.fault == "drop"))
+        return self.send(
+            handler, 200, payload.encode(), "text/event-stream", headers, short_by=100 * (say.fault == "drop")
+        )
 
 
 def _block_events(index, block):

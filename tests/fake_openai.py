@@ -65,7 +65,10 @@ class FakeOpenAI(LoopbackServer):
             payload = json.dumps({"error": {"message": reply.message, "type": "error"}}).encode()
             return self.send(handler, reply.status, payload, headers=[("retry-after", reply.retry_after)])
         time.sleep(reply.delay)
-        payload = "".join(f"data: {event}\n\n" for event in _events(body, reply)).encode()
+        events = [f"data: {event}\n\n" for event in _events(body, reply)]
+        if reply.stall:
+            return self.stall(handler, "".join(events[:2]) if reply.stall == "midway" else None)
+        payload = "".join(events).encode()
         headers = [("x-request-id", f"req_{len(self.requests)}")]
         return self.send(handler, 200, payload, "text/event-stream", headers, short_by=100 * (reply.fault == "drop"))
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
+from hitherto.agent.models import line
 from hitherto.agent.models.model import (
     Endpoint,
     ModelError,
@@ -36,7 +37,8 @@ def _shared_client(api_key: str | None, base_url: str | None, timeout: float) ->
     import openai
 
     # Local servers want no key, but the SDK does.
-    return openai.OpenAI(api_key=api_key or "none", base_url=base_url, timeout=timeout, max_retries=0)
+    http = openai.DefaultHttpxClient(**line.client_options())
+    return openai.OpenAI(api_key=api_key or "none", base_url=base_url, timeout=timeout, max_retries=0, http_client=http)
 
 
 class ChatCompletions:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
+from hitherto.agent.models import line
 from hitherto.agent.models.model import (
     Endpoint,
     ModelError,
@@ -32,7 +33,10 @@ def _shared_client(api_key: str | None, base_url: str | None, timeout: float) ->
     import anthropic
 
     # Retries are ours: the SDK's obey any retry-after, and do not cover a stream that fails midway.
-    return anthropic.Anthropic(api_key=api_key, base_url=base_url, timeout=timeout, max_retries=0, open_telemetry=False)
+    http = anthropic.DefaultHttpxClient(**line.client_options())
+    return anthropic.Anthropic(
+        api_key=api_key, base_url=base_url, timeout=timeout, max_retries=0, open_telemetry=False, http_client=http
+    )
 
 
 class Claude:
@@ -51,7 +55,9 @@ class Claude:
             with self._client.messages.create(stream=True, **self._arguments(request)) as events:
                 reply.id = events.response.headers.get("request-id")
                 for event in events:
-                    if text := reply.add(event.to_dict(warnings=False)):
+                    text = reply.add(event.to_dict(warnings=False))
+                    request.progress.usage = reply.counted()
+                    if text:
                         yield text
         except anthropic.APIStatusError as error:
             raise self._failure(error) from None  # the SDK's own message may quote the key
@@ -121,12 +127,14 @@ class _Reply:
                 self.usage |= {name: tokens for name, tokens in (event.get("usage") or {}).items() if tokens}
         return ""
 
+    def counted(self) -> Usage:
+        fresh, read, written, out = (self.usage.get(f"{name}_tokens") or 0 for name in _COUNTS)
+        return Usage(fresh + read + written, read, written, out)
+
     def whole(self) -> Response:
         if self.stop is None:
             raise TransientError(_BROKE_OFF)
-        fresh, read, written, out = (self.usage.get(f"{name}_tokens") or 0 for name in _COUNTS)
-        usage = Usage(fresh + read + written, read, written, out)
-        return Response([_sendable(block) for block in self.blocks.values()], self.stop, usage, self.id)
+        return Response([_sendable(block) for block in self.blocks.values()], self.stop, self.counted(), self.id)
 
 
 def _sendable(block: Block) -> Block:

@@ -28,16 +28,6 @@ class StaleThinkingError(ModelError):
     """A thinking block's signature does not match the conversation before it."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    system: str
-    messages: Sequence[Mapping[str, Any]]
-    tools: Sequence[Mapping[str, Any]] = ()
-    final: bool = False  # the tools stay in the request, but none may be called
-    schema: Mapping[str, Any] | None = None  # for a reply that is JSON
-    max_tokens: int = 16_000
-
-
 @dataclass(frozen=True)
 class Usage:
     input_tokens: int = 0  # the whole prompt, cached or not
@@ -46,12 +36,31 @@ class Usage:
     output_tokens: int = 0
 
 
+@dataclass
+class Progress:
+    """What a provider has reported so far, which is all that is known of a reply that is stopped or breaks off."""
+
+    usage: Usage = field(default_factory=Usage)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    system: str
+    messages: Sequence[Mapping[str, Any]]
+    tools: Sequence[Mapping[str, Any]] = ()
+    final: bool = False  # the tools stay in the request, but none may be called
+    schema: Mapping[str, Any] | None = None  # for a reply that is JSON
+    max_tokens: int = 16_000
+    progress: Progress = field(default_factory=Progress, compare=False)
+
+
 @dataclass(frozen=True)
 class Response:
     content: list[Block]
     stop: str
     usage: Usage
     request_id: str | None = None
+    detail: str | None = None  # the provider's reason for a refusal
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,3 +19,10 @@ def cost(model: str, usage: Usage) -> float | None:
     billed = fresh + usage.cache_read_tokens * cache_read + usage.cache_write_tokens * _CACHE_WRITE
     long_prompt = 5 if model == "claude-haiku-5-5" and usage.input_tokens > 100_000 else 1
     return (billed * price_in + usage.output_tokens * price_out) * long_prompt / 1e6
+
+
+def charged(model: str, usage: Usage) -> float:
+    """What counts towards `max_cost`. A Claude model that is not listed counts as the dearest that is."""
+    if (known := cost(model, usage)) is not None:
+        return known
+    return max(cost(listed, usage) or 0 for listed in PRICES) if model.startswith("claude-") else 0
