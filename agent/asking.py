@@ -1,72 +1,41 @@
 """Asking a model: transient failures are tried again, and every attempt is recorded in the turn's trace."""
 
+import json
+import queue
 import random
 import time
 from collections.abc import Generator
-from dataclasses import dataclass, field
+from contextlib import closing, suppress
+from dataclasses import replace
 from typing import Any
 
 from hitherto.agent.events import Notice, Text
+from hitherto.agent.ledger import Ledger
 from hitherto.agent.models import prices
-from hitherto.agent.models.model import Model, ModelError, Request, Response, TransientError
-from hitherto.memory import trace
-from hitherto.memory.database import Database
-from hitherto.memory.trace import Step
+from hitherto.agent.models.line import Line
+from hitherto.agent.models.model import Model, ModelError, Progress, Request, Response, TransientError, Usage
+from hitherto.memory.tokens import estimate, measure_content
+from hitherto.tools.stop import GLANCE, Stop, in_background
 
 LONGEST_PAUSE = 30  # seconds; a server that asks for more gets an error in front of the user instead
-
-
-@dataclass
-class Ledger:
-    """The steps of one turn. A sub-agent shares its parent's, so that their time and cost add up."""
-
-    db: Database
-    session: str
-    turn: str
-    steps: list[Step] = field(default_factory=list)
-    started: float = field(default_factory=time.monotonic)
-
-    def record(self, **fields: Any) -> None:
-        self.steps.append(Step(session=self.session, turn=self.turn, **fields))
-        trace.record(self.db, self.steps[-1])
-
-    @property
-    def known_cost(self) -> float:
-        return sum(step.cost or 0 for step in self.steps)
-
-    @property
-    def cost(self) -> float | None:
-        return None if any(step.cost is None for step in self.steps) else self.known_cost
 
 
 def ask(model: Model, request: Request, ledger: Ledger, **about: Any) -> Generator[Text | Notice, None, Response]:
     """Stream one reply. `about` goes into its trace."""
     attempt = 0
     while True:
-        started = time.monotonic()
         try:
-            response = yield from _as_events(model.stream(request))
-        except ModelError as error:
-            ledger.record(name=model.name, outcome="failed", seconds=time.monotonic() - started, **about)
-            if not isinstance(error, TransientError) or attempt >= model.endpoint.retries:
+            return (yield from _attempt(model, replace(request, progress=Progress()), ledger, about))
+        except TransientError as error:
+            if attempt >= model.endpoint.retries:
                 raise
-            pause = 0.25 * 2**attempt * (1 + random.random()) if error.retry_after is None else error.retry_after
+            if (pause := error.retry_after) is None:
+                pause = min(error.pause * 2**attempt * (1 + random.random()), LONGEST_PAUSE)
             if pause > LONGEST_PAUSE:
                 raise ModelError(f"{error} It asks for a wait of {pause:.0f} seconds.") from error
-            yield Notice("The model did not answer. Trying again.", retracts=True)
-            time.sleep(pause)
-            attempt += 1
-        else:
-            ledger.record(
-                name=model.name,
-                outcome=response.stop,
-                seconds=time.monotonic() - started,
-                request_id=response.request_id,
-                cost=prices.cost(model.name, response.usage),
-                **vars(response.usage),
-                **about,
-            )
-            return response
+        yield Notice("The model did not answer. Trying again.", retracts=True)
+        ledger.stop.sleep(pause)
+        attempt += 1
 
 
 def ask_quietly(model: Model, request: Request, ledger: Ledger, **about: Any) -> Response:
@@ -79,12 +48,67 @@ def ask_quietly(model: Model, request: Request, ledger: Ledger, **about: Any) ->
         return response
 
 
-def _as_events(pieces: Generator[str, None, Response]) -> Generator[Text, None, Response]:
+def _attempt(model: Model, request: Request, ledger: Ledger, about: dict[str, Any]) -> Generator[Text, None, Response]:
+    """One request, which is recorded however it ends."""
+    ledger.stop.check()
+    started, written = time.monotonic(), ""
+
+    def record(outcome: str, usage: Usage, request_id: str | None = None) -> None:
+        cost = 0 if outcome == "failed" else prices.cost(model.name, usage)
+        spent = {"seconds": time.monotonic() - started, "cost": cost, **vars(usage)}
+        ledger.record(name=model.name, outcome=outcome, request_id=request_id, **spent, **about)
+
+    try:
+        with closing(_pieces(model, request, ledger.stop)) as pieces:
+            while isinstance(piece := next(pieces), str):
+                written += piece
+                yield Text(piece)
+    except Exception:
+        began = written or request.progress.usage.input_tokens
+        record(*(("broken", _so_far(request, written)) if began else ("failed", Usage())))
+        raise
+    except BaseException:
+        record("stopped", _so_far(request, written))
+        raise
+    record(piece.stop, piece.usage, piece.request_id)
+    return piece
+
+
+def _pieces(model: Model, request: Request, stop: Stop) -> Generator[str | Response, None, None]:
+    """The text as it comes, then the reply. Another thread reads them, so that this one is free to stop."""
+    line = Line()
+    arrived: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+
+    def read() -> Response:
+        line.open()
+        try:
+            with closing(model.stream(request)) as stream:
+                while not line.is_down:
+                    arrived.put(next(stream))
+            raise ModelError("The request was hung up.")
+        except StopIteration as done:
+            response: Response = done.value
+            return response
+        finally:
+            arrived.put(None)
+
+    reading = in_background(read, "model")
     try:
         while True:
-            yield Text(next(pieces))
-    except StopIteration as done:
-        response: Response = done.value
-        return response
+            stop.check()
+            with suppress(queue.Empty):
+                if (piece := arrived.get(timeout=GLANCE)) is None:
+                    break
+                yield piece
+        yield reading.result()
     finally:
-        pieces.close()
+        line.hang_up()
+
+
+def _so_far(request: Request, written: str) -> Usage:
+    """A reply that never ended is billed all the same. What the provider had not reported yet is estimated."""
+    usage = request.progress.usage
+    if not usage.input_tokens:
+        said = sum(measure_content(message["content"]).estimated for message in request.messages)
+        usage = Usage(said + estimate(request.system + json.dumps(request.tools, ensure_ascii=False)))
+    return replace(usage, output_tokens=max(usage.output_tokens, estimate(written)))

@@ -1,19 +1,21 @@
 """The context of one turn: the memories that travel with it, and a window that fits at each step."""
 
 from collections.abc import Generator, Iterator
+from functools import partial
 from itertools import chain
 
 from hitherto.agent import prompt
 from hitherto.agent.events import Event, Notice, Recalled
 from hitherto.agent.turn import Turn
 from hitherto.memory import log
-from hitherto.memory.errors import BudgetError, EmbedderError
+from hitherto.memory.errors import EmbedderError
 from hitherto.memory.ids import ids_in
 from hitherto.memory.search import briefing
 from hitherto.memory.search.recall import Hit
 from hitherto.memory.text import is_question
 from hitherto.memory.window import Window, preface_of
 from hitherto.tools.memory_tools import BRIEF_WAIT
+from hitherto.tools.stop import in_background
 
 RECALLED = 0.28  # of the room
 MOST_RECALLED = 1500  # tokens, however large the budget: more would bury the question
@@ -26,8 +28,9 @@ def candidates(turn: Turn) -> Generator[Event, None, list[Hit]]:
     if not briefing.worth_recalling(text := turn.text):
         return []
     query = text if len(text) <= 1000 else f"{text[:500]}\n{text[-500:]}"
+    search = partial(turn.memory.recall, query, limit=4 * MOST_HITS, now=turn.now, wait=BRIEF_WAIT, without=turn.id)
     try:
-        hits = turn.memory.recall(query, limit=4 * MOST_HITS, now=turn.now, wait=BRIEF_WAIT, without=turn.id)
+        hits = turn.stop.wait(in_background(search, "recall"))  # the first may have a model to download
     except EmbedderError as error:
         yield Notice(str(error))
         return []
@@ -50,7 +53,7 @@ def attach_memories(turn: Turn) -> Iterator[Event]:
 
     view = prompter.window()
     preface, chosen = briefed(view)
-    if prompter.tokens(view) + prompter.cost(preface) * 1.2 > prompter.budget:
+    if prompter.tokens(view) + prompter.cost(preface) > prompter.budget:
         # Compact first, so that a hit which is about to be folded away counts as outside the window.
         yield turn.compact(reserve=share if hits else 0)
         preface, chosen = briefed(prompter.window())
@@ -60,15 +63,14 @@ def attach_memories(turn: Turn) -> Iterator[Event]:
 
 
 def fitting_window(turn: Turn) -> Generator[Event, None, Window]:
+    """If even the deepest compaction seems too large, it is sent all the same: an estimate never refuses a turn."""
     prompter = turn.prompter
     view = prompter.window()
     for depth in (1, 0.5):
         if prompter.tokens(view) <= prompter.budget:
-            return view
+            break
         yield turn.compact(depth=depth)
         view = prompter.window()
-    if prompter.tokens(view) > prompter.budget:
-        raise BudgetError(f"This turn does not fit a budget of {prompter.budget:,} tokens. Raise the budget.")
     return view
 
 

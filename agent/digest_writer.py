@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
-from hitherto.agent.asking import Ledger, ask_quietly
+from hitherto.agent.asking import ask_quietly
+from hitherto.agent.ledger import Ledger
 from hitherto.agent.models.model import Model, ModelError, Request
 from hitherto.agent.prompt import shortened
 from hitherto.memory import digests
-from hitherto.memory.calibration import Calibration
 from hitherto.memory.digest import UNNAMED, Digest, Note, Summarize
 from hitherto.memory.messages import text_of
 from hitherto.memory.text import clip, is_chinese
-from hitherto.memory.tokens import measure
+from hitherto.memory.tokens import estimate
 
 TRANSCRIPT = 0.65  # of the budget, which bounds this request too
 SYSTEM = """\
@@ -45,10 +45,22 @@ class _Digest(BaseModel):
 
 def digest_writer(model: Model, ledger: Ledger, budget: int) -> Summarize:
     def summarize(messages: list[dict[str, Any]]) -> Digest:
+        try:
+            digest = written_by_model(messages)
+        except (ModelError, ValidationError) as error:
+            cause = error if isinstance(error, ModelError) else "Its reply was not the JSON that was asked for."
+            ledger.warn_once(
+                "digests", f"{model.name} wrote no digest, so digests are extractive until it does. {cause}"
+            )
+            raise
+        ledger.works_again("digests")
+        return digest
+
+    def written_by_model(messages: list[dict[str, Any]]) -> Digest:
         lines = [f"{message['role']}: {text_of(message['content'])}" for message in messages]
         chinese = is_chinese("".join(line.partition(": ")[2][:500] for line in lines))
         transcript = shortened(lines, length := budget * 3 // 2)
-        while Calibration().tokens(measure(transcript)) > budget * TRANSCRIPT:
+        while estimate(transcript) > budget * TRANSCRIPT:
             transcript = shortened(lines, length := length * 4 // 5)[:length]
         standing = [stored.note.subject for stored in digests.standing(ledger.db, ledger.session, 15)]
         subjects = clip("; ".join(s for s in standing if s and not s.startswith(UNNAMED)), budget // 10)

@@ -33,7 +33,7 @@ class Notice:
 @dataclass(frozen=True)
 class Reply:
     text: str
-    stop: str  # the provider's stop reason, the limit that was reached, or "offline" when no model is connected
+    stop: str  # the provider's stop reason, the limit that was reached, "stopped", or "offline" with no model
     turn: str  # the id of the user's message
     steps: int = 0
     cost: float | None = 0  # dollars, or None when a price is unknown

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hitherto.agent.asking import Ledger
+from hitherto.agent.ledger import Ledger
 from hitherto.tools.registry import ToolResult
 
 
@@ -18,7 +18,7 @@ class Limits:
         """Why this step must be the last, if it must."""
         reasons = {
             "repetition": any(times_seen(result, results) >= 3 for result in results),
-            "cost_limit": ledger.known_cost >= self.cost,
+            "cost_limit": ledger.charged >= self.cost,
             "time_limit": step > 1 and time.monotonic() - ledger.started >= self.seconds,
             "step_limit": step >= self.steps,
         }

@@ -1,28 +1,39 @@
 """The loop: build the window, ask the model, log its reply, run the tools, log their results, repeat."""
 
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
 from itertools import count
 
 from hitherto.agent import context, offline, prompt
-from hitherto.agent.asking import Ledger, ask
+from hitherto.agent.asking import ask
 from hitherto.agent.events import Event, Notice, Reply, Text
+from hitherto.agent.ledger import Ledger
 from hitherto.agent.models.model import Model, Request, Response, StaleThinkingError, TooLongError
 from hitherto.agent.role import Role
 from hitherto.agent.turn import Turn
 from hitherto.memory import log
+from hitherto.memory.errors import HithertoError
 from hitherto.memory.frames import Prefix
 from hitherto.memory.messages import blocks_of, text_of
 from hitherto.memory.prompter import Compaction, Prompter
 from hitherto.memory.store import Memory
 from hitherto.memory.text import checked, encodable
+from hitherto.memory.window import Window
 from hitherto.tools.registry import ToolCall, ToolResult
+from hitherto.tools.stop import Stop, Stopped
 
 CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
 CROWDED = (
     "The prompt has no room for {} of the pinned facts, which can only be recalled. Unpin some, or raise the budget."
 )
+WITHDRAWN = "This turn stays in the log, and will not be sent again. Say it in other words, or try another model."
+CUT = (
+    "The model server counted only {:,} tokens of a longer request, so it is probably cutting the prompt. "
+    "Raise its context size (in Ollama, OLLAMA_CONTEXT_LENGTH), or lower HITHERTO_BUDGET."
+)
+OVER = "This model counts more tokens than expected: {:,}, against a budget of {:,}. Later requests allow for that."
 EXPLANATIONS = {
     "max_tokens": "The reply reached its length limit and was cut short.",
     "model_context_window_exceeded": "The reply filled the model's context and was cut short.",
@@ -37,7 +48,7 @@ EXPLANATIONS = {
 class Loop:
     def __init__(self, memory: Memory, session: str, role: Role, *, parent: Turn | None = None) -> None:
         self.memory, self.session, self.model = memory, memory.session(session), role.model
-        self._role, self._parent = role, parent
+        self._role, self._parent, self._stop = role, parent, Stop()
         prefix = Prefix(role.model.name if role.model else "none", encodable(role.system), role.toolbox.definitions)
         self._prompter = Prompter(memory.db, self.session.name, role.budget, prefix)
         memory.semantic.start()
@@ -48,27 +59,52 @@ class Loop:
         assert isinstance(reply, Reply)
         return reply
 
-    def stream(self, text: str, *, at: datetime | None = None) -> Generator[Event, None, None]:
-        """Take one turn, yielding what happens. `at` dates it, for a conversation that is replayed."""
+    def stream(
+        self, text: str, *, at: datetime | None = None, stop: Stop | None = None
+    ) -> Generator[Event, None, None]:
+        """Take one turn, yielding what happens. `at` dates it, for a conversation that is replayed.
+
+        Closing the generator stops the turn, and so does `stop()` from another thread.
+        """
         text = checked(text, "message")
         with self.session.turn():
+            self._stop = self._parent.stop if self._parent else stop or Stop()
             turn = self._begin(text, at)
-            if self.model is None:
-                answer = offline.answer(text, (yield from context.candidates(turn)))
-                turn.log("assistant", answer, searchable=False)
-                yield from (Text(answer), Reply(answer, "offline", turn.id))
-                return
-            turn.room = min(self._prompter.room() // 4, 4000)
-            if left_out := self._prompter.refresh():
-                yield Notice(CROWDED.format(left_out))
-            yield from self._role.brief(turn)
-            yield from _steps(self.model, turn)
+            try:
+                reply = yield from self._answer(turn)
+            except Exception as error:
+                turn.log_end("failed", str(error) if isinstance(error, HithertoError) else type(error).__name__)
+                raise
+            except BaseException as interruption:
+                turn.stop.set()
+                turn.log_end("stopped")
+                if self._parent or not isinstance(interruption, Stopped):
+                    raise
+                reply = Reply(turn.shown, "stopped", turn.id, turn.step, turn.ledger.cost)
+        yield reply
+
+    def stop(self) -> None:
+        """End the turn that is running, sub-agents included. Any thread may call this."""
+        self._stop.set()
 
     def compact(self) -> Compaction:
         """Fold the older turns now, without waiting for the budget to fill."""
         with self.session.turn():
             ledger = Ledger(self.memory.db, self.session.name, turn="")
             return self._prompter.compact(self._role.summarizer(ledger), last_turn_only=True)
+
+    def _answer(self, turn: Turn) -> Generator[Event, None, Reply]:
+        if self.model is None:
+            answer = offline.answer(turn.text, (yield from context.candidates(turn)))
+            turn.log("assistant", answer, searchable=False)
+            turn.answered = True
+            yield Text(answer)
+            return Reply(answer, "offline", turn.id)
+        turn.room = min(self._prompter.room() // 4, 4000)
+        if left_out := self._prompter.refresh():
+            yield Notice(CROWDED.format(left_out))
+        yield from self._role.brief(turn)
+        return (yield from _steps(self.model, turn))
 
     def _begin(self, text: str, at: datetime | None) -> Turn:
         db, session, backstage = self.memory.db, self.session.name, self._role.backstage
@@ -81,13 +117,16 @@ class Loop:
             preface=prompt.turn_preface((at or datetime.now()).astimezone()),
             searchable=not backstage,
         )
-        ledger = replace(self._parent.ledger, session=session) if self._parent else Ledger(db, session, message)
+        ledger = (
+            replace(self._parent.ledger, session=session) if self._parent else Ledger(db, session, message, self._stop)
+        )
         return Turn(
             memory=self.memory,
             session=session,
             source=ledger.turn,
             at=at,
             cost=self._prompter.cost,
+            stop=self._stop,
             id=message,
             text=text,
             role=self._role,
@@ -96,16 +135,17 @@ class Loop:
         )
 
 
-def _steps(model: Model, turn: Turn) -> Iterator[Event]:
+def _steps(model: Model, turn: Turn) -> Generator[Event, None, Reply]:
     role, said = turn.role, ""
     for step in count(1):
+        turn.step = step
         limit = role.limits.reached(step, turn.ledger, turn.results)
         if limit and step > 1:
             turn.tell_model(prompt.FINISH)
         response = yield from _ask(model, turn, final=bool(limit))
         if response.stop == "schema_enforcement_failed":
             yield Notice("The model's reply was malformed and was discarded.", retracts=True)
-            response = replace(response, content=[])
+            response, turn.shown = replace(response, content=[]), ""
         said += encodable(text_of(blocks_of(response.content, "text")))
         objection = role.review(turn, said) if role.review and response.stop == "end_turn" and not limit else None
         content = turn.log_reply(
@@ -122,10 +162,16 @@ def _steps(model: Model, turn: Turn) -> Iterator[Event]:
             break
         elif content:
             turn.tell_model(prompt.CONTINUE)
-    stop = limit if limit and step > 1 else response.stop
-    if stop in EXPLANATIONS or not said.strip():
-        yield Notice(EXPLANATIONS.get(stop, "The model had nothing to add."))
-    yield Reply(said, stop, turn.id, step, turn.ledger.cost)
+    stop = limit if limit and step > 1 and response.stop != "refusal" else response.stop
+    if stop == "refusal":
+        turn.prompter.withdraw(turn.id)
+        turn.log_end("refused", response.detail)
+        turn.ledger.warnings.append(" ".join(filter(None, (EXPLANATIONS[stop], response.detail, WITHDRAWN))))
+    elif stop in EXPLANATIONS or not said.strip():
+        turn.ledger.warnings.append(EXPLANATIONS.get(stop, "The model had nothing to add."))
+    turn.answered = True
+    yield from turn.ledger.notices()
+    return Reply(said, stop, turn.id, step, turn.ledger.cost)
 
 
 def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Response]:
@@ -137,7 +183,7 @@ def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Res
         through = view.verbatim[-1].seq if view.verbatim else 0
         about = {"kind": "model", "frame": view.frame.seq, "through": through, "budget": turn.role.budget}
         try:
-            response = yield from ask(model, request, turn.ledger, **about)
+            response = yield from _shown(ask(model, request, turn.ledger, **about), turn)
         except (TooLongError, StaleThinkingError) as error:
             if type(error) in mended:
                 raise
@@ -147,8 +193,31 @@ def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Res
             else:
                 turn.prompter.refresh(force=True)
         else:
-            turn.prompter.observe(view, response.usage.input_tokens)
+            _check_count(turn, view, response.usage.input_tokens)
             return response
+
+
+def _shown(events: Generator[Event, None, Response], turn: Turn) -> Generator[Event, None, Response]:
+    """Pass a reply's events on, keeping its text in case it never ends. Retracted text stays until new text comes."""
+    text = ""
+    with closing(events):
+        while True:
+            try:
+                event = next(events)
+            except StopIteration as done:
+                response: Response = done.value
+                return response
+            text = text + event.text if isinstance(event, Text) else ""
+            turn.shown = text or turn.shown
+            yield event
+
+
+def _check_count(turn: Turn, view: Window, counted: int) -> None:
+    ledger, budget = turn.ledger, turn.role.budget
+    if not turn.prompter.observe(view, counted):
+        ledger.warn_once(f"count:{budget}", CUT.format(counted))
+    elif counted > budget:
+        ledger.warn_once(f"over:{budget}", OVER.format(counted, budget))
 
 
 def _use_tools(calls: list[ToolCall], response: Response, turn: Turn) -> Iterator[Event]:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from hitherto.agent.asking import Ledger
 from hitherto.agent.digest_writer import digest_writer
 from hitherto.agent.events import Event
+from hitherto.agent.ledger import Ledger
 from hitherto.agent.limits import Limits
 from hitherto.agent.models.model import Model
 from hitherto.memory.digest import Summarize

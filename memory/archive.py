@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, StringConstraints, TypeAdapter
 
-from hitherto.memory.messages import Content, Origin
+from hitherto.memory.messages import Content, Origin, Outcome
 from hitherto.memory.text import checked
 
-FORMAT = 1
+FORMAT = 2
 
 
 def _id(letters: str) -> StringConstraints:
@@ -83,6 +83,8 @@ class Message(BaseModel):
     at: AwareDatetime
     searchable: bool
     thinking_tokens: Count
+    outcome: Outcome | None = None
+    reason: str | None = None
 
 
 class Note(BaseModel):
@@ -119,6 +121,7 @@ class Frame(BaseModel):
     prefix: str | None
     profile: list[str]
     pins: list[str]
+    budget: Count | None = None
 
 
 class Windows(BaseModel):

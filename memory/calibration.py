@@ -1,57 +1,36 @@
-"""Turning local token counts into a provider's, learnt from the usage that it reports.
-
-A request costs `a * latin + b * cjk + c`. A Kalman filter tracks the three numbers with their uncertainty, so a
-script or a model that has not been seen yet is priced with caution, and one that has is priced closely.
-"""
+"""What a provider's own counts add to the estimate. It is two bounded numbers, and neither can refuse a turn."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hitherto.memory.tokens import Size
 
-MARGIN = 1.08  # texts differ, however well the average is known
-_NOISE = 0.03
-_DRIFT = (0.01**2, 0.01**2, 5.0**2)
-_FLOOR = (0.6, 0.25, 0.0)
+MOST = 3.0  # times the estimate, which is about a token for every byte
+SLACK = 30  # tokens, for what a provider wraps around new messages
+_FADES = 0.99  # what each request leaves of a surprise
+_LEAST_SHARE = 0.15  # of the estimate. No tokenizer counts lower, so a lower report has left something out
 
 
 @dataclass(frozen=True)
 class Calibration:
-    mean: Sequence[float] = (1.4, 0.75, 300.0)
-    covariance: Sequence[Sequence[float]] = ((0.15**2, 0, 0), (0, 0.2**2, 0), (0, 0, 120.0**2))
+    scale: float = 1  # above 1 only after a provider has counted text higher than the estimate
+    fixed: int | None = None  # the most that the system prompt and tools can take, by the requests that had them
 
     def tokens(self, size: Size) -> int:
-        """The most that adding this much text to a request is likely to cost."""
-        return self._upper((size.latin, size.cjk, 0)) + size.exact
+        """The most that adding this much to a request is likely to cost."""
+        return math.ceil(size.estimated * self.scale) + size.exact
 
-    def request_tokens(self, size: Size) -> int:
-        """The same for a whole request, with what the provider wraps around its tools."""
-        return self._upper((size.latin, size.cjk, 1)) + size.exact
+    def after_growth(self, new: Size, counted: int) -> "Calibration":
+        """Learn from what a request gained, and by how much the provider's count rose."""
+        needed = 1.1 * (counted - new.exact - SLACK) / max(new.estimated, SLACK)
+        return Calibration(min(max(1 + (self.scale - 1) * _FADES, needed), MOST), self.fixed)
 
-    def likely(self, size: Size) -> int:
-        return round(_dot(self.mean, (size.latin, size.cjk, 0))) + size.exact
-
-    def learn(self, size: Size, reported: int) -> "Calibration":
-        seen = (size.latin, size.cjk, 1)
-        prior = [[value + (i == j) * _DRIFT[i] for j, value in enumerate(row)] for i, row in enumerate(self.covariance)]
-        spread = [_dot(row, seen) for row in prior]
-        variance = _dot(spread, seen) + (_NOISE * reported) ** 2
-        error = reported - size.exact - _dot(self.mean, seen)
-        return Calibration(
-            [max(_FLOOR[i], self.mean[i] + spread[i] * error / variance) for i in range(3)],
-            [[prior[i][j] - spread[i] * spread[j] / variance for j in range(3)] for i in range(3)],
-        )
-
-    def _upper(self, seen: Sequence[float]) -> int:
-        variance = _dot([_dot(row, seen) for row in self.covariance], seen)
-        return math.ceil(_dot(self.mean, seen) * MARGIN + 1.5 * math.sqrt(max(variance, 0)))
+    def after_request(self, prefix: int, whole: Size, counted: int) -> "Calibration":
+        """Learn from a whole request, of which `prefix` estimated tokens were the system prompt and tools."""
+        dearer = min(max((counted - whole.exact) / whole.estimated, 1), MOST)
+        return Calibration(self.scale, min(self.fixed or counted, counted, math.ceil(prefix * dearer)))
 
 
-def plausible(size: Size, reported: int) -> bool:
-    """Some servers report nothing, or leave out what they had cached. Believing them would unbound the window."""
-    return reported > 0.4 * size.latin + 0.15 * size.cjk
-
-
-def _dot(left: Sequence[float], right: Sequence[float]) -> float:
-    return sum(a * b for a, b in zip(left, right, strict=True))
+def plausible(size: Size, counted: int) -> bool:
+    """Some servers report nothing, leave out what they had cached, or cut the prompt."""
+    return counted >= _LEAST_SHARE * size.estimated

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from hitherto.memory import extract
+from hitherto.memory import extract, log
 from hitherto.memory.database import ANY, Database, listed
 from hitherto.memory.digest import SHARES, Digest, Note, StoredNote, Summarize
 from hitherto.memory.ids import new_id
@@ -37,7 +37,8 @@ def write(
     messages: Sequence[Message], earlier: Sequence[StoredNote], summarize: Summarize | None
 ) -> tuple[Digest, str]:
     """A digest and its method. A summariser that fails, says nothing or does not shrink its input is overruled."""
-    if summarize:
+    messages = [message for message in messages if not message.withheld]
+    if summarize and messages:
         try:
             digest = summarize([{"role": message.role, "content": message.content} for message in messages])
             written = len(digest.summary) + sum(len(str(note)) for kind, note in digest.notes() if kind != "summary")
@@ -75,6 +76,19 @@ def remove(db: Database, digest: StoredDigest) -> None:
     passages.remove(db, [digest.id])
     for kind, key in keys:
         _settle(db, digest.session, kind, key)
+
+
+def write_again(db: Database, old: StoredDigest) -> None:
+    """Replace a digest with an extractive one of what its messages now say."""
+    remove(db, old)
+    if messages := list(log.between(db, old.session, old.first, old.last)):
+        made, method = write(messages, standing(db, old.session), None)
+        store(db, made.notes(), replace(old, id=new_id("digest"), method=method, text=str(made)))
+
+
+def since(db: Database, session: str, seq: int) -> list[StoredDigest]:
+    sql = "SELECT * FROM digests WHERE session = ? AND last >= ? ORDER BY last"
+    return [StoredDigest.from_row(row) for row in db.rows(sql, session, seq)]
 
 
 def find(db: Database, digest_id: str) -> StoredDigest | None:

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from hitherto.memory import copies, digest, digests, extract, frames, log, redact, scrub
+from hitherto.memory import copies, digest, digests, frames, log, redact, scrub
 from hitherto.memory.copies import Copies
 from hitherto.memory.database import ANY, Database, listed
-from hitherto.memory.digests import StoredDigest
 from hitherto.memory.errors import InputError
 from hitherto.memory.facts import Fact
 from hitherto.memory.home import automatic_backups
-from hitherto.memory.ids import new_id
 from hitherto.memory.messages import Message, text_of
 from hitherto.memory.search import passages
 from hitherto.memory.text import clip, one_line
@@ -128,17 +126,10 @@ def _reframe(db: Database, found: Copies) -> None:
             # The budget is not known here, so the new notes get the room that the old ones took.
             room = _bytes(digest.render(digests.notes(db, frame.notes))) + 50
             for old in sorted(stale, key=lambda old: old.last):
-                _write_again(db, old)
+                digests.write_again(db, old)
             frame = replace(frame, notes=digest.merge(digests.standing(db, session), room, _bytes))
         if session in changed or not erased_facts.isdisjoint(frame.profile):
             frames.add(db, session, frame)
-
-
-def _write_again(db: Database, old: StoredDigest) -> None:
-    digests.remove(db, old)
-    if messages := list(log.between(db, old.session, old.first, old.last)):
-        made = extract.digest(messages, digests.standing(db, old.session))
-        digests.store(db, made.notes(), replace(old, id=new_id("digest"), method="extractive", text=str(made)))
 
 
 def _bytes(text: str) -> int:

@@ -35,6 +35,7 @@ class Frame:
     prefix: str | None = None
     profile: Sequence[str] = ()
     pins: Sequence[str] = ()  # all that were pinned, including those that the profile had no room for
+    budget: int | None = None  # that the profile was chosen for
     seq: int = 0
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from itertools import takewhile
 from typing import Any
 
 from hitherto.memory.database import ANY, Database, listed
@@ -16,6 +17,7 @@ from hitherto.memory.messages import (
     Content,
     Message,
     Origin,
+    Outcome,
     blocks_of,
     checked_message,
     checked_origin,
@@ -41,6 +43,8 @@ def append(
     searchable: bool = True,
     thinking_tokens: int = 0,
     message_id: str | None = None,
+    outcome: Outcome | None = None,
+    reason: str | None = None,
 ) -> str:
     """Log a message and return its id. Calls that it leaves unanswered for good are closed first."""
     role, content = checked_message(message)
@@ -73,6 +77,8 @@ def append(
             at=when,
             searchable=searchable,
             thinking_tokens=thinking_tokens,
+            outcome=outcome,
+            reason=reason,
         )
         _pair(db, session, seq, content)
         sql = "UPDATE sessions SET messages = messages + 1, updated_at = max(updated_at, ?) WHERE name = ?"
@@ -91,13 +97,28 @@ def rewrite(db: Database, message: Message) -> None:
         return
     text = readable(db, message.session, message.content)
     indexed = db.value("SELECT text = ? AND speaker IS ? FROM messages WHERE id = ?", text, message.speaker, message.id)
-    columns = "text = ?, blocks = ?, preface = ?, speaker = ?, searchable = ?, thinking_tokens = ?"
-    details = (message.preface, message.speaker, message.searchable, message.thinking_tokens)
+    columns = "text = ?, blocks = ?, preface = ?, speaker = ?, searchable = ?, thinking_tokens = ?, reason = ?"
+    details = (message.preface, message.speaker, message.searchable, message.thinking_tokens, message.reason)
     db.run(f"UPDATE messages SET {columns} WHERE id = ?", text, stored_blocks(message.content), *details, message.id)
     if not indexed:
         passages.remove(db, [message.id])
         if message.searchable:
             passages.add(db, message.id, text)
+
+
+def mark_end(db: Database, session: str, outcome: Outcome, reason: str | None) -> None:
+    """Record how the session's last turn ended, on the last of its messages that a person reads."""
+    last = "SELECT max(seq) FROM messages WHERE session = ? AND origin != 'tool'"
+    db.run(f"UPDATE messages SET outcome = ?, reason = ? WHERE seq = ({last})", outcome, encodable(reason), session)
+
+
+def withdraw(db: Database, asked: Message) -> None:
+    """Mark the turn that began with this message as refused. It stays in the log, and leaves the indexes."""
+    later = takewhile(lambda message: not message.starts_turn, between(db, asked.session, asked.seq + 1))
+    ids = [asked.id, *(message.id for message in later)]
+    db.run(f"UPDATE messages SET outcome = 'refused', searchable = 0 WHERE id IN {ANY}", listed(ids))
+    db.run("DELETE FROM plans WHERE source = ?", asked.id)
+    passages.remove(db, ids)
 
 
 def set_preface(db: Database, message_id: str, preface: str, *, sources: list[str]) -> bool:

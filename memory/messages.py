@@ -15,6 +15,7 @@ from hitherto.memory.times import local
 Block = dict[str, Any]
 Content = str | list[Block]
 Origin = Literal["user", "assistant", "tool", "import"]
+Outcome = Literal["stopped", "failed", "refused", "denied"]
 
 MEMORY_TOOLS = frozenset({"save_memory", "recall_memory", "read_memory", "forget_memory"})
 THINKING = frozenset({"thinking", "redacted_thinking"})
@@ -42,6 +43,8 @@ class Message:
     at: datetime
     searchable: bool
     thinking_tokens: int
+    outcome: Outcome | None = None  # of a turn that did not end well, or of a call that was not allowed
+    reason: str | None = None
 
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> "Message":
@@ -57,6 +60,11 @@ class Message:
     @property
     def results(self) -> list[Block]:
         return blocks_of(self.content, "tool_result")
+
+    @property
+    def withheld(self) -> bool:
+        """A model that declined a turn declines every request that has it, so none is shown it again."""
+        return self.outcome == "refused"
 
     @property
     def starts_turn(self) -> bool:

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from hitherto.memory import calibration, compaction, digest, digests, facts, frames, log, window
+from hitherto.memory import calibration, compaction, digest, digests, facts, frames, log, tokens, window
 from hitherto.memory.calibration import Calibration
 from hitherto.memory.database import Database
 from hitherto.memory.digest import Summarize
 from hitherto.memory.errors import BudgetError, InputError
 from hitherto.memory.facts import Fact
 from hitherto.memory.frames import Anchor, Frame, Prefix
-from hitherto.memory.messages import Message
+from hitherto.memory.messages import THINKING, Message, blocks_of
 from hitherto.memory.text import clip
 from hitherto.memory.tokens import Size, measure, measure_content
 from hitherto.memory.window import Window
@@ -18,8 +19,6 @@ from hitherto.memory.window import Window
 PROFILE = 0.1  # of the budget
 LEAST_ROOM = 250  # tokens for the conversation, without a prefix; with one, twice that
 MODEL_DIGESTS = 2  # in one compaction; an imported history gets extractive digests before these
-_SURPRISE = 1.2  # new text is priced above the average, because nothing has counted it yet
-_SLACK = 60  # tokens more, since a short text can be far from the average
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,9 @@ class Prompter:
 
     @property
     def calibration(self) -> Calibration:
-        return Calibration(**self._db.get(f"calibration:{self.prefix.model}", {})) if self.prefix else Calibration()
+        if self.prefix is None:
+            return Calibration()
+        return Calibration(self._db.get(f"scale:{self.prefix.model}", 1), self._db.get(f"fixed:{self.prefix.id}"))
 
     def window(self, frame: Frame | None = None, through: int = log.END) -> Window:
         """The window now, or the one that an earlier request had. It may not fit."""
@@ -52,17 +53,13 @@ class Prompter:
         """What the provider will count at most: its own last figure, and an estimate of only what is new."""
         if self.prefix is None:
             return self.calibration.tokens(view.size)
-        anchor = frames.anchor(self._db, view.frame)
-        if anchor and min(vars(new := view.size - anchor.size).values()) >= 0:
-            estimate = self.calibration.tokens(replace(new, exact=0))
-            return anchor.tokens + int(estimate * _SURPRISE) + min(estimate, _SLACK) + new.exact
-        return self.calibration.request_tokens(view.size)
+        if growth := self._growth(view):
+            return growth[0].tokens + self.calibration.tokens(growth[1]) + calibration.SLACK
+        return self._fixed() + self.calibration.tokens(view.size - view.parts["system"] - view.parts["tools"])
 
     def breakdown(self, view: Window, total: int) -> dict[str, int]:
         """A request's `total` tokens, shared out among its parts."""
-        weights = {name: self.calibration.likely(size) for name, size in view.parts.items()}
-        if self.prefix:
-            weights["tools"] += round(self.calibration.mean[2])
+        weights = {name: Calibration().tokens(size) for name, size in view.parts.items()}
         whole = sum(weights.values()) or 1
         return {name: round(total * weight / whole) for name, weight in weights.items()}
 
@@ -70,38 +67,60 @@ class Prompter:
         return self.calibration.tokens(measure(text))
 
     def room(self, profile: Sequence[Fact] = ()) -> int:
-        """The tokens that are left for the conversation."""
-        size = sum(window.prefix_parts(self.prefix, profile).values(), Size())
-        fixed = self.calibration.request_tokens(size) if self.prefix else 0
-        least = fixed + LEAST_ROOM * (2 if self.prefix else 1)
-        if self.budget < least:
-            cause = f"the system prompt and tools take about {fixed:,}" if self.prefix else "no conversation fits"
-            raise BudgetError(f"A budget of {self.budget:,} tokens is too small: {cause}. Give at least {least:,}.")
-        return self.budget - fixed
+        """The tokens that are left for the conversation. Nothing that was learnt can make a budget too small."""
+        least, fixed = LEAST_ROOM * (2 if self.prefix else 1), self._fixed()
+        if self.budget < (needed := min(fixed, self._prefix_estimate) + least):
+            cause = f"the system prompt and tools take about {needed - least:,}" if fixed else "no conversation fits"
+            raise BudgetError(f"A budget of {self.budget:,} tokens is too small: {cause}. Give at least {needed:,}.")
+        return max(self.budget - fixed - self.cost(window.profile_text(profile)), least)
 
-    def observe(self, view: Window, reported: int) -> None:
-        """Learn from the provider's count of a request."""
-        if self.prefix and calibration.plausible(view.size, reported):
-            with self._db.write():
-                frames.set_anchor(self._db, view.frame, Anchor(view.size, reported))
-                self._db.put(f"calibration:{self.prefix.model}", vars(self.calibration.learn(view.size, reported)))
+    def observe(self, view: Window, counted: int) -> bool:
+        """Learn from the provider's count of a request. Returns whether that count can cover the whole of it."""
+        if not (self.prefix and counted and tokens.has_vocabulary()):
+            return True
+        anchor, new = self._growth(view) or (Anchor(Size(), 0), view.size)
+        thinks = any(block["type"] in THINKING for message in view.messages for block in blocks_of(message["content"]))
+        grew = thinks or calibration.plausible(new, counted - anchor.tokens)  # some servers drop old thinking
+        if not (grew and calibration.plausible(view.size, counted)):
+            return False
+        learnt = self.calibration.after_growth(new, counted - anchor.tokens)
+        learnt = learnt.after_request(self._prefix_estimate, view.size, counted)
+        with self._db.write():
+            frames.set_anchor(self._db, view.frame, Anchor(view.size, counted))
+            self._db.put(f"scale:{self.prefix.model}", learnt.scale)
+            self._db.put(f"fixed:{self.prefix.id}", learnt.fixed)
+        return True
 
     def refresh(self, *, force: bool = False) -> int:
-        """Start a new frame if the prefix or the pinned facts have changed, which drops all thinking so far.
+        """Start a new frame if the prefix, the pins or the budget have changed, which drops all thinking so far.
 
         Returns how many pinned facts a new frame has no room for.
         """
         with self._db.read():
             frame = frames.latest(self._db, self._session)
             pins = [fact.id for fact in facts.current(self._db, pinned_only=True)]
-        if self.prefix and (force or frame.prefix != self.prefix.id or list(frame.pins) != pins):
+        if self.prefix and (
+            force or (frame.prefix, list(frame.pins), frame.budget) != (self.prefix.id, pins, self.budget)
+        ):
             profile = [fact.id for fact in self._profile()]
             with self._db.write():
                 frames.store_prefix(self._db, self.prefix)
-                frame = frames.latest(self._db, self._session)
-                frames.add(self._db, self._session, replace(frame, prefix=self.prefix.id, pins=pins, profile=profile))
+                frame = replace(frames.latest(self._db, self._session), prefix=self.prefix.id, budget=self.budget)
+                frames.add(self._db, self._session, replace(frame, pins=pins, profile=profile))
             return len(set(pins) - set(profile))
         return 0
+
+    def withdraw(self, message_id: str) -> None:
+        """Take a refused turn out of the window, and out of any digest that was written in the course of it."""
+        db, session = self._db, self._session
+        with db.write():
+            if asked := log.find(db, message_id):
+                log.withdraw(db, asked)
+                frame = replace(frames.latest(db, session), ask=None)
+                for stale in digests.since(db, session, asked.seq):
+                    digests.write_again(db, stale)
+                    frame = self._with_notes(frame, int(self.room() * compaction.DIGESTS))
+                frames.add(db, session, frame)
 
     def compact(
         self, summarize: Summarize | None, *, reserve: int = 0, depth: float = 1, last_turn_only: bool = False
@@ -145,11 +164,27 @@ class Prompter:
                 frame = replace(frame, plan=None)
             if self.cost(self._reminder(frame)) > share:
                 frame = replace(frame, ask=None)
-            tokens = self.calibration.tokens
-            left = share - self.cost(self._reminder(frame))
-            notes = digest.merge(digests.standing(db, session), left, lambda text: tokens(measure(text)))
-            frames.add(db, session, replace(frame, notes=notes))
+            frames.add(db, session, self._with_notes(frame, share))
         return True
+
+    def _with_notes(self, frame: Frame, share: int) -> Frame:
+        left, price = share - self.cost(self._reminder(frame)), self.calibration.tokens
+        standing = digests.standing(self._db, self._session)
+        return replace(frame, notes=digest.merge(standing, left, lambda text: price(measure(text))))
+
+    @cached_property
+    def _prefix_estimate(self) -> int:
+        return sum(window.prefix_parts(self.prefix, ()).values(), Size()).estimated
+
+    def _fixed(self) -> int:
+        return self.calibration.fixed or self._prefix_estimate
+
+    def _growth(self, view: Window) -> tuple[Anchor, Size] | None:
+        """The provider's last count in this frame, and what the window has gained since."""
+        anchor = frames.anchor(self._db, view.frame) if tokens.has_vocabulary() else None
+        if anchor is None or min(vars(new := view.size - anchor.size).values()) < 0:
+            return None
+        return anchor, new
 
     def _reminder(self, frame: Frame) -> str:
         """What the work in progress needs, once the messages that said it are folded."""
@@ -162,10 +197,10 @@ class Prompter:
 
     def _profile(self) -> list[Fact]:
         """The newest pinned facts that fit the profile's share. The others can still be recalled."""
-        share = min(self.budget * PROFILE, self.room() - 2 * LEAST_ROOM - 10)
-        tokens = self.calibration.tokens
+        left = min(self.budget * PROFILE, self.room() - 2 * LEAST_ROOM) - tokens.estimate(window.PROFILE_HEADING)
         chosen: list[Fact] = []
         for fact in reversed(facts.current(self._db, pinned_only=True)):
-            if tokens(measure(window.profile_text([fact, *chosen]))) <= share:
-                chosen.insert(0, fact)
-        return chosen
+            if (price := tokens.estimate(window.profile_line(fact))) <= left:
+                chosen.append(fact)
+                left -= price
+        return chosen[::-1]

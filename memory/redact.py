@@ -10,7 +10,9 @@ from hitherto.memory.quotes import Quotes
 
 def skeleton(message: Message) -> Message:
     """A message with nothing but its empty tool blocks, if it has any."""
-    return replace(message, content=[_blank(block) for block in (*message.results, *message.calls)], preface="")
+    return replace(
+        message, content=[_blank(block) for block in (*message.results, *message.calls)], preface="", reason=None
+    )
 
 
 def without_copies(message: Message, quotes: Quotes, ids: Set[str], calls: Collection[str]) -> Message:
@@ -46,6 +48,7 @@ def without_copies(message: Message, quotes: Quotes, ids: Set[str], calls: Colle
         content=cleaned_content(message.content),
         preface=date if copied else message.preface,
         speaker=None if quotes.found_in(message.speaker) else message.speaker,
+        reason=quotes.redact(message.reason),
     )
 
 

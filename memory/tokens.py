@@ -1,7 +1,11 @@
-"""Measuring text with tiktoken, in a way that never hangs or fails for want of a download."""
+"""A cautious estimate of a text's tokens, the same for every provider. It never hangs or fails for want of a download.
+
+Each rate is at or above what the providers' tokenizers take, so the estimate holds when the material changes.
+"""
 
 import json
 import logging
+import math
 import re
 import threading
 from collections.abc import Callable
@@ -14,29 +18,39 @@ from hitherto.memory.text import CJK
 # tiktoken's own host is out of many users' reach and has no timeout, so the vocabulary comes from the model hub.
 VOCABULARY = "openai-community/gpt2"
 DOWNLOAD_SECONDS = 15
-_CJK_RUN = re.compile(f"[{CJK}\u3000-\u303f\uff00-\uffef]+")
-_FRAMING = 4  # tokens around each message and block
+_OVER_GPT2 = 1.6  # Claude counts English about 1.55 times as high
+_ASCII_RATES = ((re.compile(r"[A-Za-z \"]+"), 0.34), (re.compile(r"[^A-Za-z \"]+"), 1.0))
+_OTHER_RATES = (  # tokens for a character, by the first row that has it
+    (re.compile(f"[{CJK}\u3000-\u303f\uff00-\uffef]+"), 1.5),
+    (re.compile("[\x80-\u07ff]+"), 1.2),  # accented letters, Greek, Cyrillic, Hebrew, Arabic
+    (re.compile("[\u0800-\uffff]+"), 2.0),
+    (re.compile("[^\x00-\uffff]+"), 4.0),  # emoji, at one token for each byte
+)
+_FRAMING = 6  # tokens around each message and block
 _IMAGE = 1600
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Size:
-    """Local counts for the two scripts, which providers price differently, and tokens known in the provider's units."""
+    """Tokens that are estimated, and tokens that are known in the provider's own units."""
 
-    latin: int = 0
-    cjk: int = 0
+    estimated: int = 0
     exact: int = 0
 
     def __add__(self, other: "Size") -> "Size":
-        return Size(self.latin + other.latin, self.cjk + other.cjk, self.exact + other.exact)
+        return Size(self.estimated + other.estimated, self.exact + other.exact)
 
     def __sub__(self, other: "Size") -> "Size":
-        return Size(self.latin - other.latin, self.cjk - other.cjk, self.exact - other.exact)
+        return Size(self.estimated - other.estimated, self.exact - other.exact)
+
+
+def estimate(text: str) -> int:
+    return _estimate_cached(text) if len(text) < 10_000 else _estimate(text)
 
 
 def measure(text: str) -> Size:
-    return _measure_cached(text) if len(text) < 10_000 else _measure(text)
+    return Size(estimate(text))
 
 
 def measure_content(content: Content) -> Size:
@@ -44,7 +58,7 @@ def measure_content(content: Content) -> Size:
 
 
 def has_vocabulary() -> bool:
-    return _counter() is not _estimate
+    return _counter() is not _guess
 
 
 def _measure_block(block: Block) -> Size:
@@ -60,14 +74,17 @@ def _measure_block(block: Block) -> Size:
     return measure(json.dumps(block, ensure_ascii=False))
 
 
-def _measure(text: str) -> Size:
-    count = _counter()
-    rest = _CJK_RUN.sub("", text)
-    # This vocabulary has very long tokens for runs such as "-----", which a provider's may lack.
-    return Size(max(count(rest), len(rest) // 5), count("".join(_CJK_RUN.findall(text))))
+def _estimate(text: str) -> int:
+    other = 0.0
+    for script, rate in () if text.isascii() else _OTHER_RATES:
+        rest = script.sub("", text)
+        other, text = other + rate * (len(text) - len(rest)), rest
+    # The vocabulary knows rare words and random strings. The rates know that many providers split digits and marks.
+    by_rate = sum(rate * sum(map(len, kind.findall(text))) for kind, rate in _ASCII_RATES)
+    return math.ceil(other + max(by_rate, _OVER_GPT2 * _counter()(re.sub(" +", " ", text))))
 
 
-_measure_cached = lru_cache(maxsize=4096)(_measure)
+_estimate_cached = lru_cache(maxsize=4096)(_estimate)
 
 
 @cache
@@ -77,13 +94,13 @@ def _counter() -> Callable[[str], int]:
     loader.start()
     loader.join(DOWNLOAD_SECONDS)
     if not loaded:
-        logger.warning("The token vocabulary could not be downloaded, so tokens are estimated from bytes for now.")
-        return _estimate
+        logger.warning("The token vocabulary could not be downloaded, so tokens are guessed from length for now.")
+        return _guess
     return loaded[0]
 
 
-def _estimate(text: str) -> int:
-    return sum(1 if character < "\x80" else 6 for character in text) // 3
+def _guess(text: str) -> int:
+    return math.ceil(len(text) / 3.5)
 
 
 def _load(loaded: list[Callable[[str], int]]) -> None:

@@ -26,6 +26,7 @@ class Call:
     result: str | None = None
     result_id: str | None = None
     is_error: bool = False
+    denied: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,12 @@ def page(db: Database, session: str, place: Place, size: int) -> Page[Entry]:
     with db.read():
         rows = paging.select(db, _SHOWN, session, place=place, size=size)
         return rows.map(lambda row: _entry(db, Message.from_row(row)))
+
+
+def unanswered(db: Database, last: Message) -> str | None:
+    """What the user had asked, if a conversation's last message ends a turn that failed."""
+    turn = [] if last.outcome != "failed" else [last] if last.starts_turn else _turn_before(db, last)
+    return turn[0].text if turn else None
 
 
 def place_of(db: Database, message: Message) -> Place:
@@ -79,6 +86,7 @@ def _entry(db: Database, message: Message) -> Entry:
     said = text_of(blocks_of(message.content, "text"))
     calls = [_call(db, message.session, block) for block in message.calls]
     turn = _turn_before(db, message) if message.role == "assistant" and not calls else []
+    turn = [message] if message.starts_turn and message.outcome else turn
     asked = db.value("SELECT turn FROM steps WHERE turn = ? LIMIT 1", turn[0].id) if turn else None
     return Entry(message, said, calls, asked, _recollections(db, turn))
 
@@ -88,7 +96,8 @@ def _call(db: Database, session: str, block: Block) -> Call:
         return Call(block["name"], block["input"])
     answer = Message.from_row(row)
     result = next(result for result in answer.results if result["tool_use_id"] == block["id"])
-    return Call(block["name"], block["input"], text_of([result]), answer.id, bool(result.get("is_error")))
+    state = bool(result.get("is_error")), answer.outcome == "denied"
+    return Call(block["name"], block["input"], text_of([result]), answer.id, *state)
 
 
 def _turn_before(db: Database, answer: Message) -> list[Message]:

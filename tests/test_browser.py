@@ -231,3 +231,56 @@ def test_every_view_fits_a_phone_and_follows_the_dark_theme(sample, page, memory
     colours = page.evaluate("['backgroundColor', 'color'].map(name => getComputedStyle(document.body)[name])")
     paper, ink = (max(map(int, re.findall(r"\d+", colour))) for colour in colours)
     assert paper < 60 and ink > 200
+
+
+def test_stop_and_reload_keep_what_was_shown_and_free_the_conversation(api, page):
+    page.goto("/ui/chat")
+    for turns, end in enumerate((lambda: press(page, "Stop"), page.reload), 1):
+        api.script.append(Say("First half|other half", stall="midway"))
+        say(page, "Hello")
+        expect(page.locator("#live")).to_contain_text("First half")
+        end()
+        expect(page.locator("#log .assistant", has_text="stopped")).to_contain_text(["First half"] * turns)
+    follow(page, "What was sent")
+    expect(page.locator(".card .tag")).to_have_text("stopped")
+
+
+def test_a_failed_turn_shows_its_reason_after_a_reload_and_can_be_retried(api, page):
+    api.script.append(Fail(400, "no credit"))
+    page.goto("/ui/chat")
+    say(page, "Hello")
+    expect(page.locator("#log")).to_contain_text("no credit")
+    page.reload()
+    expect(page.locator(".notice.bad")).to_contain_text("no credit")
+    press(page, "Retry")
+    expect(page.locator("#log .assistant")).to_contain_text("OK.")
+    expect(page.locator("#retry")).to_have_count(0)
+
+
+def test_a_double_click_acts_once(api, page, memory):
+    api.script.append(Say(calls=[("save_memory", {"value": f"I like {it}", "pinned": True}) for it in ("tea", "gin")]))
+    page.goto("/ui/chat")
+    page.get_by_label("Message").fill("Pin both")
+    page.get_by_role("button", name="Send").dblclick(delay=100)
+    page.get_by_role("button", name="Allow").dblclick(delay=100)
+    expect(page.locator(".approval")).to_contain_text("gin")
+    press(page, "Deny")
+    expect(page.locator("#log .call .tag")).to_have_text(["denied"])
+    [fact] = memory.facts()
+    page.goto(f"/ui/forget?target={fact.id}")
+    page.get_by_role("button", name="Erase for good").dblclick(delay=20)
+    expect(page.locator("h1")).to_have_text("Erased")
+
+
+def test_a_draft_outlives_a_busy_conversation_and_a_reload_and_goes_where_the_page_says(page, memory):
+    page.goto("/ui/chat")
+    with memory.session().turn():
+        memory.session().append({"role": "user", "content": "From the other tab"})
+        say(page, "My draft")
+        expect(page.locator("#live")).to_contain_text("busy")
+    page.reload()
+    expect(page.get_by_label("Message")).to_have_value("My draft")
+    page.get_by_label("Conversation").fill("garden")
+    press(page, "Send")
+    expect(page.locator("#log .message")).to_contain_text(["My draft", "OK."])
+    assert [len(memory.session(name).messages()) for name in ("main", "garden")] == [1, 2]

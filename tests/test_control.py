@@ -183,7 +183,7 @@ def test_forgetting_shows_what_would_go_and_then_erases_it(api, memory):
         ("我们聊了花园的事，还有星期五去海边的火车。", "我的储物柜密码是8841。"),
     ],
 )
-def test_all_the_built_in_tools_leave_room_for_a_conversation_in_4000_tokens(api, home, line, first):
+def test_all_the_built_in_tools_leave_room_for_a_conversation_in_4000_tokens(api, home, folder, line, first):
     api.respond = lambda body: Say(line)
     with configured(home, "budget = 4000") as memory:
         agent = full_assistant(memory)

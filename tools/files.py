@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hitherto.memory.errors import InputError
@@ -70,7 +70,8 @@ def file_tools(folders: Folders) -> list[Tool]:
         changes = difflib.unified_diff(old.splitlines(), arguments["content"].splitlines(), label, str(target))
         return "\n".join(line.rstrip("\n") for line in changes) or f"Write {target}, with no line changed."
 
-    return [tool(read_file), tool(list_files), tool(write_file, policy="ask", writes=True, preview=diff)]
+    made = [tool(read_file), tool(list_files), tool(write_file, policy="ask", writes=True, preview=diff)]
+    return [replace(each, usable=bool(folders.allowed)) for each in made]
 
 
 def _read(path: Path) -> tuple[str, str | None]:

@@ -74,6 +74,8 @@ def recall_memory(scope: Scope, query: str, limit: int = 8, as_of: str | None = 
 def read_memory(scope: Scope, id: str, offset: int = 0) -> str:
     """Read a memory with its surroundings, or page through a shortened text from a character offset."""
     item = scope.memory.get(id)
+    if isinstance(item, Message) and item.withheld:
+        raise InputError("That message is in a turn that a model declined, and is not shown to one again.")
     whole = text_of(item.content) if isinstance(item, Message) else item.text
     if not 0 <= offset < max(len(whole), 1):
         raise InputError(f"The offset must be from 0 to {len(whole) - 1}.")

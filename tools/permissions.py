@@ -13,6 +13,10 @@ from hitherto.tools.scope import Scope
 Approve = Callable[[ToolCall], bool]
 
 
+class DeniedError(PermissionError):
+    """The user said no, or nobody was there to ask."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Permissions:
     approve: Approve | None = None  # with nobody to ask, "ask" means no
@@ -31,8 +35,10 @@ class Permissions:
         """Raise unless this call may run now."""
         if tool.policy == "ask" or (tool.risky and tool.risky(scope, arguments)):
             shown = _preview(tool, arguments, scope)
-            if not (self.approve and self.approve(replace(call, preview=shown))):
-                raise PermissionError("The user did not approve this call. Do not try it again.")
+            approved = self.approve and self.approve(replace(call, preview=shown))
+            scope.stop.check()
+            if not approved:
+                raise DeniedError("The user did not approve this call. Do not try it again.")
             if _preview(tool, arguments, scope) != shown:
                 raise PermissionError("Not run: its target changed while the user was deciding. Look at it again.")
         if tool.per_minute:

@@ -32,6 +32,7 @@ class ToolResult:
     text: str
     is_error: bool = False
     seconds: float = 0
+    denied: bool = False  # it did not run, because it was not approved
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Tool:
     echoes: bool = False  # its results repeat what is stored, so they are not indexed again
     risky: Callable[[Scope, Arguments], bool] | None = None  # calls that need approval though the tool is allowed
     preview: Callable[[Scope, Arguments], str] | None = None
+    usable: bool = True  # one that could only fail is not offered, since it would cost budget for nothing
 
     def __post_init__(self) -> None:
         if not _NAME.fullmatch(self.name):

@@ -1,11 +1,8 @@
 """Running the model's calls. Whatever goes wrong comes back as an error result that the model can act on."""
 
 import inspect
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
-from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from typing import Any, get_args
@@ -17,10 +14,11 @@ from hitherto.memory.errors import InputError
 from hitherto.memory.text import check_length, clip
 from hitherto.tools.arguments import UNPARSED
 from hitherto.tools.faults import faults_in
-from hitherto.tools.permissions import Permissions
+from hitherto.tools.permissions import DeniedError, Permissions
 from hitherto.tools.registry import Arguments, Tool, ToolCall, ToolResult, tool
 from hitherto.tools.rules import Policy
 from hitherto.tools.scope import Scope
+from hitherto.tools.stop import Stop, in_background
 
 Pending = Callable[[], ToolResult]  # waits for a call that has been started
 
@@ -34,7 +32,7 @@ class Toolbox:
             if made.name in self.tools:
                 raise InputError(f"Two tools are called {made.name}. Rename one.")
             self.tools[made.name] = permissions.applied_to(made)
-        self.offered = {name: each for name, each in self.tools.items() if each.policy != "deny"}
+        self.offered = {name: each for name, each in self.tools.items() if each.usable and each.policy != "deny"}
 
     @property
     def definitions(self) -> list[dict[str, Any]]:
@@ -63,15 +61,18 @@ class Toolbox:
         yield from (wait() for wait in running)
 
     def _start(self, call: ToolCall, scope: Scope) -> Pending:
+        scope.stop.check()
         try:
             chosen, arguments = self._checked(call)
             self._permissions.admit(chosen, call, arguments, scope)
+        except DeniedError as error:
+            return partial(ToolResult, call, f"Denied: {error}", True, denied=True)
         except Exception as error:  # noqa: BLE001  (validators, previews and approvers are other people's code)
             return partial(_failure, call, error)
         if chosen.scope_parameter:
             arguments = {**arguments, chosen.scope_parameter: scope}
         work = partial(_call, chosen, call, arguments)
-        return work if chosen.timeout is None else _in_thread(work, call, chosen.timeout)
+        return work if chosen.timeout is None else _in_thread(work, call, chosen.timeout, scope.stop)
 
     def _checked(self, call: ToolCall) -> tuple[Tool, Arguments]:
         if (chosen := self.offered.get(call.name)) is None:
@@ -99,24 +100,15 @@ def _call(chosen: Tool, call: ToolCall, arguments: Arguments) -> ToolResult:
     return ToolResult(call, text, False, time.monotonic() - started)
 
 
-def _in_thread(work: Pending, call: ToolCall, timeout: float) -> Pending:
-    """A thread cannot be stopped, so one that overruns is left behind. As a daemon, it does not hold up the exit."""
-    future: Future[ToolResult] = Future()
-    deadline = time.monotonic() + timeout
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except KeyboardInterrupt as interrupt:
-            future.set_exception(interrupt)
+def _in_thread(work: Pending, call: ToolCall, timeout: float, stop: Stop) -> Pending:
+    deadline, future = time.monotonic() + timeout, in_background(work, call.name)
 
     def wait() -> ToolResult:
         try:
-            return future.result(max(deadline - time.monotonic(), 0))
+            return stop.wait(future, deadline - time.monotonic())
         except TimeoutError:
             return _failure(call, TimeoutError(f"No result in {timeout:g} seconds. It may still take effect."), timeout)
 
-    threading.Thread(target=copy_context().run, args=(run,), name=f"hitherto-{call.name}", daemon=True).start()
     return wait
 
 

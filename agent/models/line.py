@@ -11,7 +11,7 @@ _current: ContextVar["Line | None"] = ContextVar("line", default=None)
 class Line:
     def __init__(self) -> None:
         self._socket: socket.socket | None = None
-        self._down = False
+        self.is_down = False
 
     def open(self) -> None:
         """Follow the connections that this thread makes from now on."""
@@ -19,7 +19,7 @@ class Line:
 
     def hang_up(self) -> None:
         """A server that sees its client go stops generating, and stops billing."""
-        self._down = True
+        self.is_down = True
         if self._socket:
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
@@ -27,7 +27,7 @@ class Line:
     def _trace(self, event: str, details: dict[str, Any]) -> None:
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
             self._socket = details["return_value"].get_extra_info("socket")
-            if self._down:
+            if self.is_down:
                 self.hang_up()
 
 

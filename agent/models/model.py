@@ -15,6 +15,8 @@ class ModelError(HithertoError):
 class TransientError(ModelError):
     """A failure that another try may not meet."""
 
+    pause = 0.25  # seconds before the first new try, where the server names none
+
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after

@@ -54,7 +54,7 @@ class Chat:
             except EOFError:
                 return
             except KeyboardInterrupt:
-                warn("Cancelled. Ctrl-D leaves the chat.")
+                warn("Stopped. Ctrl-D leaves the chat.")
             except HithertoError as error:
                 warn(error)
 
@@ -106,7 +106,7 @@ class Chat:
     def _help(self, _: str) -> None:
         """Show this list"""
         print_table(("command", "does"), [(name, command.__doc__) for name, command in self._commands.items()])
-        say("Alt-Enter adds a line, Ctrl-C cancels the turn, and Ctrl-D or /quit leaves.", style="dim")
+        say("Alt-Enter adds a line, Ctrl-C stops the turn, and Ctrl-D or /quit leaves.", style="dim")
 
     def _remember(self, text: str) -> None:
         """Save a fact: /remember I am allergic to peanuts"""

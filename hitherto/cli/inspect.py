@@ -83,8 +83,6 @@ def print_context(view: "Context") -> None:
 def _print_message(message: "Message") -> None:
     from hitherto.memory.messages import text_of
 
-    say(
-        f"{message.id} · {message.session} · {message.at:%Y-%m-%d %H:%M} · {message.speaker or message.origin}",
-        style="dim",
-    )
+    about = (message.id, message.session, f"{message.at:%Y-%m-%d %H:%M}", message.speaker or message.origin)
+    say(" · ".join(filter(None, (*about, message.outcome, message.reason))), style="dim")
     say(f"{text_of(message.content)}\n")

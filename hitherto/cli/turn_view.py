@@ -69,6 +69,8 @@ class TurnView:
                 self._aside("→ update_plan")
             case ToolCall(name=name, arguments=arguments):
                 self._aside(f"→ {name} {json.dumps(arguments, ensure_ascii=False)}")
+            case ToolResult(denied=True, call=call):
+                self._aside(f"✗ {call.name}: denied")
             case ToolResult(is_error=True, call=call, text=text):
                 self._aside(f"✗ {call.name}: {text}")
             case Recalled(hits):

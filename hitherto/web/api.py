@@ -5,9 +5,10 @@ import re
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, Query, Request
 from fastapi.encoders import jsonable_encoder
 from fastapi.security import HTTPBearer
 from fastapi.sse import EventSourceResponse, ServerSentEvent
@@ -34,18 +35,20 @@ Begun = tuple[str, Event | Approval, AsyncIterator[Event | Approval]]
 
 
 @router.post("/agent")
-async def ask(question: bodies.Question, turns: TheTurns) -> bodies.Answer:
+async def ask(question: bodies.Question, turns: TheTurns, request: Request) -> bodies.Answer:
     """Take one turn and return the reply. A tool call that needs approval is denied."""
     session = _session(question)
-    *_, reply = [event async for event in turns.take(question.message, session, approvals=False)]
+    events = turns.take(question.message, session, approvals=False, hang_up=partial(_hang_up, request))
+    *_, reply = [event async for event in events]
     assert isinstance(reply, Reply)
     return _answer(reply, session)
 
 
-async def _begin(question: bodies.StreamedQuestion, turns: TheTurns) -> AsyncIterator[Begun]:
+async def _begin(question: bodies.StreamedQuestion, turns: TheTurns, request: Request) -> AsyncIterator[Begun]:
     """The response waits for the first event, so that a turn which cannot begin gets its own status."""
     session = _session(question)
-    async with aclosing(turns.take(question.message, session, approvals=question.approvals)) as events:
+    events = turns.take(question.message, session, approvals=question.approvals, hang_up=partial(_hang_up, request))
+    async with aclosing(events):
         yield session, await anext(events), events
 
 
@@ -54,7 +57,7 @@ async def ask_streaming(begun: Annotated[Begun, Depends(_begin)]) -> AsyncIterat
     """Take one turn as server-sent events, each with a JSON object.
 
     They are `recalled`, `text`, `tool_call`, `approval`, `tool_result`, `compaction` and `notice`. The last is `reply`,
-    with what `/agent` returns, or `error`. Hanging up ends the turn.
+    with what `/agent` returns, or `error`. Hanging up stops the turn.
     """
     session, first, rest = begun
     yield _sent(first, session)
@@ -66,6 +69,12 @@ async def ask_streaming(begun: Annotated[Begun, Depends(_begin)]) -> AsyncIterat
         if status == 500:
             logger.exception("A turn failed.")
         yield ServerSentEvent(event="error", data={"status": status, "detail": detail})
+
+
+@router.post("/agent/stop")
+async def stop(which: bodies.Stopping, turns: TheTurns) -> bodies.Stopped:
+    """Stop a conversation's turn, whose reply then has the stop `stopped`. It returns once the conversation is free."""
+    return bodies.Stopped(stopped=await turns.stop(which.session.strip()))
 
 
 @router.post("/approvals/{id}", status_code=204)
@@ -119,6 +128,11 @@ def forget(what: bodies.Forgetting, memory: TheMemory) -> bodies.Forgotten:
         preview=erasure.describe() if what.dry_run else None,
         pending=erasure.pending,
     )
+
+
+async def _hang_up(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 def _session(question: bodies.Question) -> str:

@@ -29,6 +29,14 @@ class Answer(BaseModel):
     cost: float | None = Field(description="In dollars, or null when a price is unknown.")
 
 
+class Stopping(_Given):
+    session: str = Field(description="The conversation.")
+
+
+class Stopped(BaseModel):
+    stopped: bool = Field(description="False if this server was running no turn in it.")
+
+
 class Decision(_Given):
     allow: StrictBool = Field(description="Whether the call may run.")
 

@@ -3,10 +3,10 @@
 import asyncio
 import secrets
 import threading
-from collections.abc import AsyncGenerator, Callable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import closing, suppress
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from fastapi import HTTPException
@@ -16,8 +16,8 @@ from hitherto.assistant import Agent, full_assistant
 from hitherto.library import Memory
 from hitherto.memory.errors import NotFoundError
 from hitherto.memory.messages import MEMORY_TOOLS
-from hitherto.tools.permissions import Approve
 from hitherto.tools.registry import Arguments, Tool, ToolCall
+from hitherto.tools.stop import Stop
 
 MOST_TURNS = 64
 APPROVAL_SECONDS = 300
@@ -36,28 +36,43 @@ class Approval:
 Post = Callable[[Event | Approval | Exception], None]
 
 
+@dataclass(frozen=True, eq=False)
+class _Running:
+    session: str
+    post: Post
+    stop: Stop = field(default_factory=Stop)
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+
+
 class Turns:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        self._listeners: set[Post] = set()
-        self._room = threading.Semaphore(MOST_TURNS)
+        self._running: set[_Running] = set()
         self._waiting: dict[str, Future[bool]] = {}
 
-    async def take(self, message: str, session: str, *, approvals: bool) -> AsyncGenerator[Event | Approval, None]:
-        """The events of one turn. Closing this ends the turn at its next event, and denies a call that waits."""
-        if not self._room.acquire(blocking=False):
+    async def take(
+        self, message: str, session: str, *, approvals: bool, hang_up: Callable[[], Awaitable[object]]
+    ) -> AsyncGenerator[Event | Approval, None]:
+        """The events of one turn. It is stopped when this is closed, or when `hang_up` returns."""
+        if len(self._running) >= MOST_TURNS:
             raise HTTPException(429, f"{MOST_TURNS} turns are running already. Try again.", {"retry-after": "5"})
         loop = asyncio.get_running_loop()
         queue: asyncio.Queue[Event | Approval | Exception] = asyncio.Queue()
-        gone: Future[bool] = Future()
+
+        def arrive(item: Event | Approval | Exception) -> None:
+            queue.put_nowait(item)
+            if isinstance(item, Reply | Exception):
+                self._running.discard(turn)
+                turn.ended.set()
 
         def post(item: Event | Approval | Exception) -> None:
             with suppress(RuntimeError):  # the server has stopped
-                loop.call_soon_threadsafe(queue.put_nowait, item)
+                loop.call_soon_threadsafe(arrive, item)
 
-        approve = partial(self._ask, post, gone) if approvals else None
-        threading.Thread(target=self._run, args=(message, session, approve, post, gone), daemon=True).start()
-        self._listeners.add(post)
+        self._running.add(turn := _Running(session, post))
+        threading.Thread(target=self._run, args=(message, turn, approvals), daemon=True).start()
+        listening = asyncio.ensure_future(hang_up())
+        listening.add_done_callback(lambda _: turn.stop.set())
         try:
             while not isinstance(item := await queue.get(), Exception):
                 yield item
@@ -65,12 +80,21 @@ class Turns:
                     return
             raise item
         finally:
-            self._listeners.discard(post)
-            gone.set_result(True)
+            listening.cancel()
+
+    async def stop(self, session: str) -> bool:
+        """Stop a session's turn, and wait until the session is free. Returns whether it had one."""
+        stopping = [turn for turn in self._running if turn.session == session]
+        for turn in stopping:
+            turn.stop.set()
+        for turn in stopping:
+            await turn.ended.wait()
+        return bool(stopping)
 
     def end_all(self) -> None:
-        for post in self._listeners:
-            post(HTTPException(503, "The server was stopped in the middle of the turn."))
+        for turn in self._running:
+            turn.post(HTTPException(503, "The server was stopped in the middle of the turn."))
+            turn.stop.set()
 
     def answer(self, approval: str, allow: bool) -> None:
         if (waiting := self._waiting.pop(approval, None)) is None:
@@ -82,25 +106,22 @@ class Turns:
         """The chat's own, made once. Building their schemas would be a fifth of each turn's work."""
         return [each for name, each in full_assistant(self._memory).tools.items() if name not in MEMORY_TOOLS]
 
-    def _run(self, message: str, session: str, approve: Approve | None, post: Post, gone: Future[bool]) -> None:
-        last: Event | Exception
+    def _run(self, message: str, turn: _Running, approvals: bool) -> None:
         try:
-            agent = Agent(self._memory, session=session, tools=self._tools, approve=approve)
-            with closing(agent.stream(message)) as events:
-                for last in events:
-                    if gone.done() or isinstance(last, Reply):
-                        break
-                    post(last)
+            approve = partial(self._ask, turn) if approvals else None
+            agent = Agent(self._memory, session=turn.session, tools=self._tools, approve=approve)
+            for event in agent.stream(message, stop=turn.stop):
+                turn.post(event)
         except Exception as error:  # noqa: BLE001  (raised again in the request that waits)
-            last = error
-        finally:
-            self._room.release()
-        post(last)  # only now is the session free for the caller's next turn
+            turn.post(error)
 
-    def _ask(self, post: Post, gone: Future[bool], call: ToolCall) -> bool:
+    def _ask(self, turn: _Running, call: ToolCall) -> bool:
         approval = Approval(secrets.token_urlsafe(12), call.name, call.arguments, call.preview)
         answer = self._waiting[approval.id] = Future()
-        post(approval)
-        wait([answer, gone], APPROVAL_SECONDS, FIRST_COMPLETED)
-        self._waiting.pop(approval.id, None)
-        return answer.done() and answer.result()
+        turn.post(approval)
+        try:
+            return turn.stop.wait(answer, APPROVAL_SECONDS)
+        except TimeoutError:
+            return False
+        finally:
+            self._waiting.pop(approval.id, None)

@@ -69,7 +69,7 @@ class OwnExport:
         return self._intake.session(conversation, session.created_at)
 
     def _message(self, line: archive.Message) -> None:
-        details = line.model_dump(include={"at", "speaker", "origin", "searchable", "thinking_tokens"})
+        details = line.model_dump(exclude={"type", "id", "session", "role", "content", "preface"})
         preface = line.preface.partition("\n")[0] if self._intake.forgotten(*ids_in(line.preface)) else line.preface
         message, name = {"role": line.role, "content": line.content}, self._name()
         if not self._intake.dry_run:  # where a call was rolled back with its batch, its result would look wrong
@@ -117,6 +117,9 @@ class OwnExport:
             frame = self._frames[line.frame] if line.frame is not None and line.frame < len(self._frames) else None
             through = self._db.value("SELECT seq FROM messages WHERE id = ?", line.through)
             self._db.insert("steps", **_row(line) | {"session": name, "frame": frame, "through": through})
+            asked = log.find(self._db, line.turn) if (line.kind, line.outcome) == ("model", "refusal") else None
+            if asked and asked.session == name:  # format 1 has the refusal in the trace alone
+                log.withdraw(self._db, asked)
 
     def _tombstone(self, line: archive.Tombstone) -> None:
         if self._intake.is_new("tombstones", line.id):

@@ -17,4 +17,6 @@ PAGE = 20
 def chat(memory: TheMemory, session: str = "") -> Response:
     name = log.session_named(memory.db, session) or memory.session(session.strip() or "main").name
     offline = None if connect(memory.settings.model, memory.settings) else HOW_TO_CONNECT
-    return render("chat.html", session=name, page=transcript.page(memory.db, name, Place(), PAGE), offline=offline)
+    page = transcript.page(memory.db, name, Place(), PAGE)
+    retry = transcript.unanswered(memory.db, page.items[-1].message) if page.items else None
+    return render("chat.html", session=name, page=page, offline=offline, retry=retry)

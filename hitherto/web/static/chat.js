@@ -4,7 +4,9 @@
 const composer = document.querySelector("#composer");
 const live = document.querySelector("#live");
 const { message, send, stop } = composer.elements;
-let running = null;
+const named = document.querySelector("#opener").elements.session;
+const SETTLE = 400; // milliseconds in which a new approval takes no click, since nobody has read it yet
+let running = null; // the conversation whose turn this page is showing
 let answer = null;
 
 function add(tag, className, text) {
@@ -16,9 +18,9 @@ function toEnd() {
   scrollTo(0, document.body.scrollHeight);
 }
 
-async function post(path, body, signal) {
+async function post(path, body) {
   const headers = { "content-type": "application/json" };
-  const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body), signal });
+  const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body) });
   if (response.status === 401) throw new Error("You are signed out. Open the link that hitherto serve printed.");
   if (!response.ok) throw new Error((await response.json()).detail);
   return response;
@@ -42,6 +44,8 @@ function askApproval({ id, name, preview }) {
   card.querySelector("code").textContent = name;
   card.querySelector("pre").textContent = preview;
   for (const button of card.querySelectorAll("button")) {
+    button.disabled = true;
+    setTimeout(() => (button.disabled = false), SETTLE);
     button.onclick = () => {
       card.remove();
       message.focus();
@@ -63,51 +67,70 @@ const show = {
   },
   recalled: ({ hits }) => add("p", "meta", `Recalled ${hits.length} ${hits.length === 1 ? "memory" : "memories"}`),
   tool_call: ({ name }) => add("p", "meta", `Calling ${name}`),
-  tool_result: ({ call, is_error }) => is_error && add("p", "meta", `${call.name} failed`),
+  tool_result: ({ call, is_error, denied }) => is_error && add("p", "meta", `${call.name} ${denied ? "denied" : "failed"}`),
   compaction: ({ folded }) => add("p", "meta", `Folded ${folded} older messages into a digest`),
   approval: askApproval,
   notice({ message, retracts }) {
     if (retracts) answer?.remove();
     add("p", "notice", message);
   },
+  reply: ({ stop }) => stop === "stopped" && add("p", "notice", "Stopped."),
   error: ({ detail }) => fail(new Error(detail)),
 };
 
-// Returns whether the conversation has grown.
 async function showStored() {
   const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
-  const [shown, stored] = [document, page].map((each) => each.querySelector("#log"));
-  if (!stored) return false;
-  const grown = shown.lastElementChild?.id !== stored.lastElementChild?.id;
-  shown.replaceWith(stored);
-  return grown;
+  const stored = page.querySelector("#log");
+  if (stored) document.querySelector("#log").replaceWith(stored);
+  return stored;
 }
 
-function setRunning(controller) {
-  running = controller;
-  [send.hidden, stop.hidden] = [Boolean(running), !running];
+// The draft is kept for this tab alone, so that it outlives a reload and nothing else.
+function setDraft(text) {
+  message.value = text;
+  text ? sessionStorage.setItem("draft", text) : sessionStorage.removeItem("draft");
+}
+
+function setRunning(session) {
+  running = session;
+  [send.disabled, stop.hidden] = [Boolean(running), !running];
   live.setAttribute("aria-busy", Boolean(running));
 }
 
+// A turn goes to the conversation that the page names, whether or not Open was pressed.
+async function openNamed(session) {
+  if (session === composer.dataset.session) return;
+  composer.dataset.session = session;
+  history.replaceState(null, "", `?${new URLSearchParams({ session })}`);
+  await showStored();
+}
+
 async function takeTurn(text) {
-  setRunning(new AbortController());
+  setRunning(named.value.trim() || composer.dataset.session);
   live.replaceChildren();
+  document.querySelector("#retry")?.remove();
   add("p", "message user text", text);
   toEnd();
+  let taken = false;
   try {
-    const question = { message: text, session: composer.dataset.session, approvals: true };
-    for await (const [name, data] of events(await post("/agent/stream", question, running.signal))) {
+    await openNamed(running);
+    const response = await post("/agent/stream", { message: text, session: running, approvals: true });
+    taken = true;
+    for await (const [name, data] of events(response)) {
       const following = innerHeight + scrollY > document.body.scrollHeight - 120;
       show[name]?.(data);
       if (name !== "text") answer = null;
       if (following || name === "approval") toEnd();
     }
   } catch (error) {
-    error.name === "AbortError" ? add("p", "notice", "Stopped.") : fail(error);
+    fail(error);
   }
   answer = null;
-  if (!(await showStored().catch(() => false))) message.value ||= text; // it was not stored, so it is not lost
-  live.replaceChildren(...live.querySelectorAll(".notice"));
+  const stored = await showStored().catch(() => null);
+  if (!taken && stored?.querySelector("#retry")?.value !== text) setDraft(`${text}\n${message.value}`.trim());
+  const reason = stored?.querySelector("article:last-of-type .notice")?.textContent;
+  const kept = stored || !taken ? live.querySelectorAll(".notice") : live.querySelectorAll(":scope > p");
+  live.replaceChildren(...[...kept].filter((line) => line.textContent !== reason));
   setRunning(null);
   message.focus({ preventScroll: true });
   toEnd();
@@ -117,9 +140,11 @@ composer.onsubmit = (event) => {
   event.preventDefault();
   const text = message.value.trim();
   if (running || !text) return;
-  message.value = "";
+  setDraft("");
   takeTurn(text);
 };
+message.oninput = () => setDraft(message.value);
+document.addEventListener("click", ({ target }) => target.id === "retry" && !running && takeTurn(target.value));
 message.onkeydown = (event) => {
   // An input method's Enter only chooses a character.
   if (event.key === "Enter" && !event.shiftKey && !event.isComposing) {
@@ -127,6 +152,15 @@ message.onkeydown = (event) => {
     composer.requestSubmit();
   }
 };
-stop.onclick = () => running?.abort();
+stop.onclick = async () => {
+  // Until the turn ends, since the first request can overtake the one that begins it.
+  for (const session = running; running && running === session; await new Promise((done) => setTimeout(done, 100))) {
+    const { stopped } = await (await post("/agent/stop", { session })).json();
+    if (stopped) break;
+  }
+};
+message.value ||= sessionStorage.getItem("draft") ?? "";
+// A reload stops the turn, and can overtake the storing of what was shown.
+if (performance.getEntriesByType("navigation")[0].type === "reload") setTimeout(() => running || showStored(), 1000);
 message.focus({ preventScroll: true });
 toEnd();

@@ -1,0 +1,56 @@
+"""Stopping a turn from another thread. Everything in a turn that waits does so through its `Stop`."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent import futures
+from contextvars import copy_context
+from typing import TypeVar
+
+T = TypeVar("T")
+GLANCE = 0.05  # seconds between two looks at the switch
+
+
+class Stopped(BaseException):
+    """No `Exception`, so that it passes the boundaries that survive a failing tool or summariser."""
+
+
+class Stop:
+    def __init__(self) -> None:
+        self._switch = threading.Event()
+
+    def set(self) -> None:
+        self._switch.set()
+
+    def is_set(self) -> bool:
+        return self._switch.is_set()
+
+    def check(self) -> None:
+        self.sleep(0)
+
+    def sleep(self, seconds: float) -> None:
+        if self._switch.wait(seconds):
+            raise Stopped
+
+    def wait(self, future: "futures.Future[T]", seconds: float = math.inf) -> T:
+        """A future's result, or a `TimeoutError`."""
+        deadline = time.monotonic() + seconds
+        while not future.done() and (left := deadline - time.monotonic()) > 0:
+            self.check()
+            futures.wait([future], min(left, GLANCE))
+        return future.result(0)
+
+
+def in_background(work: Callable[[], T], name: str) -> "futures.Future[T]":
+    """A thread cannot be ended, so one that is no longer wanted is left behind. It does not hold up the exit."""
+    future: futures.Future[T] = futures.Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:  # noqa: BLE001  (raised again in the thread that waits)
+            future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), name=f"hitherto-{name}", daemon=True).start()
+    return future
