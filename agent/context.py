@@ -7,13 +7,13 @@ from itertools import chain
 from hitherto.agent import prompt
 from hitherto.agent.events import Event, Notice, Recalled
 from hitherto.agent.turn import Turn
-from hitherto.memory import log
 from hitherto.memory.errors import EmbedderError
 from hitherto.memory.ids import ids_in
-from hitherto.memory.search import briefing
-from hitherto.memory.search.recall import Hit
+from hitherto.memory.recall import briefing
+from hitherto.memory.recall.search import Hit
+from hitherto.memory.records import log
 from hitherto.memory.text import is_question
-from hitherto.memory.window import Window, preface_of
+from hitherto.memory.window.layout import Window, preface_of
 from hitherto.tools.memory_tools import BRIEF_WAIT
 from hitherto.tools.stop import in_background
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from hitherto.memory import todos
-from hitherto.memory.database import Database
 from hitherto.memory.messages import Message, blocks_of, text_of
+from hitherto.memory.records import todos
+from hitherto.memory.records.todos import Todo
+from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip, is_chinese, one_line
 from hitherto.memory.times import day_range
-from hitherto.memory.todos import Todo
 
 SESSION = "reports"  # keeps the user's accounts and the finished reports, where recall finds them
 

@@ -8,8 +8,8 @@ from hitherto.agent.loop import EXPLANATIONS, Loop
 from hitherto.agent.models.model import ModelError
 from hitherto.agent.role import Role
 from hitherto.agent.turn import Turn
-from hitherto.memory import log
-from hitherto.memory.database import Database
+from hitherto.memory.records import log
+from hitherto.memory.storage.database import Database
 from hitherto.tools.permissions import Permissions
 from hitherto.tools.registry import Tool, tool
 from hitherto.tools.toolbox import Toolbox

@@ -8,9 +8,9 @@ from hitherto.agent.asking import ask_quietly
 from hitherto.agent.ledger import Ledger
 from hitherto.agent.models.model import Model, ModelError, Request
 from hitherto.agent.prompt import shortened
-from hitherto.memory import digests
-from hitherto.memory.digest import UNNAMED, Digest, Note, Summarize
 from hitherto.memory.messages import text_of
+from hitherto.memory.records import digests
+from hitherto.memory.records.notes import UNNAMED, Digest, Note, Summarize
 from hitherto.memory.text import clip, is_chinese
 from hitherto.memory.tokens import estimate
 

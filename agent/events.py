@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hitherto.memory.prompter import Compaction
-from hitherto.memory.search.recall import Hit
+from hitherto.memory.recall.search import Hit
+from hitherto.memory.window.prompter import Compaction
 from hitherto.tools.registry import ToolCall, ToolResult
 
 

@@ -9,9 +9,9 @@ from typing import Any
 from hitherto.agent.events import Notice
 from hitherto.agent.models import prices
 from hitherto.agent.models.model import Usage
-from hitherto.memory import trace
-from hitherto.memory.database import Database
-from hitherto.memory.trace import Step
+from hitherto.memory.records import trace
+from hitherto.memory.records.trace import Step
+from hitherto.memory.storage.database import Database
 from hitherto.tools.stop import Stop
 
 logger = logging.getLogger(__name__)

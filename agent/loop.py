@@ -13,14 +13,14 @@ from hitherto.agent.ledger import Ledger
 from hitherto.agent.models.model import Model, Request, Response, StaleThinkingError, TooLongError
 from hitherto.agent.role import Role
 from hitherto.agent.turn import Turn
-from hitherto.memory import log
 from hitherto.memory.errors import HithertoError
-from hitherto.memory.frames import Prefix
 from hitherto.memory.messages import blocks_of, text_of
-from hitherto.memory.prompter import Compaction, Prompter
+from hitherto.memory.records import log
+from hitherto.memory.records.frames import Prefix
 from hitherto.memory.store import Memory
 from hitherto.memory.text import checked, encodable
-from hitherto.memory.window import Window
+from hitherto.memory.window.layout import Window
+from hitherto.memory.window.prompter import Compaction, Prompter
 from hitherto.tools.registry import ToolCall, ToolResult
 from hitherto.tools.stop import Stop, Stopped
 

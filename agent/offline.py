@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from hitherto.memory.search.recall import Hit
+from hitherto.memory.recall.search import Hit
 from hitherto.memory.text import clip, is_chinese, is_question, one_line, sentences
 
 CONNECTING = (

@@ -14,8 +14,8 @@ from hitherto.agent.events import Event
 from hitherto.agent.loop import Loop
 from hitherto.agent.role import Role
 from hitherto.agent.turn import Turn
-from hitherto.memory import log
 from hitherto.memory.ids import labels_in
+from hitherto.memory.records import log
 from hitherto.memory.store import Memory
 from hitherto.tools.registry import ToolResult
 from hitherto.tools.weather import home_city

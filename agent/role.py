@@ -9,7 +9,7 @@ from hitherto.agent.events import Event
 from hitherto.agent.ledger import Ledger
 from hitherto.agent.limits import Limits
 from hitherto.agent.models.model import Model
-from hitherto.memory.digest import Summarize
+from hitherto.memory.records.notes import Summarize
 from hitherto.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:

@@ -10,12 +10,12 @@ from hitherto.agent.ledger import Ledger
 from hitherto.agent.limits import times_seen
 from hitherto.agent.models.model import Response
 from hitherto.agent.role import Role
-from hitherto.memory import log
 from hitherto.memory.errors import StoreError
 from hitherto.memory.messages import THINKING, Block, Content, Outcome, result_block
-from hitherto.memory.prompter import Compaction, Prompter
+from hitherto.memory.records import log
 from hitherto.memory.text import encodable
 from hitherto.memory.tokens import measure_content
+from hitherto.memory.window.prompter import Compaction, Prompter
 from hitherto.tools.registry import ToolResult
 from hitherto.tools.scope import Scope
 

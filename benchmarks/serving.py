@@ -24,10 +24,10 @@ import numpy as np
 from benchmarks.rig import Rig
 from hitherto import Digest, Memory, Note
 from hitherto.agent.prompt import SYSTEM
-from hitherto.memory import frames, log, trace
-from hitherto.memory.prompter import Prompter
-from hitherto.memory.search import vectors
+from hitherto.memory.index import vectors
+from hitherto.memory.records import frames, log, trace
 from hitherto.memory.text import sentences
+from hitherto.memory.window.prompter import Prompter
 from tests import sample_store
 from tests.fake_anthropic import Say
 

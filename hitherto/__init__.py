@@ -7,13 +7,13 @@ if TYPE_CHECKING:
     from hitherto.agent.events import Notice, Recalled, Reply, Text
     from hitherto.assistant import Agent
     from hitherto.library import Memory
-    from hitherto.memory.digest import Digest, Note
-    from hitherto.memory.erase import Erasure
+    from hitherto.memory.erasure.erase import Erasure
     from hitherto.memory.errors import BudgetError, BusyError, HithertoError, InputError, NotFoundError
-    from hitherto.memory.facts import Fact
-    from hitherto.memory.prompter import Compaction
-    from hitherto.memory.search.recall import Hit
-    from hitherto.memory.session import Session
+    from hitherto.memory.recall.search import Hit
+    from hitherto.memory.records.facts import Fact
+    from hitherto.memory.records.notes import Digest, Note
+    from hitherto.memory.window.prompter import Compaction
+    from hitherto.memory.window.session import Session
     from hitherto.tools.registry import ToolCall, ToolResult, tool
 
 __all__ = [
@@ -43,13 +43,13 @@ __all__ = [
 # Searched in this order, lightest first, so that `--help` and `save` do not pay for the agent.
 _MODULES = (
     "memory.errors",
-    "memory.digest",
-    "memory.facts",
-    "memory.prompter",
-    "memory.session",
-    "memory.erase",
+    "memory.records.notes",
+    "memory.records.facts",
+    "memory.window.prompter",
+    "memory.window.session",
+    "memory.erasure.erase",
     "library",
-    "memory.search.recall",
+    "memory.recall.search",
     "tools.registry",
     "agent.events",
     "assistant",

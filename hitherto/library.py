@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hitherto.memory import store
-from hitherto.memory.search.chroma_address import ChromaAddress
+from hitherto.memory.index.chroma_address import ChromaAddress
 from hitherto.settings import Settings, load
 
 

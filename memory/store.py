@@ -7,21 +7,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from hitherto.memory import digests, erase, facts, log, scrub
-from hitherto.memory.digests import StoredDigest
-from hitherto.memory.erase import Erasure
+from hitherto.memory.erasure import erase, scrub
+from hitherto.memory.erasure.erase import Erasure
 from hitherto.memory.errors import HithertoError, InputError, NotFoundError
-from hitherto.memory.facts import Fact
-from hitherto.memory.home import open_database
+from hitherto.memory.index.chroma_address import ChromaAddress
 from hitherto.memory.messages import Message, Origin
-from hitherto.memory.search.chroma_address import ChromaAddress
-from hitherto.memory.session import Session
+from hitherto.memory.records import digests, facts, log
+from hitherto.memory.records.digests import StoredDigest
+from hitherto.memory.records.facts import Fact
+from hitherto.memory.storage.home import open_database
 from hitherto.memory.text import checked, encodable
+from hitherto.memory.window.session import Session
 
 if TYPE_CHECKING:
-    from hitherto.memory.search.chroma import Index
-    from hitherto.memory.search.recall import Hit
-    from hitherto.memory.search.semantic import Semantic
+    from hitherto.memory.index.chroma import Index
+    from hitherto.memory.index.semantic import Semantic
+    from hitherto.memory.recall.search import Hit
 
 
 class Memory:
@@ -56,7 +57,7 @@ class Memory:
 
     @cached_property
     def semantic(self) -> "Semantic":
-        from hitherto.memory.search.semantic import Semantic
+        from hitherto.memory.index.semantic import Semantic
 
         return Semantic(self.db, model=self._embedder, chroma=self._index(), one_shot=self._one_shot)
 
@@ -100,7 +101,7 @@ class Memory:
         embedded first; `wait` bounds that in seconds, after which such text is found by keyword alone.
         `without` is the id of a message to leave out, such as the one that asks.
         """
-        from hitherto.memory.search.recall import recall
+        from hitherto.memory.recall.search import recall
 
         query = checked(query, "query")
         if limit < 1:
@@ -150,7 +151,7 @@ class Memory:
         return Session(self.db, name)
 
     def _index(self) -> "Index":
-        from hitherto.memory.search.chroma import EmbeddedChroma
-        from hitherto.memory.search.chroma_server import ServerChroma
+        from hitherto.memory.index.chroma import EmbeddedChroma
+        from hitherto.memory.index.chroma_server import ServerChroma
 
         return ServerChroma(self.db, self._server) if self._server else EmbeddedChroma(self.db)

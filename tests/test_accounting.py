@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 import pytest
 
 from hitherto import Agent, HithertoError, evaluation
-from hitherto.memory import log, trace
+from hitherto.memory.records import log, trace
 from hitherto.memory.text import is_chinese
 from hitherto.settings import load
 from tests.fake_anthropic import Fail, Say, count, text_in

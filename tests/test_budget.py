@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from hitherto import Agent, Memory, Notice
 from hitherto.assistant import full_assistant
 from hitherto.memory import tokens
-from hitherto.memory.frames import Prefix
 from hitherto.memory.messages import text_of
-from hitherto.memory.prompter import Prompter
+from hitherto.memory.records.frames import Prefix
+from hitherto.memory.window.prompter import Prompter
 from tests import fake_anthropic
 from tests.calling import offered
 from tests.counting import COUNTERS, KINDS, material

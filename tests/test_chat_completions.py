@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hitherto import Agent, HithertoError, Memory, Text
-from hitherto.memory import trace
+from hitherto.memory.records import trace
 from tests.calling import configured, results_of
 from tests.fake_anthropic import Fail, Say, text_in
 from tests.fake_openai import count

@@ -16,9 +16,9 @@ import numpy as np
 import pytest
 
 from hitherto import Agent, HithertoError, Memory
-from hitherto.memory import health
-from hitherto.memory.search import chroma_server, chroma_state, vectors
-from hitherto.memory.search.chroma import client_settings
+from hitherto.memory.index import chroma_server, chroma_state, vectors
+from hitherto.memory.index.chroma import client_settings
+from hitherto.memory.views import health
 from tests.disk import on_disk
 from tests.fake_anthropic import LoopbackServer
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hitherto.memory.search import dates
-from hitherto.memory.search.dates import tells_time
-from hitherto.memory.search.terms import terms
+from hitherto.memory.language import dates
+from hitherto.memory.language.dates import tells_time
+from hitherto.memory.language.terms import terms
 
 TODAY = date(2025, 6, 18)  # a Wednesday
 

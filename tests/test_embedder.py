@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hitherto import Memory
+from hitherto.memory.embedding.conversion import export
+from hitherto.memory.embedding.embedder import DEFAULT, embedder, export_folder
+from hitherto.memory.embedding.encoders import Quantised, Reference
 from hitherto.memory.errors import EmbedderError
-from hitherto.memory.search import vectors
-from hitherto.memory.search.embedder import DEFAULT, embedder, export_folder
-from hitherto.memory.search.encoders import Quantised, Reference
-from hitherto.memory.search.export import export
+from hitherto.memory.index import vectors
 
 TEXTS = [
     "My sister lives in Porto.",

@@ -14,7 +14,8 @@ import pytest
 
 from hitherto import Agent, BusyError, HithertoError, Memory, Notice, Text
 from hitherto.assistant import full_assistant
-from hitherto.memory import spend, trace
+from hitherto.memory.records import trace
+from hitherto.memory.views import spend
 from tests.calling import result_of
 from tests.counting import material
 from tests.fake_anthropic import Fail, Say, count, text_in

@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 
 from hitherto import Agent, Digest, HithertoError, Memory, Note
-from hitherto.memory import scrub
-from hitherto.memory.home import automatic_backup, copy_database
-from hitherto.memory.quotes import Quotes, words_of
+from hitherto.memory.erasure import scrub
+from hitherto.memory.erasure.quotes import Quotes, words_of
+from hitherto.memory.storage.home import automatic_backup, copy_database
 from tests.disk import on_disk
 from tests.fake_anthropic import Say, check_messages, text_in
 

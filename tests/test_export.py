@@ -8,9 +8,11 @@ from datetime import date
 import pytest
 
 from hitherto import Agent, HithertoError, Memory
-from hitherto.memory import export, health, overview, plans, todos, trace
 from hitherto.memory.importers import loading
 from hitherto.memory.importers.tally import Tally
+from hitherto.memory.records import plans, todos, trace
+from hitherto.memory.transfer import export
+from hitherto.memory.views import health, overview
 from tests.disk import on_disk
 from tests.fake_anthropic import Say
 

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hitherto import Agent, Memory
-from hitherto.memory import overview
 from hitherto.memory.importers import json_stream, loading, sources
 from hitherto.memory.importers.tally import Tally
+from hitherto.memory.views import overview
 from tests.disk import on_disk
 from tests.fake_anthropic import count, text_in
 

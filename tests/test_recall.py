@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 
 from benchmarks.recall import quality, sets
 from hitherto import HithertoError, Memory
-from hitherto.memory import log
 from hitherto.memory.ids import ids_in
-from hitherto.memory.search import briefing, chunks, vectors
-from hitherto.memory.search.terms import identifiers
+from hitherto.memory.index import vectors
+from hitherto.memory.language import chunks
+from hitherto.memory.language.terms import identifiers
+from hitherto.memory.recall import briefing
+from hitherto.memory.records import log
 
 NOW = datetime(2025, 6, 18, 12)
 CHATTER = [

@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 import pytest
 
 from hitherto.assistant import daily_report
-from hitherto.memory import todos
+from hitherto.memory.records import todos
 from tests.calling import configured
 from tests.fake_anthropic import Say, count, text_in
 

@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hitherto import Agent, BusyError, Memory
-from hitherto.memory import health, scrub
+from hitherto.memory.erasure import scrub
+from hitherto.memory.views import health
 from tests.disk import on_disk
 from tests.fake_anthropic import Say, text_in
 from tests.writer import faults_after, kill_writers
@@ -109,7 +110,7 @@ def test_a_compaction_that_was_killed_leaves_no_half(memory):
 )
 def test_an_erasure_that_was_killed_is_undone_or_finished_by_the_next_start(home, moment, erased):
     dies(
-        "from hitherto.memory import scrub\nfrom hitherto.memory.database import Database\n"
+        "from hitherto.memory import scrub\nfrom hitherto.memory.storage.database import Database\n"
         f"m = Memory(); fact = m.save('My locker code is zq7741xk'); {moment} = die; m.forget(fact.id)"
     )
     with Memory(home) as memory:

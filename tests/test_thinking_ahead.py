@@ -6,7 +6,7 @@ import pytest
 
 from hitherto import Agent, Notice, tool
 from hitherto.assistant import full_assistant
-from hitherto.memory import trace
+from hitherto.memory.records import trace
 from tests.calling import configured, offered, result_of, yes
 from tests.fake_anthropic import Fail, Say, count, last_results, text_in
 from tests.test_control import echo

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from hitherto import HithertoError, Memory
 from hitherto.assistant import full_assistant
-from hitherto.memory import todos
+from hitherto.memory.records import todos
 from hitherto.settings import load
 from hitherto.tools.calculator import calculator
 from hitherto.tools.weather import home_city

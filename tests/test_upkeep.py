@@ -9,8 +9,8 @@ import pytest
 from sqlite_utils import Migrations
 
 from hitherto import HithertoError, Memory
-from hitherto.memory import home as home_folder
-from hitherto.memory.backup import backup, restore
+from hitherto.memory.storage import home as home_folder
+from hitherto.memory.transfer.backup import backup, restore
 from hitherto.migrations import migrations
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from hitherto.memory import spend
+from hitherto.memory.views import spend
 from tests import sample_store
 from tests.fake_anthropic import count
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from hitherto import Agent, Digest, Note
-from hitherto.memory import trace
+from hitherto.memory.records import trace
 from tests import sample_store
 from tests.fake_anthropic import Say
 from tests.serving import client_of, serving

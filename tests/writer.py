@@ -6,7 +6,8 @@ import sys
 import time
 
 from hitherto import HithertoError, Memory
-from hitherto.memory import health, scrub
+from hitherto.memory.erasure import scrub
+from hitherto.memory.views import health
 from tests.disk import on_disk
 from tests.fake_anthropic import check_messages
 

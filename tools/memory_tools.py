@@ -1,10 +1,10 @@
 """The memory tools: save, recall, read and forget."""
 
-from hitherto.memory import log
 from hitherto.memory.errors import EmbedderError, InputError
-from hitherto.memory.facts import Fact
 from hitherto.memory.messages import Message, text_of
-from hitherto.memory.search import briefing
+from hitherto.memory.recall import briefing
+from hitherto.memory.records import log
+from hitherto.memory.records.facts import Fact
 from hitherto.memory.store import Memory
 from hitherto.memory.text import clip, one_line
 from hitherto.memory.times import end_of

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from hitherto.memory.database import Database
+from hitherto.memory.storage.database import Database
 from hitherto.tools.registry import Arguments, Tool, ToolCall
 from hitherto.tools.rules import Rule
 from hitherto.tools.scope import Scope

@@ -1,7 +1,7 @@
 """The plan tool. A compaction carries the latest plan into the next window."""
 
-from hitherto.memory import plans
 from hitherto.memory.errors import InputError
+from hitherto.memory.records import plans
 from hitherto.tools.registry import tool
 from hitherto.tools.scope import Scope
 

@@ -2,7 +2,7 @@
 
 import datetime
 
-from hitherto.memory import todos
+from hitherto.memory.records import todos
 from hitherto.tools.registry import tool
 from hitherto.tools.scope import Scope
 

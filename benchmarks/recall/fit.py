@@ -14,8 +14,8 @@ from scipy.optimize import minimize
 
 from benchmarks.recall import sets
 from hitherto import Memory
-from hitherto.memory.search import signals
-from hitherto.memory.search.candidates import Scope, gather
+from hitherto.memory.recall import signals
+from hitherto.memory.recall.candidates import Bounds, gather
 
 LIMIT = 10
 SHRINKAGE = 1e-4
@@ -68,7 +68,7 @@ def cases_of(trials: Iterable[sets.Trial], kinds: set[str] | None = None) -> lis
             item = {row[0]: row[1] for row in memory.db.rows("SELECT seq, item FROM passages")}
             for question in trial.questions:
                 if kinds is None or question.kind in kinds:
-                    found = gather(memory.db, memory.semantic, question.text, Scope(question.now), LIMIT)
+                    found = gather(memory.db, memory.semantic, question.text, Bounds(question.now), LIMIT)
                     assert found
                     right = [item[seq] in question.evidence for seq in found.passages["seq"].tolist()]
                     cases.append(Case(found, np.array(right) / len(question.evidence)))

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.recall import sets
 from hitherto import Memory
-from hitherto.memory.search import vectors
+from hitherto.memory.index import vectors
 
 NOISE = 0.35  # the length of what is added to a unit vector, which leaves a cosine of 0.94
 _SAID = "SELECT id, role, speaker, text, at FROM messages ORDER BY seq"

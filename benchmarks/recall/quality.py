@@ -11,8 +11,8 @@ from statistics import mean
 
 from benchmarks.recall import sets
 from hitherto import Hit, Memory
-from hitherto.memory.search.briefing import absent
-from hitherto.memory.search.terms import identifiers
+from hitherto.memory.language.terms import identifiers
+from hitherto.memory.recall.briefing import absent
 
 LIMIT = 10
 

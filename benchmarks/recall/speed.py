@@ -22,8 +22,8 @@ import numpy as np
 
 from benchmarks.recall import large, plain, sets
 from hitherto import Memory
-from hitherto.memory.search import vectors
-from hitherto.memory.search.embedder import DEFAULT, embedder
+from hitherto.memory.embedding.embedder import DEFAULT, embedder
+from hitherto.memory.index import vectors
 
 Job = TypeVar("Job")
 SMALL, LARGE = 10_000, 100_000

@@ -17,9 +17,10 @@ from hitherto.cli.search import WAIT_SECONDS, print_hits
 from hitherto.cli.terminal import inert, print_table, say, warn
 from hitherto.cli.turn_view import TurnView, agent_for, show_plan
 from hitherto.library import Memory
-from hitherto.memory import overview, plans, todos
 from hitherto.memory.errors import HithertoError, InputError
+from hitherto.memory.records import plans, todos
 from hitherto.memory.text import clip, one_line
+from hitherto.memory.views import overview
 from hitherto.providers import connect
 
 

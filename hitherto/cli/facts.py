@@ -10,7 +10,7 @@ from hitherto.cli.terminal import AsJson, open_memory, print_json, print_table, 
 from hitherto.memory.errors import NotFoundError
 
 if TYPE_CHECKING:
-    from hitherto.memory.facts import Fact
+    from hitherto.memory.records.facts import Fact
 
 commands = typer.Typer()
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from prompt_toolkit.history import History
 
-from hitherto.memory.database import Database
+from hitherto.memory.storage.database import Database
 
 REMEMBERED = 500
 

@@ -9,7 +9,7 @@ from hitherto.cli.terminal import AsJson, SessionName, open_memory, print_json, 
 
 if TYPE_CHECKING:
     from hitherto.memory.messages import Message
-    from hitherto.memory.overview import Context
+    from hitherto.memory.views.overview import Context
 
 commands = typer.Typer()
 
@@ -23,9 +23,9 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show one thing whole, with where it came from."""
-    from hitherto.memory import log
-    from hitherto.memory.facts import Fact
     from hitherto.memory.messages import Message
+    from hitherto.memory.records import log
+    from hitherto.memory.records.facts import Fact
 
     memory = open_memory(context)
     found = memory.session(log.session_named(memory.db, item) or item).messages() or memory.get(item)
@@ -47,7 +47,7 @@ def show(
 @commands.command(rich_help_panel="Inspect")
 def sessions(context: typer.Context, as_json: AsJson = False) -> None:
     """List the conversations, latest first."""
-    from hitherto.memory import overview
+    from hitherto.memory.views import overview
 
     found = overview.sessions(open_memory(context).db)
     rows = [(s.name, f"{s.updated_at:%Y-%m-%d %H:%M}", s.messages, s.title) for s in found]
@@ -57,8 +57,8 @@ def sessions(context: typer.Context, as_json: AsJson = False) -> None:
 @commands.command("context", rich_help_panel="Inspect")
 def show_context(context: typer.Context, session: SessionName = "main", as_json: AsJson = False) -> None:
     """Show the window that the model sees, and how it spends the budget."""
-    from hitherto.memory import overview
     from hitherto.memory.messages import text_of
+    from hitherto.memory.views import overview
 
     memory = open_memory(context)
     view = overview.context(memory.db, session, memory.settings.budget)

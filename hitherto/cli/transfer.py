@@ -60,7 +60,7 @@ def export(
     form: Annotated[Format | None, typer.Option("--format", help="By default the file's ending, or jsonl.")] = None,
 ) -> None:
     """Write everything as JSON Lines or Markdown, or the current facts as CSV."""
-    from hitherto.memory import export
+    from hitherto.memory.transfer import export
 
     writers = {"csv": export.as_csv, "md": export.as_markdown, "markdown": export.as_markdown}
     write = writers.get(form or (path.suffix[1:].lower() if path else ""), export.as_json_lines)

@@ -15,8 +15,8 @@ from hitherto.assistant import Agent, full_assistant
 from hitherto.cli.terminal import confirm, err, inert, out, warn
 from hitherto.library import Memory
 from hitherto.markdown import parser
-from hitherto.memory.prompter import Compaction
 from hitherto.memory.text import clip, one_line
+from hitherto.memory.window.prompter import Compaction
 from hitherto.tools.registry import ToolCall, ToolResult
 
 _MARKDOWN = parser()

@@ -12,7 +12,7 @@ from hitherto.cli.terminal import AsJson, open_memory, print_json, say, settings
 from hitherto.memory.errors import HithertoError
 
 if TYPE_CHECKING:
-    from hitherto.memory.health import Check
+    from hitherto.memory.views.health import Check
 
 commands = typer.Typer()
 PANEL = "Look after the store"
@@ -23,7 +23,7 @@ def backup(
     context: typer.Context, path: Annotated[str, typer.Argument(help="A new file, or a folder to put one in.")]
 ) -> None:
     """Copy the whole store to one file. It is safe while other programs write."""
-    from hitherto.memory import backup
+    from hitherto.memory.transfer import backup
 
     target = Path(path)
     if target.is_dir() or path.endswith(("/", os.sep)):
@@ -38,7 +38,7 @@ def restore(
     path: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")],
 ) -> None:
     """Replace the store with a backup. It checks the backup first, and keeps the store that was there."""
-    from hitherto.memory import backup
+    from hitherto.memory.transfer import backup
 
     restored = backup.restore(settings_of(context).home, path)
     warn(f"Restored from {path}.")
@@ -64,8 +64,9 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
 
 
 def _checks(context: typer.Context) -> "Iterator[Check]":
-    from hitherto.memory import health, tokens
-    from hitherto.memory.health import Check
+    from hitherto.memory import tokens
+    from hitherto.memory.views import health
+    from hitherto.memory.views.health import Check
 
     stage = "settings"
     try:

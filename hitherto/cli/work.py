@@ -11,7 +11,7 @@ from hitherto.memory.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
     from hitherto.evaluation import Run
-    from hitherto.memory.trace import Step
+    from hitherto.memory.records.trace import Step
 
 commands = typer.Typer()
 
@@ -19,7 +19,7 @@ commands = typer.Typer()
 @commands.command(rich_help_panel="Inspect")
 def stats(context: typer.Context, as_json: AsJson = False) -> None:
     """Count what is stored, what was spent each day, and how many steps a turn takes."""
-    from hitherto.memory import overview, spend
+    from hitherto.memory.views import overview, spend
 
     memory = open_memory(context)
     counts, days, p95 = overview.counts(memory.db), spend.by_day(memory.db), spend.steps_p95(memory.db)
@@ -46,7 +46,7 @@ def show_trace(
     as_json: AsJson = False,
 ) -> None:
     """Show each step of a turn, with its time, tokens and cost."""
-    from hitherto.memory import trace
+    from hitherto.memory.records import trace
     from hitherto.memory.text import encodable
 
     db = open_memory(context).db

@@ -14,12 +14,12 @@ from fastapi.security import HTTPBearer
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from hitherto.agent.events import Event, Reply
-from hitherto.memory import fact_list
 from hitherto.memory.errors import InputError
-from hitherto.memory.facts import Fact
-from hitherto.memory.paging import Place
+from hitherto.memory.records.facts import Fact
+from hitherto.memory.storage.paging import Place
 from hitherto.memory.text import checked, encodable
 from hitherto.memory.times import end_of
+from hitherto.memory.views import fact_list
 from hitherto.tools.memory_tools import BRIEF_WAIT
 from hitherto.web import bodies, errors
 from hitherto.web.turns import Approval

@@ -4,8 +4,8 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
-from hitherto.memory.facts import Fact
-from hitherto.memory.search.recall import Hit
+from hitherto.memory.recall.search import Hit
+from hitherto.memory.records.facts import Fact
 
 
 class _Given(BaseModel):

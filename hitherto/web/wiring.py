@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Path, Query, Request
 
 from hitherto.library import Memory
-from hitherto.memory.paging import Place
+from hitherto.memory.storage.paging import Place
 from hitherto.web.turns import Turns
 
 _LARGEST = 2**62  # SQLite takes no larger number

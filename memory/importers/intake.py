@@ -3,11 +3,11 @@
 import itertools
 from datetime import datetime
 
-from hitherto.memory import log
-from hitherto.memory.database import ANY, Database, listed
 from hitherto.memory.errors import InputError
 from hitherto.memory.importers.records import Conversation
 from hitherto.memory.importers.tally import Tally
+from hitherto.memory.records import log
+from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.text import clip, encodable
 
 FORGOTTEN = "It was forgotten here."

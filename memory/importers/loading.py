@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from hitherto.memory import facts, log
-from hitherto.memory.database import Database
 from hitherto.memory.errors import InputError
 from hitherto.memory.ids import derived_id
 from hitherto.memory.importers import formats
+from hitherto.memory.importers.archive_reader import ArchiveReader
 from hitherto.memory.importers.intake import Intake
 from hitherto.memory.importers.moments import DateOrder
-from hitherto.memory.importers.own import OwnExport
 from hitherto.memory.importers.records import Exported, Record, Said, Skipped, Stated
 from hitherto.memory.importers.sources import Finder, Refused, Source
 from hitherto.memory.importers.tally import Tally
+from hitherto.memory.records import facts, log
+from hitherto.memory.storage.database import Database
 from hitherto.memory.text import checked, gist
 
 _BATCH_RECORDS, _BATCH_CHARACTERS = 1000, 1_000_000
@@ -61,7 +61,7 @@ class _Loader:
 
     def __init__(self, intake: Intake) -> None:
         self._intake, self._db, self._tally = intake, intake.db, intake.tally
-        self._own = OwnExport(intake)
+        self._archive = ArchiveReader(intake)
         self._stated: Counter[str] = Counter()
 
     def store(self, record: Record) -> None:
@@ -72,7 +72,7 @@ class _Loader:
                 case Stated():
                     self._state(record)
                 case Exported():
-                    self._own.store(record.fields)
+                    self._archive.store(record.fields)
                 case Skipped():
                     raise InputError(record.reason)
         except InputError as error:

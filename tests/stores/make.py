@@ -9,7 +9,8 @@ from datetime import date, datetime
 from pathlib import Path
 
 from benchmarks.rig import Rig
-from hitherto.memory import backup, export, plans, todos
+from hitherto.memory.records import plans, todos
+from hitherto.memory.transfer import backup, export
 from tests.fake_anthropic import Say
 
 HERE = Path(__file__).parent

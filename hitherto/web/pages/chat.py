@@ -3,8 +3,9 @@
 from fastapi import APIRouter, Response
 
 from hitherto.agent.offline import HOW_TO_CONNECT
-from hitherto.memory import log, transcript
-from hitherto.memory.paging import Place
+from hitherto.memory.records import log
+from hitherto.memory.storage.paging import Place
+from hitherto.memory.views import transcript
 from hitherto.providers import connect
 from hitherto.web.rendering import render
 from hitherto.web.wiring import TheMemory

@@ -4,11 +4,11 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from hitherto.memory import fact_list, names, overview, transcript
 from hitherto.memory.errors import NotFoundError
-from hitherto.memory.facts import Fact
 from hitherto.memory.messages import Message
-from hitherto.memory.paging import Place
+from hitherto.memory.records.facts import Fact
+from hitherto.memory.storage.paging import Place
+from hitherto.memory.views import fact_list, names, overview, transcript
 from hitherto.web.rendering import redirect, render
 from hitherto.web.wiring import PathNumber, TheMemory, ThePlace
 

@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response
 
-from hitherto.memory import fact_list, log, overview
 from hitherto.memory.errors import InputError, NotFoundError
 from hitherto.memory.messages import Origin
+from hitherto.memory.records import log
+from hitherto.memory.views import fact_list, overview
 from hitherto.web.rendering import redirect, render, url
 from hitherto.web.wiring import TheMemory, ThePlace
 

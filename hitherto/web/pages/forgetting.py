@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from hitherto.memory.erase import CAVEAT, DELAYED
+from hitherto.memory.erasure.erase import CAVEAT, DELAYED
 from hitherto.web.rendering import redirect, render
 from hitherto.web.wiring import TheMemory
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from hitherto.memory import log
-from hitherto.memory.database import Database
 from hitherto.memory.messages import Message
-from hitherto.memory.search import briefing
-from hitherto.memory.search.recall import Hit
+from hitherto.memory.recall import briefing
+from hitherto.memory.recall.search import Hit
+from hitherto.memory.records import log
+from hitherto.memory.storage.database import Database
 from hitherto.memory.times import end_of
 from hitherto.tools.memory_tools import BRIEF_WAIT
 from hitherto.web.rendering import render

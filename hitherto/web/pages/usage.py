@@ -2,7 +2,8 @@
 
 from fastapi import APIRouter, Response
 
-from hitherto.memory import index_status, log, spend, trace
+from hitherto.memory.records import log, trace
+from hitherto.memory.views import index_status, spend
 from hitherto.web.rendering import render
 from hitherto.web.wiring import TheMemory, ThePlace
 

@@ -1,0 +1,96 @@
+"""Two ways to run an embedding model: sentence-transformers, which is the reference, and its quantised export."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hitherto.memory import hub
+from hitherto.memory.errors import EmbedderError
+
+Vectors = NDArray[np.float32]
+Role = Literal["query", "passage"]
+CARD, GRAPH, TOKENIZER = "card.json", "model.onnx", "tokenizer.json"
+THREADS = min(os.cpu_count() or 1, 4)
+
+
+class Reference:
+    def __init__(self, name: str) -> None:
+        folder = hub.model_folder(name)
+        from sentence_transformers import SentenceTransformer
+        from transformers.utils import logging
+
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        self.name = name
+        try:
+            self.model: Any = SentenceTransformer(str(folder), device="cpu", local_files_only=True)
+        except Exception as error:  # each file format has errors of its own
+            cause = str(error).partition("\n")[0].rstrip(".")
+            raise EmbedderError(f"Cannot load {name} as a sentence-transformers model: {cause}.") from error
+        self.model.float()  # weights kept at half precision would not export
+        self.prompts: dict[Role, str] = {
+            "query": self._prompt("query"),
+            "passage": self._prompt("document", "passage", "corpus"),
+        }
+
+    def encode(self, texts: Sequence[str], role: Role) -> Vectors:
+        made = self.model.encode(
+            list(texts), prompt=self.prompts[role], normalize_embeddings=True, show_progress_bar=False
+        )
+        return np.asarray(made, dtype=np.float32)
+
+    def _prompt(self, *names: str) -> str:
+        return next(filter(None, map(self.model.prompts.get, (*names, self.model.default_prompt_name))), "")
+
+
+class Quantised:
+    """Each text runs alone on one thread, so a query never waits for a batch."""
+
+    def __init__(self, folder: Path) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        card = json.loads((folder / CARD).read_text("utf-8"))
+        self.prompts: dict[Role, str] = card["prompts"]
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(
+            folder / GRAPH,
+            options,
+            providers=["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],  # on a CPU the fused step is the slower
+        )
+        self.ids = _tokenizer(folder, card["tokens"])
+
+    def encode(self, texts: Sequence[str], role: Role) -> Vectors:
+        prompted = [self.prompts[role] + text for text in texts]
+        if len(prompted) == 1:
+            return np.stack([self._vector(prompted[0])])
+        with ThreadPoolExecutor(THREADS, "hitherto-embedder") as pool:
+            return np.stack(list(pool.map(self._vector, prompted)))
+
+    def _vector(self, text: str) -> Vectors:
+        ids = np.array([self.ids(text)], dtype=np.int64)
+        vector: Vectors = self._session.run(None, {"ids": ids})[0][0]
+        return vector / np.float32(np.linalg.norm(vector) or 1)
+
+
+def _tokenizer(folder: Path, most: int) -> Callable[[str], list[int]]:
+    from tokenizers import Tokenizer
+
+    from hitherto.memory.embedding import unigram
+
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    if (folder / unigram.PIECES).exists():
+        return unigram.Unigram(folder, tokenizer, most).ids
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(most)
+    return lambda text: list(tokenizer.encode(text).ids)

@@ -1,0 +1,1 @@
+"""Forgetting: finding every copy, removing it, and cleaning the files."""

@@ -1,0 +1,1 @@
+"""The keyword and vector indexes. Both can be rebuilt from the records."""

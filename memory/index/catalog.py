@@ -1,0 +1,115 @@
+"""What ranking knows about every passage without reading it, held in memory and extended as the store grows."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hitherto.memory.storage.database import Database
+
+Table = NDArray[np.void]
+Rows = NDArray[np.integer[Any]]  # places in a table
+Seqs = NDArray[np.int64]  # passage numbers
+Mask = NDArray[np.bool_]
+Scores = NDArray[np.floating[Any]]
+
+SITTING_GAP = 30 * 60  # seconds of silence that end a sitting
+NONE = -1
+_COLUMNS = np.dtype(
+    [
+        ("seq", "i8"),
+        ("at", "f8"),  # seconds since the epoch
+        ("until", "f8"),  # when a fact was replaced
+        ("item", "i4"),  # items and sittings go by the row of their first passage
+        ("sitting", "i4"),
+        ("before", "i4"),  # the neighbouring messages in the sitting
+        ("after", "i4"),
+        ("turn", "i4"),  # how many messages of the sitting came earlier
+        ("session", "i4"),
+        ("speaker", "i4"),
+        ("terms", "f4"),
+        ("personal", "f4"),
+        ("asks", "?"),
+        ("dated", "?"),
+        ("chinese", "?"),
+        ("fact", "?"),
+        ("user", "?"),
+    ],
+    align=True,
+)
+_NEW = """
+SELECT p.seq, p.item, coalesce(m.at, f.valid_from, d.at) AS time, coalesce(m.session, d.session), m.speaker, m.role,
+       p.terms, p.personal, p.asks, p.dated, p.chinese, f.id IS NOT NULL,
+       coalesce(m.role = 'user' AND m.origin != 'tool', 0)
+FROM passages p
+LEFT JOIN messages m ON m.id = p.item LEFT JOIN facts f ON f.id = p.item LEFT JOIN digests d ON d.id = p.item
+WHERE p.seq > ? AND time IS NOT NULL ORDER BY p.seq
+"""
+_REPLACED = "SELECT p.seq, f.valid_to FROM facts f CROSS JOIN passages p ON p.item = f.id WHERE f.valid_to IS NOT NULL"
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self.table: Table = np.empty(0, _COLUMNS)  # replaced when it grows, so a reader's copy never changes
+        self.seqs: Seqs = np.empty(0, np.int64)
+        self.facts: Rows = np.empty(0, np.intp)
+        self.sessions: dict[str | None, int] = {None: NONE}
+        self.speakers: dict[str | None, int] = {None: NONE}
+        self._latest: dict[str, tuple[int, float, int, int]] = {}  # each session's last item, time, sitting and turn
+
+    @property
+    def last(self) -> int:
+        return int(self.seqs[-1]) if len(self.seqs) else 0
+
+    def extend(self, db: Database) -> None:
+        """Take in the passages that were written since the last call."""
+        new = np.fromiter(self._entries(db.each(_NEW, self.last)), _COLUMNS)
+        if not len(new):
+            return
+        # Joined as bytes, which is many times quicker than field by field.
+        table = np.concatenate([self.table.view(np.uint8), new.view(np.uint8)]).view(_COLUMNS)
+        self.seqs = np.concatenate([self.seqs, new["seq"]])
+        following = new[new["before"] != NONE]
+        table["after"][following["before"]] = following["item"]
+        if new["fact"].any():
+            self.facts = np.flatnonzero(table["fact"])
+            for seq, until in db.rows(_REPLACED):
+                table["until"][self.seqs.searchsorted(seq)] = _seconds(until)
+        self.table = table
+
+    def _entries(self, rows: Iterable[sqlite3.Row]) -> Iterator[tuple[object, ...]]:
+        current = None
+        for row, (seq, item, time, session, speaker, role, *traits) in enumerate(rows, len(self.table)):
+            if item != current:
+                current, at = item, _seconds(time)
+                place = self._place(row, session, at) if role else (row, NONE, NONE, 0)
+                who = (_code(self.sessions, session), _code(self.speakers, speaker))
+                shared = (at, np.inf, row, *place, *who)
+            yield (seq, *shared, *traits)
+
+    def _place(self, row: int, session: str, at: float) -> tuple[int, int, int, int]:
+        """A message's sitting, its neighbours as far as they are known, and its turn."""
+        before, then, sitting, turn = self._latest.get(session, (NONE, np.inf, row, 0))
+        if abs(at - then) > SITTING_GAP:
+            before, sitting, turn = NONE, row, 0
+        self._latest[session] = (row, at, sitting, turn + 1)
+        return sitting, before, NONE, turn
+
+
+def rows_of(held: Rows, wanted: Rows | list[int]) -> Rows:
+    """Where the wanted numbers are in a sorted array, leaving out those that it lacks."""
+    numbers = np.asarray(wanted if len(held) else [], held.dtype)
+    rows = np.minimum(held.searchsorted(numbers), len(held) - 1)
+    found: Rows = rows[held[rows] == numbers]
+    return found
+
+
+def _code(codes: dict[str | None, int], name: str | None) -> int:
+    return codes.setdefault(name, len(codes))
+
+
+def _seconds(stored: str) -> float:
+    return datetime.fromisoformat(stored).timestamp()

@@ -1,0 +1,213 @@
+"""Embedded Chroma, made safe between processes. It holds passage numbers and vectors, never text.
+
+Chroma corrupts or crashes when two processes share its folder, when a flush is cut short, or when a file is damaged.
+So it is touched only under a file lock, and SQLite records a seal: the checksum of each file after the last complete
+write. The seal is cleared before a write and set after it. A folder that does not match is deleted unopened.
+"""
+
+import logging
+import secrets
+import threading
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol
+
+from filelock import Timeout
+
+from hitherto.memory.embedding.embedder import Vectors
+from hitherto.memory.errors import HithertoError
+from hitherto.memory.index import chroma_state, vectors
+from hitherto.memory.index.chroma_state import STATE
+from hitherto.memory.storage.database import Database
+from hitherto.memory.storage.home import lock
+
+BATCH = 2000
+INDEX = {"hnsw": {"space": "cosine"}}
+_PATIENCE = 0.2  # seconds that a search waits for a write, before it scans SQLite instead
+logger = logging.getLogger(__name__)
+
+
+class Index(Protocol):
+    """A copy of the vectors that is quick to search. Whatever goes wrong with it, SQLite still answers."""
+
+    def behind(self) -> bool:
+        """Whether `sync` has work to do."""
+
+    def search(self, query: Vectors, limit: int) -> tuple[dict[int, float], int]:
+        """The nearest passages and the watermark that they are complete up to, which is 0 when Chroma cannot help."""
+
+    def sync(self) -> bool:
+        """Add the next batch of vectors. Returns whether it did."""
+
+    def discard(self) -> None:
+        """Delete the whole index, so that it is built again."""
+
+    def fault(self) -> str | None:
+        """What a thorough check finds wrong, if anything."""
+
+    def close(self) -> None: ...
+
+
+def client_settings() -> Any:
+    from chromadb.config import Settings
+
+    # No .env: the working directory's could point Chroma at another project's server.
+    return Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
+
+
+def above(db: Database, watermark: int) -> bool:
+    return bool(db.value("SELECT 1 FROM vectors WHERE passage > ? LIMIT 1", watermark))
+
+
+def nearest(collection: Any, query: Vectors, limit: int) -> dict[int, float]:
+    found = collection.query(query_embeddings=[query], n_results=limit, include=["distances"])
+    return {int(seq): 1 - distance for seq, distance in zip(found["ids"][0], found["distances"][0], strict=True)}
+
+
+def sample_of(db: Database, watermark: int) -> list[Vectors]:
+    """Vectors from all along an index."""
+    picks = (vectors.after(db, watermark * tenth // 10, 1) for tenth in range(10))
+    return [matrix[0] for seqs, matrix in picks if seqs and seqs[0] <= watermark]
+
+
+def finds_its_own(collection: Any, sample: list[Vectors]) -> bool:
+    """A damaged index can count right and find little. A sound one, being approximate, may still miss one."""
+    misses = sum(max(nearest(collection, vector, 50).values(), default=0) < 0.999 for vector in sample)
+    return misses <= len(sample) // 5
+
+
+class _Connection:
+    """The process's one client for a folder. Chroma shares a folder's state between clients, so a second would keep
+    the first from ever seeing the files anew."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.lock = threading.Lock()
+        self._client: Any = None
+        self.collection: Any = None
+        self.seen: object = None  # the epoch and watermark that the open client knows
+
+    def open(self) -> None:
+        if self._client is None:
+            import chromadb
+
+            self._client = chromadb.PersistentClient(self._folder, client_settings())
+            self.collection = self._client.get_or_create_collection(
+                "passages", configuration=INDEX, embedding_function=None
+            )
+
+    def close(self) -> None:
+        if self._client is not None:
+            self._client.close()
+        self._client = self.collection = self.seen = None
+
+
+_connection = cache(_Connection)
+
+
+class EmbeddedChroma:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._folder = chroma_state.folder_of(db)
+        self._file_lock = lock(db.path.parent, "chroma")
+        self._chroma = _connection(self._folder.resolve())
+        self._checksums: dict[tuple[Path, int, int], int] = {}
+
+    def behind(self) -> bool:
+        state = self._db.get(STATE)
+        return above(self._db, state["watermark"] if state else 0)
+
+    def search(self, query: Vectors, limit: int) -> tuple[dict[int, float], int]:
+        with self._held(_PATIENCE) as held:
+            if held and (state := self._open()):
+                return nearest(self._chroma.collection, query, limit), state["watermark"]
+        return {}, 0
+
+    def sync(self) -> bool:
+        with self._held(0) as held:
+            if held and self.behind():
+                state = self._open(verify=True) or {"epoch": secrets.token_hex(8), "watermark": 0}
+                seqs, matrix = vectors.after(self._db, state["watermark"], BATCH)
+                if seqs:  # unless an erasure has just taken them
+                    self._db.put(STATE, state | {"seal": None})
+                    self._chroma.open()
+                    self._chroma.collection.upsert(ids=list(map(str, seqs)), embeddings=matrix)
+                    self._seal(state | {"watermark": seqs[-1]})
+                return True
+        return False
+
+    def discard(self) -> None:
+        self.close()
+        chroma_state.discard(self._db)
+
+    def close(self) -> None:
+        with self._chroma.lock:
+            self._chroma.close()
+
+    def fault(self) -> str | None:
+        with self._held(10) as held:
+            if held and (state := self._db.get(STATE)) and state["seal"]:
+                if state["seal"] != self._fingerprint():
+                    return "its files have been changed or damaged"
+                if self._open() and not finds_its_own(self._chroma.collection, sample_of(self._db, state["watermark"])):
+                    return "it does not find its own vectors"
+        return None
+
+    @contextmanager
+    def _held(self, wait: float) -> Iterator[bool]:
+        """Take both locks if they come free. If Chroma then fails, drop the index: SQLite answers while it rebuilds."""
+        with ExitStack() as locks:
+            if held := self._chroma.lock.acquire(timeout=wait):
+                locks.callback(self._chroma.lock.release)
+                try:
+                    locks.enter_context(self._file_lock.acquire(timeout=wait, poll_interval=0.005))
+                except Timeout:
+                    held = False
+            try:
+                yield held
+            except (HithertoError, KeyboardInterrupt, SystemExit):
+                raise
+            except BaseException as error:  # noqa: BLE001  (a Rust panic is no Exception)
+                logger.warning("The vector index failed and will be rebuilt: %s", error)
+                self._wipe()
+
+    def _open(self, *, verify: bool = False) -> dict[str, Any] | None:
+        """The index's state, with a client that has seen all of it; or None, with the folder cleared."""
+        state: dict[str, Any] | None = self._db.get(STATE)
+        fresh = state is not None and self._chroma.seen == (state["epoch"], state["watermark"])
+        if not fresh:
+            self._chroma.close()
+        if not state or not state["seal"] or ((verify or not fresh) and state["seal"] != self._fingerprint()):
+            if state or self._folder.exists():
+                self._wipe()
+            return None
+        if not fresh:
+            self._chroma.open()
+            self._chroma.collection.count()  # loads the index, which may rewrite its files
+            self._seal(state)
+        return state
+
+    def _seal(self, state: dict[str, Any]) -> None:
+        self._db.put(STATE, state | {"seal": self._fingerprint()})
+        self._chroma.seen = (state["epoch"], state["watermark"])
+
+    def _fingerprint(self) -> dict[str, int]:
+        files = [(path, path.stat()) for path in self._folder.rglob("*") if path.is_file()]
+        versions = [(path, stat.st_size, stat.st_ctime_ns) for path, stat in files]
+        self._checksums = {key: self._checksums.get(key) or _checksum(key[0]) for key in versions}
+        return {path.relative_to(self._folder).as_posix(): value for (path, _, _), value in self._checksums.items()}
+
+    def _wipe(self) -> None:
+        self._chroma.close()
+        chroma_state.wipe(self._db)
+
+
+def _checksum(path: Path) -> int:
+    value = 1
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            value = zlib.crc32(chunk, value)
+    return value

@@ -1,0 +1,71 @@
+"""Search by keyword: BM25 over FTS5's postings. They are kept between queries, since common terms come up again."""
+
+import math
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from hitherto.memory.index import passages
+from hitherto.memory.index.catalog import Catalog, Rows, Scores, rows_of
+from hitherto.memory.language import irregular
+from hitherto.memory.storage.database import Database
+
+KEPT_TERMS = 4000
+LENGTH_PENALTY = 0.4  # BM25's b * k1 / (k1 + 1), for a term that is counted once
+_POSTINGS = "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ? AND rowid > ?"
+
+
+class Keywords:
+    """One edition of a store's passages. An erasure, a restore or a reindex starts another."""
+
+    def __init__(self, edition: object) -> None:
+        self.edition = edition
+        self.catalog = Catalog()
+        self._postings: OrderedDict[str, tuple[int, Rows]] = OrderedDict()
+        self._brevity: Scores = np.empty(0)
+
+    def holding(self, db: Database, term: str) -> Rows:
+        """The catalog's rows that hold a term."""
+        through, rows = self._postings.pop(term, (0, np.empty(0, np.int32)))
+        match = " OR ".join(f'"{form}"' for form in irregular.forms(term))
+        if through < self.catalog.last and (found := db.value(_POSTINGS, match, through)):
+            new = rows_of(self.catalog.seqs, np.fromstring(found, np.int64, sep=","))
+            rows = np.concatenate([rows, new], dtype=np.int32)
+        self._postings[term] = (self.catalog.last, rows)
+        if len(self._postings) > KEPT_TERMS:
+            self._postings.popitem(last=False)
+        return rows
+
+    def scores(self, db: Database, terms: list[str]) -> Scores:
+        """Each passage's BM25, as a share of what a passage of average length with every term would score."""
+        lengths = self.catalog.table["terms"]
+        if len(self._brevity) != len(lengths):
+            self._brevity = 1 / (1 - LENGTH_PENALTY + LENGTH_PENALTY * lengths / max(lengths.mean(), 1))
+        scores, total = np.zeros(len(lengths), np.float32), 0.0
+        for term in terms:
+            rows = self.holding(db, term)
+            rarity = math.log((len(lengths) + 1) / (len(rows) + 0.5))
+            np.add.at(scores, rows, np.float32(rarity))
+            total += rarity
+        return scores * self._brevity / (total or 1)
+
+
+_kept: WeakKeyDictionary[Database, Keywords] = WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+@contextmanager
+def current(db: Database) -> Iterator[Keywords]:
+    """The index as of now, for one thread at a time, so that each sees a later snapshot than the one before."""
+    with _lock, db.read():
+        edition = (db.get("generation"), db.get(passages.EDITION))
+        index = _kept.pop(db, None)  # put back only if all goes well: an interrupt could leave it half extended
+        if index is None or index.edition != edition:
+            index = Keywords(edition)
+        index.catalog.extend(db)
+        yield index
+        _kept[db] = index

@@ -1,0 +1,106 @@
+"""Search by meaning: embeds the backlog, feeds Chroma, and answers from Chroma plus whatever it does not hold yet."""
+
+import atexit
+import logging
+import threading
+import time
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from hitherto.memory.embedding.embedder import DEFAULT, Vectors, embedder
+from hitherto.memory.erasure import scrub
+from hitherto.memory.errors import HithertoError
+from hitherto.memory.index import passages, vectors
+from hitherto.memory.index.chroma import Index
+from hitherto.memory.index.sketches import Sketches
+from hitherto.memory.storage.database import Database
+
+POLL_SECONDS = 1.0
+logger = logging.getLogger(__name__)
+
+
+class Semantic:
+    def __init__(self, db: Database, *, model: str | None, chroma: Index, one_shot: bool) -> None:
+        self._db = db
+        self.embedder = embedder(model or DEFAULT)
+        self.chroma = chroma
+        self._sketches = Sketches(db)
+        self._one_shot = one_shot  # opening Chroma takes longer than one exact scan
+        self._embedding = threading.Lock()
+        self._stop = threading.Event()
+        self._worker: threading.Thread | None = None
+
+    def catch_up(self, wait: float | None = None) -> int:
+        """Embed the backlog, for at most about `wait` seconds. Returns how many passages are left."""
+        deadline = None if wait is None else time.monotonic() + wait
+        while vectors.waiting(self._db) and (deadline is None or time.monotonic() < deadline):
+            self._embed_next()
+        return vectors.pending(self._db)
+
+    def reindex(self) -> Iterator[int]:
+        """Rebuild the indexes, yielding how many passages are left to embed. Run again, it goes on where it stopped."""
+        self.embedder.load()  # nothing is dropped for a model that will not load
+        self.chroma.discard()
+        if vectors.made_by_another(self._db, self.embedder):
+            vectors.start_over(self._db, self.embedder)
+            self.chroma.discard()  # another process may have refilled it with the old vectors
+        passages.rebuild(self._db)
+        left = vectors.pending(self._db)
+        yield left
+        while done := self._embed_next():
+            yield (left := max(left - done, 0))
+        while self.chroma.sync():
+            yield 0
+
+    def query(self, parts: Sequence[str]) -> Vectors:
+        """One unit vector for the parts of a query, from the model that made the store's."""
+        vectors.check_model(self._db, self.embedder)
+        total: Vectors = np.sum([self.embedder.query(part) for part in parts], axis=0)
+        return total / np.float32(np.linalg.norm(total) or 1)
+
+    def search(self, query: Vectors, limit: int) -> dict[int, float]:
+        """The nearest passages with their cosines. Some may have been erased since Chroma took them."""
+        found, watermark = ({}, 0) if self._one_shot else self._search_chroma(query, limit)
+        if watermark:
+            overlooked = [seq for seq in self._sketches.nearest(query, limit) if seq not in found]
+            found |= vectors.scan(self._db, query, limit, among=overlooked)
+        return found | vectors.scan(self._db, query, limit, above=watermark)
+
+    def start(self) -> None:
+        """Keep the vectors and Chroma up to date in the background, for every process's writes."""
+        if self._worker is None and not self._one_shot:
+            self._worker = threading.Thread(target=self._work, name="hitherto-indexer", daemon=True)
+            self._worker.start()
+            atexit.register(self.close)
+
+    def close(self) -> None:
+        self._stop.set()
+        atexit.unregister(self.close)
+        if self._worker:
+            self._worker.join()
+        self.chroma.close()
+
+    def _search_chroma(self, query: Vectors, limit: int) -> tuple[dict[int, float], int]:
+        if self._worker is None and self.chroma.behind():
+            self.chroma.sync()
+        found = self.chroma.search(query, limit)
+        if self._worker is None and self.chroma.behind():
+            self.start()  # a rebuild is too long to wait for
+        return found
+
+    def _embed_next(self) -> int:
+        with self._embedding:
+            return vectors.embed_next(self._db, self.embedder)
+
+    def _work(self) -> None:
+        pause = 0.0
+        while not self._stop.wait(pause):
+            try:
+                scrub.finish(self._db)
+                self.embedder.load()
+                busy = self._embed_next() or self.chroma.sync()
+                pause = 0 if busy else POLL_SECONDS
+            except HithertoError as error:
+                logger.info("Indexing is paused: %s", error)
+                pause = 30

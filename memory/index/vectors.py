@@ -1,0 +1,119 @@
+"""The vectors in SQLite, which are the truth that Chroma copies. They are made in the order of their passages."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+
+import numpy as np
+
+from hitherto.memory.embedding.embedder import Embedder
+from hitherto.memory.embedding.encoders import Vectors as Vectors
+from hitherto.memory.errors import EmbedderError
+from hitherto.memory.index import passages
+from hitherto.memory.storage.database import ANY, Database, listed
+
+MODEL = "embedder"  # the meta key that records which model made the vectors
+_BACKLOG = "FROM passages WHERE seq > (SELECT coalesce(max(passage), 0) FROM vectors)"
+_PAGE = 4096
+
+
+def pending(db: Database) -> int:
+    return int(db.value(f"SELECT count(*) {_BACKLOG}"))
+
+
+def waiting(db: Database) -> bool:
+    """Whether anything is pending, without counting it."""
+    return bool(db.value(f"SELECT 1 {_BACKLOG} LIMIT 1"))
+
+
+def made_by_another(db: Database, embedder: Embedder) -> str | None:
+    """The name of the model that made the store's vectors, if it is not this one."""
+    recorded = db.get(MODEL)
+    return recorded["name"] if recorded and recorded["identity"] != embedder.identity else None
+
+
+def check_model(db: Database, embedder: Embedder) -> None:
+    if other := made_by_another(db, embedder):
+        changed = "its files have changed since" if other == embedder.name else f"the model is now {embedder.name}"
+        raise EmbedderError(
+            f"This store's vectors were made by {other}, and {changed}. "
+            "Run `hitherto reindex`, or set HITHERTO_EMBEDDER back."
+        )
+
+
+def start_over(db: Database, embedder: Embedder) -> None:
+    """Drop every vector, so that all passages wait for this model."""
+    with db.write():
+        db.run("DELETE FROM vectors")
+        _record(db, embedder)
+
+
+def embed_next(db: Database, embedder: Embedder, batch: int = 64) -> int:
+    """Embed the oldest passages that have no vector, outside any transaction. Returns how many there were."""
+    text_of = cache(partial(passages.text_of, db))
+    with db.read():
+        check_model(db, embedder)
+        state = (db.get("generation"), db.value("SELECT max(passage) FROM vectors"))
+        rows = db.rows(f"SELECT * {_BACKLOG} ORDER BY seq LIMIT ?", batch)
+        texts = [text_of(row["item"])[row["start"] : row["stop"]] for row in rows]
+    if not rows:
+        return 0
+    made = embedder.passages(texts)
+    with db.write():
+        check_model(db, embedder)
+        # After a restore these numbers may be other passages', and after a reindex they would leave a gap.
+        if db.get("generation") == state[0] and (db.value("SELECT max(passage) FROM vectors") or 0) >= (state[1] or 0):
+            _record(db, embedder)
+            for row, vector in zip(rows, made, strict=True):
+                sql = "INSERT OR IGNORE INTO vectors SELECT seq, ? FROM passages WHERE seq = ?"
+                db.run(sql, vector.tobytes(), row["seq"])
+    return len(rows)
+
+
+def after(db: Database, passage: int, limit: int) -> tuple[list[int], Vectors]:
+    """The next vectors above a passage number, as numbers and a matrix."""
+    return _unpacked(db.rows("SELECT * FROM vectors WHERE passage > ? ORDER BY passage LIMIT ?", passage, limit))
+
+
+def of(db: Database, seqs: Sequence[int], dimensions: int) -> Vectors:
+    """The vectors of passages in ascending order, with zeros for those that have none yet."""
+    held, matrix = _among(db, seqs)
+    found = np.zeros((len(seqs), dimensions), np.float32)
+    if held:
+        found[np.searchsorted(seqs, held)] = matrix
+    return found
+
+
+def scan(
+    db: Database, query: Vectors, limit: int, above: int = 0, among: Sequence[int] | None = None
+) -> dict[int, float]:
+    """The exact nearest passages, nearest first, with their cosines: of those above a number, or of those listed."""
+    best: dict[int, float] = {}
+    for seqs, matrix in pages(db, above, among):
+        if seqs:
+            scores = matrix @ query
+            best |= {seqs[i]: float(scores[i]) for i in np.argsort(-scores)[:limit]}
+    return dict(sorted(best.items(), key=lambda pair: -pair[1])[:limit])
+
+
+def pages(db: Database, above: int, among: Sequence[int] | None = None) -> Iterator[tuple[list[int], Vectors]]:
+    """The vectors above a passage number, or those listed, a few thousand at a time."""
+    if among is not None:
+        yield from (_among(db, among[start : start + _PAGE]) for start in range(0, len(among), _PAGE))
+        return
+    while (page := after(db, above, _PAGE))[0]:
+        yield page
+        above = page[0][-1]
+
+
+def _among(db: Database, seqs: Sequence[int]) -> tuple[list[int], Vectors]:
+    return _unpacked(db.rows(f"SELECT * FROM vectors WHERE passage IN {ANY}", listed(seqs)))
+
+
+def _unpacked(rows: Sequence[sqlite3.Row]) -> tuple[list[int], Vectors]:
+    numbers = np.frombuffer(b"".join([row[1] for row in rows]), dtype=np.float32)
+    return [row[0] for row in rows], numbers.reshape(len(rows), -1 if rows else 0)
+
+
+def _record(db: Database, embedder: Embedder) -> None:
+    db.put(MODEL, {"name": embedder.name, "identity": embedder.identity})

@@ -1,0 +1,1 @@
+"""What search needs to know of English and Chinese: terms, passages and dates."""

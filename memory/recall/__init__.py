@@ -1,0 +1,1 @@
+"""Finding what was said, and handing it to a model."""

@@ -1,0 +1,155 @@
+"""Gathering the two hundred or so passages worth ranking: by keyword, by date, by meaning, and their neighbours."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from hitherto.memory.embedding.encoders import Vectors
+from hitherto.memory.index import keywords, vectors
+from hitherto.memory.index.catalog import NONE, Catalog, Mask, Rows, Scores, Seqs, Table, rows_of
+from hitherto.memory.index.keywords import Keywords
+from hitherto.memory.index.semantic import Semantic
+from hitherto.memory.language.terms import terms
+from hitherto.memory.recall import signals
+from hitherto.memory.recall.query import DAY, Query, read
+from hitherto.memory.recall.signals import Candidates
+from hitherto.memory.storage.database import Database
+
+BY_KEYWORD, BY_MEANING, FACTS, WITH_NEIGHBOURS = 100, 60, 10, 25
+LATEST_FACTS = 1000  # are always compared with the query, or years of talk would crowd them out
+RARE = 30  # passages. A code in more of them, such as utf-8, is only a keyword
+TOLD_LATER = 14 * DAY
+_KEYED = "SELECT p.seq FROM facts f JOIN passages p ON p.item = f.id WHERE f.key = ?"
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """What a recall may return."""
+
+    now: datetime
+    as_of: datetime | None = None
+    session: str | None = None
+    without: str | None = None
+
+    @property
+    def moment(self) -> datetime:
+        """When a fact must hold."""
+        return (self.as_of or datetime.now()).astimezone()
+
+
+def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: int) -> Candidates | None:
+    """The best passage of each item that might answer the query, or None when there is nothing to search."""
+    with keywords.current(db) as index:
+        table, seqs, facts = index.catalog.table, index.catalog.seqs, index.catalog.facts
+        query = read(text, bounds.now, filter(None, index.catalog.speakers))
+        visible = _visible(db, index.catalog, query, bounds)
+        if not visible.any():
+            return None
+        coverage = index.scores(db, query.terms) * visible
+        named = _named(db, index, query)
+        holders = {code: index.holding(db, code) for code in query.ids}
+        keyed = rows_of(seqs, db.column(_KEYED, text.strip()))
+    exact = np.concatenate([keyed, *(rows for rows in holders.values() if len(rows) <= RARE)])
+    exact = np.sort(exact[visible[exact]])
+    vector = semantic.query(query.parts)
+
+    by_keyword = _by_keyword(query, table, coverage, named, exact, visible, max(BY_KEYWORD, 2 * limit))
+    by_meaning = _by_meaning(db, semantic, vector, seqs, visible, max(BY_MEANING, limit))
+    near_facts = vectors.scan(db, vector, FACTS, among=seqs[facts[visible[facts]][-LATEST_FACTS:]].tolist())
+    neighbours = _neighbours(table, np.concatenate([by_keyword[:WITH_NEIGHBOURS], by_meaning[:WITH_NEIGHBOURS]]))
+    rows = np.unique(
+        np.concatenate([by_keyword, by_meaning, rows_of(seqs, list(near_facts)), neighbours[visible[neighbours]]])
+    )
+    if not len(rows):
+        return None
+    made = vectors.of(db, seqs[rows].tolist(), len(vector))
+    # Until a passage has a vector, its keywords stand in for its meaning.
+    closeness = np.where(made.any(axis=1), semantic.embedder.closeness(made @ vector), coverage[rows].clip(max=1) * 0.7)
+    return Candidates(
+        query=query,
+        absent=[code for code, holding in holders.items() if not visible[holding].any()],
+        passages=table[rows],
+        vectors=made,
+        closeness=closeness,
+        coverage=coverage[rows],
+        named=named[rows],
+        exact=exact.searchsorted(rows, "right") - exact.searchsorted(rows),
+    ).best_of_each()
+
+
+def _visible(db: Database, catalog: Catalog, query: Query, bounds: Bounds) -> Mask:
+    table, facts, moment = catalog.table, catalog.facts, bounds.moment.timestamp()
+    visible = table["at"] <= moment if bounds.as_of else np.ones(len(table), bool)
+    since, until = table["at"][facts], table["until"][facts]
+    # "Where did I live last March?" is also answered by what held then.
+    moments = [moment, *(min(span.end - 1, moment) for span in query.spans[:1])]
+    visible[facts] = np.any([(since <= then) & (then < until) for then in moments], axis=0)
+    if bounds.session:
+        visible &= np.isin(table["session"], [NONE, catalog.sessions.get(bounds.session, NONE)])
+    if bounds.without:
+        visible[rows_of(catalog.seqs, db.column("SELECT seq FROM passages WHERE item = ?", bounds.without))] = False
+    return visible
+
+
+def _named(db: Database, index: Keywords, query: Query) -> Scores:
+    """Marks what the named speakers said, and the facts about them. The first one named is most often the subject."""
+    catalog = index.catalog
+    named = np.zeros(len(catalog.table), np.float32)
+    for place, name in reversed(list(enumerate(query.speakers))):
+        about = catalog.facts
+        for term in terms(name.partition(" ")[0]):
+            about = about[rows_of(about, index.holding(db, term))]
+        share = np.float32(0.6 if place else 1)
+        named[about] = share
+        named = np.maximum(named, share * (catalog.table["speaker"] == catalog.speakers[name]))
+    return named
+
+
+def _by_keyword(
+    query: Query, table: Table, coverage: Scores, named: Scores, exact: Rows, visible: Mask, count: int
+) -> Rows:
+    """The best by what is known without a vector, best first."""
+    relative = coverage / (coverage.max() or 1)
+    relative[exact] += signals.EXACT
+    rows = _best(relative, 10 * count)
+    if query.spans:
+        at, during = np.ascontiguousarray(table["at"]), np.zeros(len(table), bool)
+        for span in query.spans:
+            during |= (at >= span.start) & (at < span.end + TOLD_LATER)
+        dated = np.flatnonzero(during & visible)
+        rows = np.union1d(rows, dated[_best(relative[dated] + 1, 10 * count)])
+    rows = np.sort(rows)
+    return rows[_best(signals.promise(query, table[rows], relative[rows], named[rows]), count)]
+
+
+def _by_meaning(db: Database, semantic: Semantic, vector: Vectors, seqs: Seqs, visible: Mask, count: int) -> Rows:
+    """The nearest that are visible, nearest first. Chroma filters slowly, so its answer is filtered afterwards."""
+    near = semantic.search(vector, count)
+    rows = rows_of(seqs, sorted(near, key=near.__getitem__, reverse=True))
+    if visible[rows].sum() < len(near) / 3:
+        rows = rows_of(seqs, list(vectors.scan(db, vector, count, among=seqs[visible].tolist())))
+    return rows[visible[rows]][:count]
+
+
+def _neighbours(table: Table, rows: Rows) -> Rows:
+    """The message before each of these, and the two after."""
+
+    def step(items: Rows, side: str) -> Rows:
+        reached: Rows = table[side][items]
+        return np.compress(reached != NONE, reached)
+
+    items = table["item"][rows]
+    replies = step(items, "after")
+    return np.concatenate([step(items, "before"), replies, step(replies, "after")])
+
+
+def _best(scores: Scores, count: int) -> Rows:
+    """Where the highest positive scores are, best first. Of equals, the later comes first."""
+    # The bar that an even sample sets is one that enough will clear, and it spares sorting them all.
+    sample = np.sort(scores[:: max(len(scores) // (10 * count), 1)])
+    rows = np.flatnonzero(scores >= max(sample[-count] if len(sample) > count else 0, 1e-9))
+    if len(rows) > count:
+        rows = rows[scores[rows] >= np.partition(scores[rows], -count)[-count]]
+    best: Rows = rows[np.argsort(scores[rows], kind="stable")[::-1][:count]]
+    return best

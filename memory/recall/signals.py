@@ -1,0 +1,153 @@
+"""Ranking: named signals and one table of weights, which `python -m benchmarks.recall.fit` makes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hitherto.memory.embedding.encoders import Vectors
+from hitherto.memory.index.catalog import Mask, Rows, Scores, Table
+from hitherto.memory.recall.query import DAY, Query
+
+WEIGHTS = {
+    "meaning": 0.93,
+    "keywords": 1.97,
+    "answer": 1.13,
+    "nearby": 0.8,
+    "sitting": 1.74,
+    "theme": 0.93,
+    "speaker": 3.05,
+    "period": 4.8,
+    "when": 1.95,
+    "user": 3.43,
+    "personal": 0.61,
+    "opening": 0.94,
+    "length": 0.43,
+    "language": 1.79,
+    "fact": 12.58,
+}
+EXACT = 100.0  # not fitted: an id or a key that is asked for comes before all else
+RELEVANT, RELEVANT_FACT = 0.33, 0.28  # a stray fact costs one short line, and a missed one may be an allergy
+_LEADERS = 10
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Passages, and what was measured of each."""
+
+    query: Query
+    absent: list[str]  # the query's ids that nothing has
+    passages: Table
+    vectors: Vectors  # zero for a passage that is not embedded yet
+    closeness: Scores  # in meaning, from 0 to 1
+    coverage: Scores  # BM25, as a share of the whole query's
+    named: Scores  # said by, or a fact about, someone whom the query names
+    exact: Rows  # how many of the query's ids and keys it has
+
+    @property
+    def keywords(self) -> Scores:
+        relative: Scores = self.coverage / (self.coverage.max() or 1)
+        return relative
+
+    def best_of_each(self) -> "Candidates":
+        """One passage for each item, in the order of the items."""
+        order = np.argsort(-(self.closeness + self.keywords + EXACT * self.exact))
+        kept = order[np.unique(self.passages["item"][order], return_index=True)[1]]
+        columns: dict[str, Any] = {
+            name: value[kept] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(self, **columns)
+
+    def of_neighbour(self, side: str, values: Scores) -> Scores:
+        """For each candidate, the value of the message "before" or "after" it, or 0 if that is no candidate."""
+        items, wanted = self.passages["item"], self.passages[side]
+        rows = np.minimum(items.searchsorted(wanted), len(items) - 1)
+        theirs: Scores = values[rows] * (items[rows] == wanted)
+        return theirs
+
+
+def measure(found: Candidates, weights: Mapping[str, float] = WEIGHTS) -> dict[str, Scores]:
+    """Every signal, for every candidate."""
+    query, passages = found.query, found.passages
+    fact, said = passages["fact"], ~passages["fact"]
+    meaning = (found.closeness - found.closeness.mean()) / (found.closeness.std() + 0.02)
+    match = np.maximum(found.keywords + meaning / 6, 0)
+    signals = {
+        "meaning": meaning,
+        "keywords": found.keywords * said,
+        "answer": found.of_neighbour("before", match * passages["asks"]),  # it rarely repeats the question's words
+        "nearby": _best_within_two(found, match),
+        "sitting": _best_in_sitting(passages, match) * said,
+        "speaker": found.named,
+        "period": _period(query, passages),
+        "when": passages["dated"] * float(query.asks_when),
+        "user": _user(query, passages),
+        "personal": passages["personal"] * said,
+        "opening": said / (1 + passages["turn"]),  # news is told first
+        "length": np.log(np.clip(passages["terms"], 3, 40) / 40) * said,
+        "language": (passages["chinese"] == query.chinese) * 1.0,
+        # A fact has no surroundings and few words, so a chance keyword counts for little, and all of them for much.
+        "fact": (found.closeness + 0.75 * np.minimum(found.coverage, 1) ** 2) * fact,
+    }
+    so_far = np.sum([weights[name] * signal for name, signal in signals.items()], axis=0)
+    return signals | {"theme": _theme(found.vectors, so_far) * said}
+
+
+def promise(query: Query, passages: Table, keywords: Scores, named: Scores) -> Scores:
+    """A first guess at the score, to choose whose vectors are worth reading."""
+    guess: Scores = 2 * keywords + named + _period(query, passages) + (_user(query, passages) + passages["fact"]) / 2
+    return guess
+
+
+def relevant(found: Candidates) -> Mask:
+    """Whether each candidate has enough in common with the query to be offered unasked, whatever the others have."""
+    evidence = found.closeness + found.coverage / 2 + _period(found.query, found.passages) / 4
+    asked = found.of_neighbour("before", evidence * found.passages["asks"])
+    enough = np.where(found.passages["fact"], RELEVANT_FACT, RELEVANT)
+    return (np.maximum(evidence, asked) >= enough) | (found.exact > 0)
+
+
+def _best_within_two(found: Candidates, match: Scores) -> Scores:
+    best = np.zeros(len(match))
+    for side in ("before", "after"):
+        adjacent = found.of_neighbour(side, match)
+        best = np.maximum.reduce([best, adjacent, found.of_neighbour(side, adjacent)])
+    return best
+
+
+def _best_in_sitting(passages: Table, match: Scores) -> Scores:
+    sittings = np.unique(passages["sitting"], return_inverse=True)[1]
+    best = np.zeros(len(passages))
+    np.maximum.at(best, sittings, match)
+    return best[sittings]
+
+
+def _user(query: Query, passages: Table) -> Scores:
+    """The user's own words count for more, unless the query asks what the assistant said."""
+    own = passages["user"] | passages["fact"]
+    return np.where(own, 0.75, 1.0) if query.asks_assistant else np.where(own, 1.0, 0.0)
+
+
+def _period(query: Query, passages: Table) -> Scores:
+    """1 within a period that the query names. It fades outside, more slowly afterwards: people tell of things later."""
+    first = passages["at"]
+    last = np.where(np.isfinite(passages["until"]), passages["until"], first)  # a replaced fact spans its validity
+    nearness = np.zeros(len(passages))
+    for span in query.spans:
+        early, late = np.maximum(span.start - last, 0), np.maximum(first - span.end, 0)
+        nearness = np.maximum(nearness, span.confidence * np.exp(-early / (2 * DAY) - late / (6 * DAY)))
+    return nearness
+
+
+def _theme(vectors: Vectors, scores: Scores) -> Scores:
+    """How close each candidate is in meaning to the others that lead so far."""
+    leaders = np.argsort(-scores)[:_LEADERS]
+    shares = np.exp(scores[leaders] - scores[leaders[0]])
+    centred = vectors - vectors.mean(axis=0) / 2  # less of what they all have in common
+    centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9
+    # einsum, as a matrix product would wake BLAS's threads for less work than that takes.
+    alike = np.einsum("cd,ld->cl", centred, centred[leaders])
+    alike[leaders, np.arange(len(leaders))] = 0
+    theme: Scores = alike @ (shares / shares.sum())
+    return theme

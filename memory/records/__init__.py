@@ -1,0 +1,1 @@
+"""What is stored: the log, facts, digests, todos, and where each came from."""

@@ -1,0 +1,89 @@
+"""A frame is what one compaction decided. It holds references and no text, so erasure has no copy to chase here."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hitherto.memory.storage.database import Database
+from hitherto.memory.tokens import Size
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """The part of a request that comes before the conversation."""
+
+    model: str
+    system: str
+    tools: Sequence[Mapping[str, Any]]
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(json.dumps([self.model, self.system, self.tools]).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Frame:
+    first: int = 0  # messages from this seq on are verbatim, and digests cover the rest
+    settled: int = 0  # messages up to this seq have lost their thinking
+    turn: int = 0  # messages before this seq have lost their recalled memories
+    cuts: Mapping[str, int] = field(default_factory=dict)  # by message id: the characters kept of each long text
+    notes: Sequence[int] = ()
+    plan: int | None = None
+    ask: str | None = None  # the message that began a turn so long that its own start was folded
+    prefix: str | None = None
+    profile: Sequence[str] = ()
+    pins: Sequence[str] = ()  # all that were pinned, including those that the profile had no room for
+    budget: int | None = None  # that the profile was chosen for
+    seq: int = 0
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """A request's local size beside the provider's count of it."""
+
+    size: Size
+    tokens: int
+
+
+def latest(db: Database, session: str) -> Frame:
+    return get(db, db.value("SELECT max(seq) FROM frames WHERE session = ?", session))
+
+
+def get(db: Database, seq: int | None) -> Frame:
+    layout = db.value("SELECT layout FROM frames WHERE seq = ?", seq)
+    return Frame(**json.loads(layout), seq=seq) if seq and layout else Frame()
+
+
+def add(db: Database, session: str, frame: Frame) -> Frame:
+    """Start a new frame. All thinking so far was signed over the old one, so it is dropped for good."""
+    settled = db.value("SELECT max(seq) FROM messages WHERE session = ?", session) or 0
+    return keep(db, session, replace(frame, settled=settled))
+
+
+def keep(db: Database, session: str, frame: Frame) -> Frame:
+    layout = {name: value for name, value in vars(frame).items() if name != "seq"}
+    return replace(frame, seq=db.insert("frames", session=session, layout=json.dumps(layout)))
+
+
+def anchor(db: Database, frame: Frame) -> Anchor | None:
+    stored = db.value("SELECT anchor FROM frames WHERE seq = ?", frame.seq)
+    if stored is None:
+        return None
+    *size, tokens = json.loads(stored)
+    return Anchor(Size(*size), tokens)
+
+
+def set_anchor(db: Database, frame: Frame, new: Anchor) -> None:
+    db.run("UPDATE frames SET anchor = ? WHERE seq = ?", json.dumps([*vars(new.size).values(), new.tokens]), frame.seq)
+
+
+def store_prefix(db: Database, prefix: Prefix) -> None:
+    tools = json.dumps(prefix.tools, ensure_ascii=False)
+    db.run("INSERT OR IGNORE INTO prefixes VALUES (?, ?, ?, ?)", prefix.id, prefix.model, prefix.system, tools)
+
+
+def prefix_of(db: Database, frame: Frame) -> Prefix | None:
+    row = db.row("SELECT * FROM prefixes WHERE id = ?", frame.prefix)
+    return Prefix(row["model"], row["system"], json.loads(row["tools"])) if row else None

@@ -1,0 +1,198 @@
+"""The log of each session. It only grows, and never holds a tool result without its call."""
+
+import json
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from itertools import takewhile
+from typing import Any
+
+from hitherto.memory.errors import InputError
+from hitherto.memory.ids import labels_in, new_id
+from hitherto.memory.index import passages
+from hitherto.memory.messages import (
+    ERASED,
+    MEMORY_TOOLS,
+    OUTCOME_UNKNOWN,
+    Block,
+    Content,
+    Message,
+    Origin,
+    Outcome,
+    blocks_of,
+    checked_message,
+    checked_origin,
+    result_block,
+    text_of,
+)
+from hitherto.memory.storage.database import ANY, Database, listed
+from hitherto.memory.text import checked, encodable
+from hitherto.memory.times import stamp
+
+END = 2**62
+
+
+def append(
+    db: Database,
+    session: str,
+    message: Mapping[str, Any],
+    *,
+    at: datetime | None = None,
+    speaker: str | None = None,
+    origin: Origin | None = None,
+    preface: str = "",
+    searchable: bool = True,
+    thinking_tokens: int = 0,
+    message_id: str | None = None,
+    outcome: Outcome | None = None,
+    reason: str | None = None,
+) -> str:
+    """Log a message and return its id. Calls that it leaves unanswered for good are closed first."""
+    role, content = checked_message(message)
+    results = blocks_of(content, "tool_result")
+    speaker = checked(speaker, "name") if speaker else None
+    origin = checked_origin(origin or ("tool" if results else "user" if role == "user" else "assistant"))
+    message_id = message_id or new_id("message")
+    with db.write():
+        when = stamp(at)
+        ensure_session(db, session, at=at)
+        answered = {block["tool_use_id"] for block in results}
+        if len(results) < len(blocks_of(content)):
+            for call_id in unanswered(db, session):
+                if call_id not in answered:
+                    closing = result_block(call_id, OUTCOME_UNKNOWN, error=True)
+                    append(db, session, {"role": "user", "content": [closing]}, at=at, searchable=False)
+        if results:
+            content = [_unless_erased(db, session, block) for block in blocks_of(content)]
+        text = readable(db, session, content)
+        seq = db.insert(
+            "messages",
+            id=message_id,
+            session=session,
+            role=role,
+            text=text,
+            blocks=stored_blocks(content),
+            preface=encodable(preface),
+            speaker=speaker,
+            origin=origin,
+            at=when,
+            searchable=searchable,
+            thinking_tokens=thinking_tokens,
+            outcome=outcome,
+            reason=reason,
+        )
+        _pair(db, session, seq, content)
+        sql = "UPDATE sessions SET messages = messages + 1, updated_at = max(updated_at, ?) WHERE name = ?"
+        db.run(sql, when, session)
+        if searchable:
+            passages.add(db, message_id, text)
+    return message_id
+
+
+def rewrite(db: Database, message: Message) -> None:
+    """Store what an erasure has left of a message, or delete it if that is nothing. Its tool blocks must stay."""
+    if not message.content:
+        passages.remove(db, [message.id])
+        db.run("DELETE FROM messages WHERE id = ?", message.id)
+        db.run("UPDATE sessions SET messages = messages - 1 WHERE name = ?", message.session)
+        return
+    text = readable(db, message.session, message.content)
+    indexed = db.value("SELECT text = ? AND speaker IS ? FROM messages WHERE id = ?", text, message.speaker, message.id)
+    columns = "text = ?, blocks = ?, preface = ?, speaker = ?, searchable = ?, thinking_tokens = ?, reason = ?"
+    details = (message.preface, message.speaker, message.searchable, message.thinking_tokens, message.reason)
+    db.run(f"UPDATE messages SET {columns} WHERE id = ?", text, stored_blocks(message.content), *details, message.id)
+    if not indexed:
+        passages.remove(db, [message.id])
+        if message.searchable:
+            passages.add(db, message.id, text)
+
+
+def mark_end(db: Database, session: str, outcome: Outcome, reason: str | None) -> None:
+    """Record how the session's last turn ended, on the last of its messages that a person reads."""
+    last = "SELECT max(seq) FROM messages WHERE session = ? AND origin != 'tool'"
+    db.run(f"UPDATE messages SET outcome = ?, reason = ? WHERE seq = ({last})", outcome, encodable(reason), session)
+
+
+def withdraw(db: Database, asked: Message) -> None:
+    """Mark the turn that began with this message as refused. It stays in the log, and leaves the indexes."""
+    later = takewhile(lambda message: not message.starts_turn, between(db, asked.session, asked.seq + 1))
+    ids = [asked.id, *(message.id for message in later)]
+    db.run(f"UPDATE messages SET outcome = 'refused', searchable = 0 WHERE id IN {ANY}", listed(ids))
+    db.run("DELETE FROM plans WHERE source = ?", asked.id)
+    passages.remove(db, ids)
+
+
+def set_preface(db: Database, message_id: str, preface: str, *, sources: list[str]) -> bool:
+    """Give a message that has not been sent yet its preface, unless a source was erased after it was recalled."""
+    sql = f"UPDATE messages SET preface = ? WHERE id = ? AND NOT EXISTS (SELECT 1 FROM tombstones WHERE id IN {ANY})"
+    return bool(db.value(f"{sql} RETURNING 1", preface, message_id, listed(sources)))
+
+
+def ensure_session(db: Database, name: str, *, at: datetime | None = None, session_id: str | None = None) -> None:
+    sql = "INSERT INTO sessions (name, id, created_at, updated_at) VALUES (?, ?, ?3, ?3) ON CONFLICT (name) DO NOTHING"
+    db.run(sql, name, session_id or new_id("session"), stamp(at))
+
+
+def session_named(db: Database, name_or_id: str) -> str | None:
+    name: str | None = db.value("SELECT name FROM sessions WHERE name = ?1 OR id = ?1", encodable(name_or_id))
+    return name
+
+
+def readable(db: Database, session: str, content: Content) -> str:
+    """A message's text without memory tool traffic, which would fill the index with its own echo."""
+    names = {block["id"]: block["name"] for block in blocks_of(content, "tool_use")}
+    for block in blocks_of(content, "tool_result"):
+        names[block["tool_use_id"]] = tool_name(db, session, block["tool_use_id"])
+    return text_of(content, skip={call_id for call_id, name in names.items() if name in MEMORY_TOOLS})
+
+
+def stored_blocks(content: Content) -> str | None:
+    return None if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+
+
+def tool_name(db: Database, session: str, call_id: str) -> str | None:
+    name: str | None = db.value("SELECT name FROM calls WHERE session = ? AND id = ?", session, call_id)
+    return name
+
+
+def unanswered(db: Database, session: str) -> list[str]:
+    sql = "SELECT id FROM calls INDEXED BY calls_unanswered WHERE session = ? AND result IS NULL ORDER BY rowid"
+    return db.column(sql, session)
+
+
+def between(db: Database, session: str, first: int = 0, last: int = END) -> Iterator[Message]:
+    sql = "SELECT * FROM messages WHERE session = ? AND seq BETWEEN ? AND ? ORDER BY seq"
+    return map(Message.from_row, db.each(sql, session, first, last))
+
+
+def find(db: Database, message_id: str) -> Message | None:
+    row = db.row("SELECT * FROM messages WHERE id = ?", message_id)
+    return Message.from_row(row) if row else None
+
+
+def around(db: Database, message: Message, *, before: int, after: int) -> list[Message]:
+    """The message between its neighbours, in order. Only what can be searched counts as a neighbour."""
+    sql = "SELECT * FROM messages WHERE session = ? AND seq {} ? AND searchable AND text != '' ORDER BY seq {} LIMIT ?"
+    earlier = db.rows(sql.format("<", "DESC"), message.session, message.seq, before)
+    later = db.rows(sql.format(">", "ASC"), message.session, message.seq, after)
+    return [*map(Message.from_row, reversed(earlier)), message, *map(Message.from_row, later)]
+
+
+def _unless_erased(db: Database, session: str, block: Block) -> Block:
+    """A memory can be erased between its recall and the logging of that result, as by a parallel call."""
+    if block["type"] != "tool_result" or block.get("is_error"):
+        return block
+    recalled = tool_name(db, session, block["tool_use_id"]) in MEMORY_TOOLS - {"forget_memory"}
+    if recalled and db.value(f"SELECT 1 FROM tombstones WHERE id IN {ANY}", listed(labels_in(text_of([block])))):
+        return result_block(block["tool_use_id"], ERASED)
+    return block
+
+
+def _pair(db: Database, session: str, seq: int, content: Content) -> None:
+    for block in blocks_of(content, "tool_use"):
+        if tool_name(db, session, block["id"]) is not None:
+            raise InputError(f"The tool_use id {block['id']!r} is already used in this session.")
+        db.insert("calls", session=session, id=block["id"], name=block["name"], message=seq)
+    for block in blocks_of(content, "tool_result"):
+        sql = "UPDATE calls SET result = ? WHERE session = ? AND id = ? AND result IS NULL RETURNING 1"
+        if not db.value(sql, seq, session, block["tool_use_id"]):
+            raise InputError(f"The tool_result for {block['tool_use_id']!r} answers no open tool_use.")

@@ -1,0 +1,62 @@
+"""The user's todos. A due date is a day on the local calendar."""
+
+import sqlite3
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from hitherto.memory.errors import NotFoundError
+from hitherto.memory.ids import new_id
+from hitherto.memory.storage.database import Database
+from hitherto.memory.text import checked, encodable, one_line
+from hitherto.memory.times import day_range, local, stamp
+
+_ORDER = "ORDER BY due IS NULL, due, created_at"
+
+
+@dataclass(frozen=True)
+class Todo:
+    id: str
+    text: str
+    due: date | None
+    done_at: datetime | None
+    source: str | None
+
+    @classmethod
+    def from_row(cls, row: sqlite3.Row) -> "Todo":
+        due = date.fromisoformat(row["due"]) if row["due"] else None
+        return cls(row["id"], row["text"], due, local(row["done_at"]) if row["done_at"] else None, row["source"])
+
+    def __str__(self) -> str:
+        state = f"done {self.done_at:%Y-%m-%d}" if self.done_at else f"due {self.due}" if self.due else "open"
+        return f"[{self.id}] {state}: {self.text}"
+
+
+def add(db: Database, text: str, *, due: date | None = None, source: str | None = None) -> Todo:
+    """Add a todo, unless the same one is open already."""
+    text, day = one_line(checked(text, "fact")), due.isoformat() if due else None
+    with db.write():
+        same = "SELECT * FROM todos WHERE text = ? AND due IS ? AND done_at IS NULL"
+        if not db.row(same, text, day):
+            db.insert("todos", id=new_id("todo"), text=text, due=day, source=source, created_at=stamp())
+        return _select(db, same, text, day)[0]
+
+
+def complete(db: Database, todo_id: str, *, at: datetime | None = None) -> Todo:
+    sql = "UPDATE todos SET done_at = coalesce(done_at, ?) WHERE id = ? RETURNING *"
+    if not (found := _select(db, sql, stamp(at), encodable(todo_id))):
+        raise NotFoundError(f"No todo has the id {todo_id!r}.")
+    return found[0]
+
+
+def unfinished(db: Database, *, by: date = date.max) -> list[Todo]:
+    """The open todos, soonest first, without those that are due after `by`."""
+    sql = f"SELECT * FROM todos WHERE done_at IS NULL AND (due IS NULL OR due <= ?) {_ORDER}"
+    return _select(db, sql, by.isoformat())
+
+
+def finished(db: Database, *, on: date) -> list[Todo]:
+    return _select(db, f"SELECT * FROM todos WHERE done_at BETWEEN ? AND ? {_ORDER}", *day_range(on))
+
+
+def _select(db: Database, sql: str, *parameters: object) -> list[Todo]:
+    return [Todo.from_row(row) for row in db.rows(sql, *parameters)]

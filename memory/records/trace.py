@@ -1,0 +1,62 @@
+"""The record of each step of a turn: what ran, how long it took and what it cost. It holds none of the user's text."""
+
+import sqlite3
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from hitherto.memory.storage import paging
+from hitherto.memory.storage.database import Database
+from hitherto.memory.storage.paging import Page, Place
+from hitherto.memory.times import local, stamp
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    session: str
+    turn: str
+    kind: str  # model, tool, digest or critic
+    name: str
+    outcome: str
+    seconds: float
+    at: datetime = field(default_factory=lambda: datetime.now().astimezone())
+    request_id: str | None = None
+    input_tokens: int = 0  # the whole prompt, cached or not
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0
+    frame: int | None = None
+    through: int | None = None
+    budget: int | None = None
+
+    @classmethod
+    def from_row(cls, row: sqlite3.Row) -> "Step":
+        fields: dict[str, Any] = {**dict(row), "at": local(row["at"])}
+        del fields["seq"]
+        return cls(**fields)
+
+
+def record(db: Database, step: Step) -> None:
+    db.insert("steps", **vars(step) | {"at": stamp(step.at)})
+
+
+def of_turn(db: Database, turn: str) -> list[Step]:
+    return [Step.from_row(row) for row in db.rows("SELECT * FROM steps WHERE turn = ? ORDER BY seq", turn)]
+
+
+def latest_turn(db: Database, session: str | None = None) -> str | None:
+    sql = "SELECT turn FROM steps WHERE turn != '' AND (?1 IS NULL OR session = ?1) ORDER BY seq DESC LIMIT 1"
+    turn: str | None = db.value(sql, session)
+    return turn
+
+
+def numbered(db: Database, turn: str) -> dict[int, Step]:
+    """A turn's steps, each under the number that `views.request` knows it by."""
+    return {row["seq"]: Step.from_row(row) for row in db.rows("SELECT * FROM steps WHERE turn = ? ORDER BY seq", turn)}
+
+
+def turns(db: Database, place: Place, size: int) -> Page[str]:
+    """The ids of the turns of all sessions, in the order in which they took their first step."""
+    sql = "SELECT seq, turn FROM steps s WHERE turn != '' AND seq = (SELECT min(seq) FROM steps WHERE turn = s.turn)"
+    return paging.select(db, sql, place=place, size=size).map(lambda row: str(row["turn"]))

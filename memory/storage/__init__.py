@@ -1,0 +1,1 @@
+"""The SQLite file and the folder that it lives in."""

@@ -1,0 +1,1 @@
+"""Taking the store elsewhere: exports and backups."""

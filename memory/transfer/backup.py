@@ -1,0 +1,118 @@
+"""Backing a store up to one file, and putting one back."""
+
+import secrets
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import sqlite_utils
+
+from hitherto.memory.erasure import scrub
+from hitherto.memory.errors import InputError, StoreError
+from hitherto.memory.index import chroma_state
+from hitherto.memory.storage.database import ANY, Database, listed
+from hitherto.memory.storage.home import DATABASE, automatic_backup, copy_database, lock, make_private, open_database
+from hitherto.migrations import migrations
+
+
+@dataclass(frozen=True)
+class Restored:
+    previous: Path | None  # where the store that was replaced now is
+    unforgotten: int  # things that had been forgotten, and are back
+
+
+def backup(db: Database, target: Path) -> None:
+    """Write a snapshot that is consistent, whoever is writing meanwhile."""
+    if target.exists():
+        raise InputError(f"{target} already exists, and was left as it is. Give a new name.")
+    if not target.parent.is_dir():
+        raise InputError(f"The folder {target.parent} does not exist.")
+    scrub.finish(db)
+    with _explained(f"Cannot write the backup {target}"):
+        copy_database(db.connection, target)
+    if fault := _fault_in(target):
+        target.unlink()
+        raise StoreError(f"No backup was made, because the store is damaged ({fault}). Run `hitherto doctor`.")
+
+
+def restore(home: Path, source: Path) -> Restored:
+    """Replace the store with a backup, once that has passed its checks. The store that was there is kept."""
+    live = home / DATABASE
+    if not source.is_file():
+        raise InputError(f"There is no file {source}.")
+    if live.exists() and source.samefile(live):
+        raise InputError(f"{source} is the store itself, not a backup.")
+    if fault := _fault_in(source):
+        raise InputError(f"{source} is not a sound hitherto backup ({fault}). Nothing was replaced.")
+    make_private(home)
+    with _explained("Cannot restore, and nothing was replaced"), _staged(source) as staged:
+        with lock(home, "open"), lock(home, "chroma"):
+            restored = _put_in_place(staged, live)
+        with closing(open_database(home)) as db:
+            chroma_state.discard(db)
+    return restored
+
+
+@contextmanager
+def _staged(source: Path) -> Iterator[Database]:
+    """A private copy of the backup in today's format, which claims no vector index."""
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(_read_only(source)) as original:
+            copy_database(original, Path(folder) / DATABASE)
+        try:
+            staged = open_database(Path(folder))
+        except StoreError as error:
+            raise InputError(str(error).replace(str(Path(folder) / DATABASE), str(source))) from error
+        with closing(staged):
+            staged.put("generation", secrets.token_hex(8))
+            staged.put(chroma_state.STATE, None)
+            chroma_state.retire(staged)
+            yield staged
+
+
+def _put_in_place(staged: Database, live: Path) -> Restored:
+    if live.exists() and not _fault_in(live):
+        # Through SQLite, as one transaction, so that programs which have the store open carry on with the new one.
+        with closing(Database(live)) as db:
+            copy_database(db.connection, previous := automatic_backup(live.parent, "restore"))
+            chroma_state.retire(db)
+            staged.put(chroma_state.RETIRED, staged.get(chroma_state.RETIRED, {}) | db.get(chroma_state.RETIRED, {}))
+            forgotten = listed(db.column("SELECT id FROM tombstones"))
+            back = sum(
+                staged.value(f"SELECT count(*) FROM {t} WHERE id IN {ANY}", forgotten) for t in ("facts", "messages")
+            )
+            staged.connection.backup(db.connection)
+        return Restored(previous, back)
+    copy_database(staged.connection, incoming := automatic_backup(live.parent, "install"))
+    damaged = automatic_backup(live.parent, "restore-damaged")
+    for suffix in ("", "-wal", "-shm"):
+        if (part := live.with_name(live.name + suffix)).exists():
+            part.replace(damaged.with_name(damaged.name + suffix))
+    incoming.replace(live)
+    return Restored(damaged if damaged.exists() else None, 0)
+
+
+def _fault_in(path: Path) -> str | None:
+    try:
+        with closing(_read_only(path)) as connection:
+            if (verdict := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                return " ".join(verdict.split())
+            tables = sqlite_utils.Database(connection, execute_plugins=False).table_names()
+    except sqlite3.DatabaseError as error:
+        return str(error)
+    return None if {migrations.migrations_table, "facts", "messages"} <= set(tables) else "it has no store in it"
+
+
+def _read_only(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+
+
+@contextmanager
+def _explained(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.DatabaseError, OSError) as error:
+        raise StoreError(f"{what}: {error}.") from error

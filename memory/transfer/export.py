@@ -1,0 +1,121 @@
+"""Writing the store out: whole as JSON Lines, readable as Markdown, or its facts as CSV. Each reads one snapshot."""
+
+import csv
+import json
+import re
+import sqlite3
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from hitherto.memory.importers import archive
+from hitherto.memory.importers.fact_files import FORMULA
+from hitherto.memory.messages import text_of
+from hitherto.memory.records import facts, frames, log
+from hitherto.memory.records.facts import Fact
+from hitherto.memory.storage.database import Database
+from hitherto.memory.text import one_line
+from hitherto.memory.views import overview
+
+_MARKUP = re.compile(r"[\\<\[\]]")  # what could load an image, make a link or run a script in a viewer
+
+
+def as_json_lines(db: Database, file: TextIO) -> None:
+    with db.read():
+        for line in _lines(db):
+            file.write(line.model_dump_json() + "\n")
+
+
+def as_csv(db: Database, file: TextIO) -> None:
+    """The facts that hold now. A cell that a spreadsheet would run as a formula gets a ' before it."""
+    writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+    writer.writerow(["id", "key", "value", "date", "pinned", "origin"])
+    for fact in facts.current(db):
+        cells = [fact.id, fact.key or "", fact.text, fact.valid_from.isoformat(), str(fact.pinned).lower(), fact.origin]
+        writer.writerow(["'" * bool(FORMULA.match(cell)) + cell for cell in cells])
+
+
+def as_markdown(db: Database, file: TextIO) -> None:
+    with db.read():
+        file.writelines(f"{line}\n" for line in _markdown(db))
+
+
+def _markdown(db: Database) -> Iterator[str]:
+    yield "# Facts\n"
+    for fact in map(Fact.from_row, db.each("SELECT * FROM facts ORDER BY key IS NULL, key, lineage, valid_from")):
+        held = (
+            f"{fact.valid_from:%Y-%m-%d} to {fact.valid_to:%Y-%m-%d}"
+            if fact.valid_to
+            else f"since {fact.valid_from:%Y-%m-%d}"
+        )
+        yield f"- {_inline(f'{fact.key}: {fact.text}' if fact.key else fact.text)} ({held}{', pinned' * fact.pinned})"
+    yield "\n# Todos\n"
+    for todo in db.each("SELECT * FROM todos ORDER BY created_at"):
+        due = f" (due {todo['due']})" if todo["due"] else ""
+        yield f"- [{'x' if todo['done_at'] else ' '}] {_inline(todo['text'])}{due}"
+    yield "\n# Conversations"
+    for session in reversed(overview.sessions(db)):
+        yield f"\n## {_inline(f'{session.title} ({session.name})' if session.title else session.name)}"
+        digests = db.rows(
+            "SELECT last, text FROM digests WHERE session = ? AND text != '' ORDER BY last DESC", session.name
+        )
+        for message in log.between(db, session.name):
+            who = message.speaker or ("tool" if message.origin == "tool" else message.role)
+            yield f"\n**{_inline(who)}**, {message.at:%Y-%m-%d %H:%M}\n\n{_quoted(text_of(message.content))}"
+            while digests and digests[-1]["last"] <= message.seq:
+                yield f"\n*Digest of the above*\n\n{_quoted(digests.pop()['text'])}"
+
+
+def _inline(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"> {line}" for line in _MARKUP.sub(r"\\\g<0>", text).splitlines())
+
+
+def _lines(db: Database) -> Iterator[archive.Line]:
+    yield archive.Header()
+    yield from (archive.Fact(**row) for row in db.each("SELECT * FROM facts ORDER BY seq"))
+    yield from (archive.Todo(**row) for row in db.each("SELECT * FROM todos ORDER BY rowid"))
+    for row in db.each("SELECT * FROM prefixes ORDER BY id"):
+        yield archive.Prefix(**_with(row, tools=json.loads(row["tools"])))
+    for row in db.each("SELECT * FROM sessions ORDER BY created_at, id"):
+        yield archive.Session(**row)
+        yield from _session(db, row["name"])
+    yield from (archive.Tombstone(**row) for row in db.each("SELECT * FROM tombstones ORDER BY id"))
+
+
+def _session(db: Database, session: str) -> Iterator[archive.Line]:
+    def rows(table: str, order: str = "seq") -> Iterator[sqlite3.Row]:
+        return db.each(f"SELECT * FROM {table} WHERE session = ? ORDER BY {order}", session)
+
+    def place(seq: int | None) -> Any:
+        return db.value(
+            "SELECT id FROM messages WHERE session = ? AND seq <= ? ORDER BY seq DESC LIMIT 1", session, seq
+        )
+
+    for row in rows("messages"):
+        yield archive.Message(**_with(row, content=json.loads(row["blocks"]) if row["blocks"] else row["text"]))
+    digests, note_seqs = [], []
+    for row in rows("digests", "last"):
+        notes = db.rows("SELECT * FROM notes WHERE digest = ? ORDER BY seq", row["id"])
+        note_seqs += [note["seq"] for note in notes]
+        first = next(log.between(db, session, row["first"])).id
+        digests.append(archive.Digest(**_with(row, first=first, last=place(row["last"]), notes=map(dict, notes))))
+    plans = {row["seq"]: archive.Plan(**row) for row in rows("plans")}
+    layouts = {row["seq"]: frames.get(db, row["seq"]) for row in rows("frames")}
+    note_at, plan_at, frame_at = ({seq: i for i, seq in enumerate(seqs)} for seqs in (note_seqs, plans, layouts))
+
+    def portable(frame: frames.Frame) -> archive.Frame:
+        places = {"first": place(frame.first - 1), "settled": place(frame.settled), "turn": place(frame.turn - 1)}
+        notes = sorted(note_at[seq] for seq in frame.notes if seq in note_at)
+        return archive.Frame.model_validate(vars(frame) | places | {"notes": notes, "plan": plan_at.get(frame.plan)})
+
+    if layouts or plans:
+        yield archive.Windows(digests=digests, plans=list(plans.values()), frames=list(map(portable, layouts.values())))
+    for row in rows("steps"):
+        yield archive.Step(**_with(row, frame=frame_at.get(row["frame"]), through=place(row["through"])))
+
+
+def _with(row: sqlite3.Row, **changes: Any) -> dict[str, Any]:
+    return dict(row) | changes

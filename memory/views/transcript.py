@@ -1,0 +1,121 @@
+"""A conversation as a person reads it: each call with its result, each answer with the memories that it was given."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from hitherto.memory.messages import Block, Message, blocks_of, text_of
+from hitherto.memory.records import log
+from hitherto.memory.records.digests import StoredDigest
+from hitherto.memory.storage import paging
+from hitherto.memory.storage.database import Database
+from hitherto.memory.storage.paging import Page, Place
+
+# A message of nothing but results is shown with its calls.
+_SHOWN = """SELECT * FROM messages WHERE session = ? AND (blocks IS NULL OR role = 'assistant'
+    OR EXISTS (SELECT 1 FROM json_each(blocks) WHERE json_extract(value, '$.type') != 'tool_result'))"""
+_RESULT = "SELECT m.* FROM calls c JOIN messages m ON m.seq = c.result WHERE c.session = ? AND c.id = ?"
+_RECALLED = re.compile(r"^\[([fmd]_[a-z2-7]+)\] (\d{4}-\d\d-\d\d) (.*)", re.MULTILINE)
+_LONGEST_TURN = 100  # messages that are searched for an answer's question
+_LEAD = 2  # messages shown before one that a link leads to
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: dict[str, Any]
+    result: str | None = None
+    result_id: str | None = None
+    is_error: bool = False
+    denied: bool = False
+
+
+@dataclass(frozen=True)
+class Recollection:
+    """A memory in the words in which the model got it."""
+
+    id: str
+    day: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    message: Message
+    said: str
+    calls: list[Call]
+    turn: str | None  # for an answer that a model gave here: the message that asked
+    recalled: list[Recollection]
+
+
+def page(db: Database, session: str, place: Place, size: int) -> Page[Entry]:
+    with db.read():
+        rows = paging.select(db, _SHOWN, session, place=place, size=size)
+        return rows.map(lambda row: _entry(db, Message.from_row(row)))
+
+
+def unanswered(db: Database, last: Message) -> str | None:
+    """What the user had asked, if a conversation's last message ends a turn that failed."""
+    turn = [] if last.outcome != "failed" else [last] if last.starts_turn else _turn_before(db, last)
+    return turn[0].text if turn else None
+
+
+def place_of(db: Database, message: Message) -> Place:
+    """Where the page is that shows a message, or for a result its call, near the top."""
+    seq = message.seq
+    if message.results:
+        sql = "SELECT message FROM calls WHERE session = ? AND id = ?"
+        seq = db.value(sql, message.session, message.results[0]["tool_use_id"]) or seq
+    earlier = paging.select(db, _SHOWN, message.session, place=Place(before=str(seq)), size=_LEAD).items
+    return Place(after=str((earlier[0]["seq"] if earlier else seq) - 1))
+
+
+def by_digest(db: Database, entries: list[Entry]) -> list[tuple[StoredDigest | None, list[Entry]]]:
+    """The entries in runs, each with the digest that covers it, or None where they have not been folded."""
+    runs: list[tuple[StoredDigest | None, list[Entry]]] = []
+    sql = "SELECT * FROM digests WHERE session = ? AND last >= ? ORDER BY last LIMIT 1"
+    for entry in entries:
+        row = db.row(sql, entry.message.session, entry.message.seq)
+        digest = StoredDigest.from_row(row) if row and row["first"] <= entry.message.seq else None
+        if not runs or runs[-1][0] != digest:
+            runs.append((digest, []))
+        runs[-1][1].append(entry)
+    return runs
+
+
+def _entry(db: Database, message: Message) -> Entry:
+    said = text_of(blocks_of(message.content, "text"))
+    calls = [_call(db, message.session, block) for block in message.calls]
+    turn = _turn_before(db, message) if message.role == "assistant" and not calls else []
+    turn = [message] if message.starts_turn and message.outcome else turn
+    asked = db.value("SELECT turn FROM steps WHERE turn = ? LIMIT 1", turn[0].id) if turn else None
+    return Entry(message, said, calls, asked, _recollections(db, turn))
+
+
+def _call(db: Database, session: str, block: Block) -> Call:
+    if (row := db.row(_RESULT, session, block["id"])) is None:
+        return Call(block["name"], block["input"])
+    answer = Message.from_row(row)
+    result = next(result for result in answer.results if result["tool_use_id"] == block["id"])
+    state = bool(result.get("is_error")), answer.outcome == "denied"
+    return Call(block["name"], block["input"], text_of([result]), answer.id, *state)
+
+
+def _turn_before(db: Database, answer: Message) -> list[Message]:
+    turn: list[Message] = []
+    sql = "SELECT * FROM messages WHERE session = ? AND seq < ? ORDER BY seq DESC LIMIT ?"
+    for row in db.each(sql, answer.session, answer.seq, _LONGEST_TURN):
+        turn.insert(0, Message.from_row(row))
+        if turn[0].starts_turn:
+            return turn
+    return []
+
+
+def _recollections(db: Database, turn: list[Message]) -> list[Recollection]:
+    texts = [message.preface for message in turn[:1]]
+    for message in turn:
+        for result in message.results:
+            if log.tool_name(db, message.session, result["tool_use_id"]) in ("recall_memory", "read_memory"):
+                texts.append(text_of([result]))
+    lines = _RECALLED.findall("\n".join(texts))
+    return list({item: Recollection(item, day, text.replace("<\\/", "</")) for item, day, text in lines}.values())

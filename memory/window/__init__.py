@@ -1,0 +1,1 @@
+"""Keeping a conversation within a token budget."""

@@ -1,0 +1,106 @@
+"""A digest that needs no model: the sentences that decide, promise, count or name something, word for word."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+
+from hitherto.memory.language.terms import content_words
+from hitherto.memory.messages import Message, blocks_of, text_of
+from hitherto.memory.records.notes import NOTE_LENGTH, UNNAMED, Digest, Note, StoredNote
+from hitherto.memory.text import clip, gist, is_question, sentences
+
+
+def _cue(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+_DECIDES = _cue(
+    r"\b(?:decided|decision|we agreed|settled on|(?:we|I) chose|from now on|go(?:ing)? with|"
+    r"(?:let['’]s|we['’]ll|we will) (?:use|pick|keep)|switch(?:ed|ing)? to)\b|"
+    r"决定|就用|选定|定了|采用|改用|改为|改成|从今以后"
+)
+_REVERSES = _cue(
+    r"\b(?:instead|no longer|not any ?more|changed? (?:my|our) minds?|change of plans?|cancel(?:led|ed)?|scrap(?:ped)?|"
+    r"revers(?:e|ed|ing)|decided (?:against|not)|switch(?:ed|ing)?|drop(?:ped|ping)|called off|after all)\b|"
+    r"不再|取消|改用|改为|改成|换成|改主意|不用|不去|放弃|算了|作废"
+)
+_PROMISES = _cue(
+    r"\b(?:remind me|(?:I|we) (?:still )?(?:need to|have to|must)|to-?do|don['’]t forget)\b|"
+    r"提醒我|待办|别忘了|还得|需要"
+)
+_FINISHES = _cue(
+    r"\b(?:done|finished|completed|sent|paid|booked|renewed|cancel(?:led|ed)|no need)\b|"
+    r"完成|做完|办好|搞定|已经|取消"
+)
+_FIGURE = re.compile(r"[$€£¥]\s?\d|\d[\d,.]{2,}\d|\d{3}|\d\s?(?:%|元|块|万|公斤|公里|kg\b|km\b)|[A-Z]{2,}-?\d")
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*|(?<=[叫《「])\w{2,6}(?=[，。》」！]|$)")
+_READ = 20_000  # characters of one message; the rest of a pasted document stays searchable
+_EACH = 8
+
+
+def digest(messages: Sequence[Message], earlier: Sequence[StoredNote]) -> Digest:
+    # Only the user decides and promises: the assistant repeats, and a tool's output may be anyone's words.
+    told = list(_statements(messages, "user"))
+    said = [*_statements(messages, "assistant"), *told]
+    names = {name: clip(s, 120) for s in told if not _tracked(s) for name in _NAME.findall(s)}
+    asked = [part for message in messages if message.starts_turn for part in sentences(message.text[:_READ])]
+    topics = sorted(dict.fromkeys(s for s in asked if not _tracked(s)), key=lambda s: -len(content_words(s[:100])))[:2]
+    return Digest(
+        summary=" / ".join(clip(topic, 100) for topic in topics),
+        entities=[Note(name, sentence) for name, sentence in names.items()][-_EACH:],
+        decisions=_track(told, _of_kind(earlier, "decisions"), _DECIDES, _REVERSES),
+        tasks=_track(told, _of_kind(earlier, "tasks"), _PROMISES, _FINISHES),
+        figures=[_quote(s) for s in said if _FIGURE.search(s) and not _tracked(s)][-_EACH:],
+    )
+
+
+def reversals(messages: Sequence[Message], earlier: Sequence[StoredNote]) -> list[Note]:
+    """Closings for the extracted decisions that these messages undo, which a model cannot name by subject."""
+    unnamed = [note for note in _of_kind(earlier, "decisions") if note.subject.startswith(UNNAMED)]
+    return [note for note in _track(list(_statements(messages, "user")), unnamed, _DECIDES, _REVERSES) if note.closed]
+
+
+def _statements(messages: Sequence[Message], role: str) -> Iterator[str]:
+    for message in messages:
+        if message.role == role and message.searchable and message.origin != "tool":
+            parts = sentences(text_of(blocks_of(message.content, "text"))[:_READ])
+            yield from (clip(part, NOTE_LENGTH) for part in parts if not is_question(part))
+
+
+def _track(told: list[str], open_notes: list[Note], opens: re.Pattern[str], ends: re.Pattern[str]) -> list[Note]:
+    """Follow sentences that open a note, and close the open note that an ending sentence has most in common with."""
+    notes = []
+    for sentence in told:
+        ended = None
+        if ends.search(sentence):
+            topic = _topic(sentence)
+            shared = {note: len(topic & _topic(str(note))) for note in open_notes if note.text != sentence}
+            best = max(shared, key=lambda note: shared[note], default=None)
+            if best and shared[best] >= max(1, min(len(topic), len(_topic(str(best)))) / 4):
+                ended = best
+                open_notes = [note for note in open_notes if note != best]
+                notes.append(Note(best.subject, closed=True))
+        if opens.search(sentence) or (ended and opens is _DECIDES):
+            notes.append(_quote(sentence))
+            open_notes = [notes[-1], *open_notes]
+    return notes
+
+
+def _tracked(sentence: str) -> bool:
+    """A decision or task is kept in that form alone, or it would outlive its own reversal as a figure or a topic."""
+    return bool(_DECIDES.search(sentence) or _PROMISES.search(sentence))
+
+
+def _topic(sentence: str) -> set[str]:
+    for cue in (_DECIDES, _REVERSES, _PROMISES):
+        sentence = cue.sub(" ", sentence)
+    return content_words(sentence) - {"use", "using", "actually"}
+
+
+def _of_kind(earlier: Sequence[StoredNote], kind: str) -> list[Note]:
+    return [stored.note for stored in earlier if stored.kind == kind]
+
+
+def _quote(sentence: str) -> Note:
+    # A hash, because the note that closes this one repeats its subject and must not repeat its words.
+    return Note(UNNAMED + hashlib.sha256(gist(sentence).encode()).hexdigest()[:8], sentence)

@@ -1,0 +1,208 @@
+"""Keeping one session's request inside a budget: the thin shell of reads and writes around the pure window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from hitherto.memory import calibration, tokens
+from hitherto.memory.calibration import Calibration
+from hitherto.memory.errors import BudgetError, InputError
+from hitherto.memory.messages import THINKING, Message, blocks_of
+from hitherto.memory.records import digests, facts, frames, log, notes
+from hitherto.memory.records.facts import Fact
+from hitherto.memory.records.frames import Anchor, Frame, Prefix
+from hitherto.memory.records.notes import Summarize
+from hitherto.memory.storage.database import Database
+from hitherto.memory.text import clip
+from hitherto.memory.tokens import Size, measure, measure_content
+from hitherto.memory.window import compaction, layout
+from hitherto.memory.window.layout import Window
+
+PROFILE = 0.1  # of the budget
+LEAST_ROOM = 250  # tokens for the conversation, without a prefix; with one, twice that
+MODEL_DIGESTS = 2  # in one compaction; an imported history gets extractive digests before these
+
+
+@dataclass(frozen=True)
+class Compaction:
+    folded: int
+    before: int
+    after: int
+
+
+class Prompter:
+    def __init__(self, db: Database, session: str, budget: int, prefix: Prefix | None = None) -> None:
+        if not isinstance(budget, int):
+            raise InputError(f"A budget is a whole number of tokens, not {budget!r}.")
+        self._db, self._session, self.budget, self.prefix = db, session, budget, prefix
+
+    @property
+    def calibration(self) -> Calibration:
+        if self.prefix is None:
+            return Calibration()
+        return Calibration(self._db.get(f"scale:{self.prefix.model}", 1), self._db.get(f"fixed:{self.prefix.id}"))
+
+    def window(self, frame: Frame | None = None, through: int = log.END) -> Window:
+        """The window now, or the one that an earlier request had. It may not fit."""
+        with self._db.read():
+            frame = frame or frames.latest(self._db, self._session)
+            verbatim = list(log.between(self._db, self._session, frame.first, through))
+            merged = notes.render(digests.notes(self._db, frame.notes))
+            opening = "\n".join(filter(None, (merged, self._reminder(frame))))
+            return layout.build(frame, verbatim, opening, self.prefix, facts.by_ids(self._db, list(frame.profile)))
+
+    def tokens(self, view: Window) -> int:
+        """What the provider will count at most: its own last figure, and an estimate of only what is new."""
+        if self.prefix is None:
+            return self.calibration.tokens(view.size)
+        if growth := self._growth(view):
+            return growth[0].tokens + self.calibration.tokens(growth[1]) + calibration.SLACK
+        return self._fixed() + self.calibration.tokens(view.size - view.parts["system"] - view.parts["tools"])
+
+    def breakdown(self, view: Window, total: int) -> dict[str, int]:
+        """A request's `total` tokens, shared out among its parts."""
+        weights = {name: Calibration().tokens(size) for name, size in view.parts.items()}
+        whole = sum(weights.values()) or 1
+        return {name: round(total * weight / whole) for name, weight in weights.items()}
+
+    def cost(self, text: str) -> int:
+        return self.calibration.tokens(measure(text))
+
+    def room(self, profile: Sequence[Fact] = ()) -> int:
+        """The tokens that are left for the conversation. Nothing that was learnt can make a budget too small."""
+        least, fixed = LEAST_ROOM * (2 if self.prefix else 1), self._fixed()
+        if self.budget < (needed := min(fixed, self._prefix_estimate) + least):
+            cause = f"the system prompt and tools take about {needed - least:,}" if fixed else "no conversation fits"
+            raise BudgetError(f"A budget of {self.budget:,} tokens is too small: {cause}. Give at least {needed:,}.")
+        return max(self.budget - fixed - self.cost(layout.profile_text(profile)), least)
+
+    def observe(self, view: Window, counted: int) -> bool:
+        """Learn from the provider's count of a request. Returns whether that count can cover the whole of it."""
+        if not (self.prefix and counted and tokens.has_vocabulary()):
+            return True
+        anchor, new = self._growth(view) or (Anchor(Size(), 0), view.size)
+        thinks = any(block["type"] in THINKING for message in view.messages for block in blocks_of(message["content"]))
+        grew = thinks or calibration.plausible(new, counted - anchor.tokens)  # some servers drop old thinking
+        if not (grew and calibration.plausible(view.size, counted)):
+            return False
+        learnt = self.calibration.after_growth(new, counted - anchor.tokens)
+        learnt = learnt.after_request(self._prefix_estimate, view.size, counted)
+        with self._db.write():
+            frames.set_anchor(self._db, view.frame, Anchor(view.size, counted))
+            self._db.put(f"scale:{self.prefix.model}", learnt.scale)
+            self._db.put(f"fixed:{self.prefix.id}", learnt.fixed)
+        return True
+
+    def refresh(self, *, force: bool = False) -> int:
+        """Start a new frame if the prefix, the pins or the budget have changed, which drops all thinking so far.
+
+        Returns how many pinned facts a new frame has no room for.
+        """
+        with self._db.read():
+            frame = frames.latest(self._db, self._session)
+            pins = [fact.id for fact in facts.current(self._db, pinned_only=True)]
+        if self.prefix and (
+            force or (frame.prefix, list(frame.pins), frame.budget) != (self.prefix.id, pins, self.budget)
+        ):
+            profile = [fact.id for fact in self._profile()]
+            with self._db.write():
+                frames.store_prefix(self._db, self.prefix)
+                frame = replace(frames.latest(self._db, self._session), prefix=self.prefix.id, budget=self.budget)
+                frames.add(self._db, self._session, replace(frame, pins=pins, profile=profile))
+            return len(set(pins) - set(profile))
+        return 0
+
+    def withdraw(self, message_id: str) -> None:
+        """Take a refused turn out of the window, and out of any digest that was written in the course of it."""
+        db, session = self._db, self._session
+        with db.write():
+            if asked := log.find(db, message_id):
+                log.withdraw(db, asked)
+                frame = replace(frames.latest(db, session), ask=None)
+                for stale in digests.since(db, session, asked.seq):
+                    digests.write_again(db, stale)
+                    frame = self._with_notes(frame, int(self.room() * compaction.DIGESTS))
+                frames.add(db, session, frame)
+
+    def compact(
+        self, summarize: Summarize | None, *, reserve: int = 0, depth: float = 1, last_turn_only: bool = False
+    ) -> Compaction:
+        """Fold the older messages into digests. A `depth` below 1 shrinks everything, for a window that was refused."""
+        while True:  # again only if another writer started a frame meanwhile, which an erasure does
+            view = self.window()
+            before = self.tokens(view)
+            profile = self._profile() if self.prefix else []
+            room = self.room(profile) - self.calibration.tokens(measure_content(layout.OPENING))
+            if depth < 1:
+                used = self.calibration.tokens(view.parts["verbatim"] + view.parts["recalled"] + view.parts["digests"])
+                room = max(int(min(room, used * 1.5) * depth), LEAST_ROOM // 2)
+            frame = compaction.plan(
+                view.verbatim, view.frame, room, self.calibration.tokens, reserve=reserve, last_turn_only=last_turn_only
+            )
+            if self.prefix:
+                frame = replace(frame, profile=[fact.id for fact in profile])
+            folded = [message for message in view.verbatim if message.seq < frame.first]
+            if not view.verbatim and not view.frame.seq:
+                return Compaction(0, before, before)
+            if self._commit(frame, folded, summarize, int(room * compaction.DIGESTS)):
+                return Compaction(len(folded), before, self.tokens(self.window()))
+
+    def _commit(self, frame: Frame, folded: list[Message], summarize: Summarize | None, share: int) -> bool:
+        db, session = self._db, self._session
+        runs = list(compaction.stretches(folded, max(self.budget * 3, 20_000)))
+        earlier = digests.standing(db, session)
+        # The slow summariser runs before the transaction; what is extracted can wait for the notes before it.
+        written = {
+            i: digests.write(runs[i], earlier, summarize) for i in range(len(runs))[-MODEL_DIGESTS:] if summarize
+        }
+        with db.write():
+            if frames.latest(db, session).seq != frame.seq:
+                return False
+            for i, run in enumerate(runs):
+                made, method = written.get(i) or digests.write(run, digests.standing(db, session), None)
+                digests.store(db, made.notes(), digests.record_of(run, made, method))
+            frame = replace(frame, plan=db.value("SELECT max(seq) FROM plans WHERE session = ?", session))
+            if self.cost(self._reminder(frame)) > share:
+                frame = replace(frame, plan=None)
+            if self.cost(self._reminder(frame)) > share:
+                frame = replace(frame, ask=None)
+            frames.add(db, session, self._with_notes(frame, share))
+        return True
+
+    def _with_notes(self, frame: Frame, share: int) -> Frame:
+        left, price = share - self.cost(self._reminder(frame)), self.calibration.tokens
+        standing = digests.standing(self._db, self._session)
+        return replace(frame, notes=notes.merge(standing, left, lambda text: price(measure(text))))
+
+    @cached_property
+    def _prefix_estimate(self) -> int:
+        return sum(layout.prefix_parts(self.prefix, ()).values(), Size()).estimated
+
+    def _fixed(self) -> int:
+        return self.calibration.fixed or self._prefix_estimate
+
+    def _growth(self, view: Window) -> tuple[Anchor, Size] | None:
+        """The provider's last count in this frame, and what the window has gained since."""
+        anchor = frames.anchor(self._db, view.frame) if tokens.has_vocabulary() else None
+        if anchor is None or min(vars(new := view.size - anchor.size).values()) < 0:
+            return None
+        return anchor, new
+
+    def _reminder(self, frame: Frame) -> str:
+        """What the work in progress needs, once the messages that said it are folded."""
+        lines = []
+        if plan := self._db.value("SELECT text FROM plans WHERE seq = ?", frame.plan):
+            lines.append(f"Plan:\n{plan}")
+        if frame.ask and (ask := log.find(self._db, frame.ask)):
+            lines.append(f"You are in the middle of answering [{ask.id}]: {clip(ask.text, 200)}")
+        return "\n".join(lines)
+
+    def _profile(self) -> list[Fact]:
+        """The newest pinned facts that fit the profile's share. The others can still be recalled."""
+        left = min(self.budget * PROFILE, self.room() - 2 * LEAST_ROOM) - tokens.estimate(layout.PROFILE_HEADING)
+        chosen: list[Fact] = []
+        for fact in reversed(facts.current(self._db, pinned_only=True)):
+            if (price := tokens.estimate(layout.profile_line(fact))) <= left:
+                chosen.append(fact)
+                left -= price
+        return chosen[::-1]
