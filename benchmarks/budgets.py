@@ -12,14 +12,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
 
-from benchmarks.rig import Rig
 from benchmarks.soak import chatter
 from hitherto import Agent, HithertoError
 from hitherto.assistant import full_assistant
 from hitherto.memory.messages import MEMORY_TOOLS
-from tests import fake_anthropic
-from tests.counting import COUNTERS, material
-from tests.fake_anthropic import Say
+from support import fake_anthropic
+from support.counting import COUNTERS, material
+from support.fake_anthropic import Say
+from support.rig import Rig
 
 
 def mixed(talk: Iterator[str], chance: random.Random) -> Iterator[str]:

@@ -8,7 +8,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.writer import faults_after, kill_writers
+from support.writer import faults_after, kill_writers
 
 
 def main() -> None:

@@ -14,8 +14,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from benchmarks.rig import Rig
-from tests.fake_anthropic import Say
+from support.fake_anthropic import Say
+from support.rig import Rig
 
 RESTARTS = 5
 History = dict[str, Any]

@@ -21,15 +21,15 @@ from pathlib import Path
 import httpx2
 import numpy as np
 
-from benchmarks.rig import Rig
 from hitherto import Digest, Memory, Note
 from hitherto.agent.prompt import SYSTEM
 from hitherto.memory.index import vectors
 from hitherto.memory.records import frames, log, trace
 from hitherto.memory.text import sentences
 from hitherto.memory.window.prompter import Prompter
-from tests import sample_store
-from tests.fake_anthropic import Say
+from support import sample_store
+from support.fake_anthropic import Say
+from support.rig import Rig
 
 SIZES = (1_000, 100_000)
 PREVIEW = "Preview of forgetting"  # it reads the whole store, so it is timed only once

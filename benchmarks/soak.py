@@ -19,9 +19,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.rig import Rig
 from hitherto import HithertoError
-from tests.fake_anthropic import Fail, Say
+from support.fake_anthropic import Fail, Say
+from support.rig import Rig
 
 FAILURES = (Fail(429), Fail(529), *(Say("Half a", fault=fault) for fault in ("error_event", "drop", "early_end")))
 _ENGLISH = ("The bus |The market |The meeting ", "was late |felt long |went well |got loud ", "today.|again.|somehow.")

@@ -1,7 +1,7 @@
 """Making an agent call tools, through the real SDK and the scripted fake."""
 
 from hitherto import Memory, ToolResult
-from tests.fake_anthropic import Say
+from support.fake_anthropic import Say
 
 
 def results_of(api, agent, *calls):

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from hitherto import Memory
-from tests.fake_anthropic import KEY, FakeAnthropic
-from tests.fake_openai import FakeOpenAI
-from tests.fake_weather import FakeWeather
+from support.fake_anthropic import KEY, FakeAnthropic
+from support.fake_openai import FakeOpenAI
+from support.fake_weather import FakeWeather
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

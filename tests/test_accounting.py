@@ -9,7 +9,7 @@ from hitherto import Agent, HithertoError, evaluation
 from hitherto.memory.records import log, trace
 from hitherto.memory.text import is_chinese
 from hitherto.settings import load
-from tests.fake_anthropic import Fail, Say, count, text_in
+from support.fake_anthropic import Fail, Say, count, text_in
 from tests.test_control import echo
 
 CASES = """

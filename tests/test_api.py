@@ -14,9 +14,9 @@ import pytest
 from hitherto import BusyError
 from hitherto.web import turns
 from hitherto.web.gate import BODY_LIMIT
-from tests.disk import on_disk
-from tests.fake_anthropic import Fail, Say, text_in
-from tests.serving import client_of, serving
+from support.disk import on_disk
+from support.fake_anthropic import Fail, Say, text_in
+from support.serving import client_of, serving
 
 
 @pytest.fixture

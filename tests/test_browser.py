@@ -8,10 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 from hitherto import Agent, Digest, Note
-from tests import sample_store
-from tests.disk import on_disk
-from tests.fake_anthropic import Fail, Say
-from tests.serving import CHROMIUM, chromium, serving
+from support import sample_store
+from support.disk import on_disk
+from support.fake_anthropic import Fail, Say
+from support.serving import CHROMIUM, chromium, serving
 
 MARKUP = (
     '"></textarea></pre><script>window.ran=1</script><img src=/pixel onerror="window.ran=1"> ![x](/pixel) [y](/away)'

@@ -13,10 +13,10 @@ from hitherto.memory import tokens
 from hitherto.memory.messages import text_of
 from hitherto.memory.records.frames import Prefix
 from hitherto.memory.window.prompter import Prompter
-from tests import fake_anthropic
+from support import fake_anthropic
+from support.counting import COUNTERS, KINDS, material
+from support.fake_anthropic import Fail, Say, count
 from tests.calling import offered
-from tests.counting import COUNTERS, KINDS, material
-from tests.fake_anthropic import Fail, Say, count
 
 SYSTEM = "You are a careful assistant, who answers in the user's own language. " * 40
 stretches = st.tuples(st.sampled_from(KINDS), st.sampled_from([20, 80, 400, 2000, 9000]), st.integers(1, 12))

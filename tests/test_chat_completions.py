@@ -6,9 +6,9 @@ import pytest
 
 from hitherto import Agent, HithertoError, Memory, Text
 from hitherto.memory.records import trace
+from support.fake_anthropic import Fail, Say, text_in
+from support.fake_openai import count
 from tests.calling import configured, results_of
-from tests.fake_anthropic import Fail, Say, text_in
-from tests.fake_openai import count
 from tests.test_control import echo
 from tests.test_loop import chatter
 

@@ -19,8 +19,8 @@ from hitherto import Agent, HithertoError, Memory
 from hitherto.memory.index import chroma_server, chroma_state, vectors
 from hitherto.memory.index.chroma import client_settings
 from hitherto.memory.views import health
-from tests.disk import on_disk
-from tests.fake_anthropic import LoopbackServer
+from support.disk import on_disk
+from support.fake_anthropic import LoopbackServer
 
 CAT = "My kitten is called Miso"
 

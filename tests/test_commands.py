@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.disk import on_disk
-from tests.fake_anthropic import KEY, Say, text_in
+from support.disk import on_disk
+from support.fake_anthropic import KEY, Say, text_in
 
 
 def test_a_fact_is_saved_replaced_recalled_and_shown(cli):

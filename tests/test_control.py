@@ -7,8 +7,8 @@ import pytest
 
 from hitherto import Agent, HithertoError, ToolResult, tool
 from hitherto.assistant import full_assistant
+from support.fake_anthropic import Say, count, last_results, text_in
 from tests.calling import configured, offered, result_of, results_of, yes
-from tests.fake_anthropic import Say, count, last_results, text_in
 
 
 def echo(text: str) -> str:

@@ -16,10 +16,10 @@ from hitherto import Agent, BusyError, HithertoError, Memory, Notice, Text
 from hitherto.assistant import full_assistant
 from hitherto.memory.records import trace
 from hitherto.memory.views import spend
+from support.counting import material
+from support.fake_anthropic import Fail, Say, count, text_in
+from support.serving import client_of, serving
 from tests.calling import result_of
-from tests.counting import material
-from tests.fake_anthropic import Fail, Say, count, text_in
-from tests.serving import client_of, serving
 
 LONG = 30  # seconds, which is less than any silence here would last
 

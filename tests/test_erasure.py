@@ -11,8 +11,8 @@ from hitherto import Agent, Digest, HithertoError, Memory, Note
 from hitherto.memory.erasure import scrub
 from hitherto.memory.erasure.quotes import Quotes, words_of
 from hitherto.memory.storage.home import automatic_backup, copy_database
-from tests.disk import on_disk
-from tests.fake_anthropic import Say, check_messages, text_in
+from support.disk import on_disk
+from support.fake_anthropic import Say, check_messages, text_in
 
 CODE = "zq7741xk"
 FILLER = "The garden needs water, and the trains along the coast were late again this morning. " * 6

@@ -13,8 +13,8 @@ from hitherto.memory.importers.tally import Tally
 from hitherto.memory.records import plans, todos, trace
 from hitherto.memory.transfer import export
 from hitherto.memory.views import health, overview
-from tests.disk import on_disk
-from tests.fake_anthropic import Say
+from support.disk import on_disk
+from support.fake_anthropic import Say
 
 FILLER = "The garden needs water, and the trains along the coast were late again this morning. " * 8
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from hitherto import Agent, Memory
-from tests.fake_anthropic import text_in
+from support.fake_anthropic import text_in
 from tests.stores.make import HERE, contents
 
 STORES = sorted(HERE.glob("*.db"))

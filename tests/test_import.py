@@ -13,8 +13,8 @@ from hitherto import Agent, Memory
 from hitherto.memory.importers import json_stream, loading, sources
 from hitherto.memory.importers.tally import Tally
 from hitherto.memory.views import overview
-from tests.disk import on_disk
-from tests.fake_anthropic import count, text_in
+from support.disk import on_disk
+from support.fake_anthropic import count, text_in
 
 MARCH = 1709290800.5
 

@@ -3,7 +3,7 @@
 import random
 
 from benchmarks import replay, soak
-from benchmarks.rig import Rig
+from support.rig import Rig
 
 
 def test_a_long_troubled_conversation_stays_valid_in_budget_and_remembers(home):

@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 from hitherto import Agent, Compaction, HithertoError, Memory, Notice, Recalled, Reply, Text, ToolCall, ToolResult, tool
-from tests.fake_anthropic import Fail, Say, count, last_results, text_in
+from support.fake_anthropic import Fail, Say, count, last_results, text_in
 
 SMALL_TALK = "Tell me something about the weather, gardens and the trains that run along the coast. " * 6
 

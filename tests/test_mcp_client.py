@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from hitherto.assistant import full_assistant
+from support.fake_anthropic import Say, last_results
 from tests.calling import configured, offered, result_of, yes
-from tests.fake_anthropic import Say, last_results
 
 SCRIPT = str(Path(__file__).with_name("notes_server.py"))
 

@@ -11,8 +11,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from hitherto import Agent
-from tests.disk import on_disk
-from tests.fake_anthropic import text_in
+from support.disk import on_disk
+from support.fake_anthropic import text_in
 from tests.test_light_commands import HEAVY, MODEL
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from hitherto.assistant import daily_report
 from hitherto.memory.records import todos
+from support.fake_anthropic import Say, count, text_in
 from tests.calling import configured
-from tests.fake_anthropic import Say, count, text_in
 
 TODAY = date.today()
 TOMORROW = TODAY + timedelta(days=1)

@@ -12,9 +12,9 @@ import pytest
 from hitherto import Agent, BusyError, Memory
 from hitherto.memory.erasure import scrub
 from hitherto.memory.views import health
-from tests.disk import on_disk
-from tests.fake_anthropic import Say, text_in
-from tests.writer import faults_after, kill_writers
+from support.disk import on_disk
+from support.fake_anthropic import Say, text_in
+from support.writer import faults_after, kill_writers
 
 PRELUDE = """
 import os, signal, sys

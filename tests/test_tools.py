@@ -15,8 +15,8 @@ from hitherto.memory.records import todos
 from hitherto.settings import load
 from hitherto.tools.calculator import calculator
 from hitherto.tools.weather import home_city
+from support.fake_anthropic import text_in
 from tests.calling import configured, result_of, results_of, yes
-from tests.fake_anthropic import text_in
 
 TODAY = date.today()
 TOMORROW = TODAY + timedelta(days=1)

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from hitherto.memory.views import spend
-from tests import sample_store
-from tests.fake_anthropic import count
+from support import sample_store
+from support.fake_anthropic import count
 
 MANUAL = (Path(__file__).parents[1] / "docs/sql.md").read_text("utf-8")
 

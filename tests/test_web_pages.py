@@ -8,9 +8,9 @@ import pytest
 
 from hitherto import Agent, Digest, Note
 from hitherto.memory.records import trace
-from tests import sample_store
-from tests.fake_anthropic import Say
-from tests.serving import client_of, serving
+from support import sample_store
+from support.fake_anthropic import Say
+from support.serving import client_of, serving
 
 
 @pytest.fixture

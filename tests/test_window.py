@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from hitherto import BudgetError, Digest, HithertoError, Memory, Note
 from hitherto.memory.text import is_chinese
-from tests.fake_anthropic import blocks, check_messages, count_messages, text_in
+from support.fake_anthropic import blocks, check_messages, count_messages, text_in
 
 ENGLISH = "The garden needs water, and the trains along the coast were late again this morning. "
 CHINESE = "今天早上沿海的火车又晚点了，花园里的花也该浇水了。"

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from hitherto import Memory
 from hitherto.settings import load
-from tests import sample_store
-from tests.fake_anthropic import KEY, FakeAnthropic
-from tests.serving import chromium, serving
+from support import sample_store
+from support.fake_anthropic import KEY, FakeAnthropic
+from support.serving import chromium, serving
 
 LOOKS = {
     "light": {"viewport": {"width": 1200, "height": 900}},

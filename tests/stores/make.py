@@ -8,10 +8,10 @@ import tempfile
 from datetime import date, datetime
 from pathlib import Path
 
-from benchmarks.rig import Rig
 from hitherto.memory.records import plans, todos
 from hitherto.memory.transfer import backup, export
-from tests.fake_anthropic import Say
+from support.fake_anthropic import Say
+from support.rig import Rig
 
 HERE = Path(__file__).parent
 FILLER = "The garden needs water, and the trains along the coast were late again this morning. " * 8

@@ -6,7 +6,7 @@ import random
 import re
 
 from hitherto.memory.text import CJK
-from tests.fake_anthropic import count_text
+from support.fake_anthropic import count_text
 
 
 def _by_script(text):

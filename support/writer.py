@@ -8,8 +8,8 @@ import time
 from hitherto import HithertoError, Memory
 from hitherto.memory.erasure import scrub
 from hitherto.memory.views import health
-from tests.disk import on_disk
-from tests.fake_anthropic import check_messages
+from support.disk import on_disk
+from support.fake_anthropic import check_messages
 
 FILLER = "The trains along the coast were late again this morning. " * 5
 
@@ -41,7 +41,7 @@ class Writer:
     def __init__(self, home, name, run):
         self._output = home.with_name(f"{name}-{run}.out")
         with self._output.open("w") as output:
-            command = [sys.executable, "-m", "tests.writer", home, name, str(run)]
+            command = [sys.executable, "-m", "support.writer", home, name, str(run)]
             self.process = subprocess.Popen(command, stdout=output)
 
     def acknowledged(self):

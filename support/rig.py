@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from hitherto import Agent, Memory
 from hitherto.settings import load
-from tests.fake_anthropic import KEY, FakeAnthropic, count, text_in
+from support.fake_anthropic import KEY, FakeAnthropic, count, text_in
 
 
 class WatchedApi(FakeAnthropic):

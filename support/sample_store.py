@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from hitherto import Agent
 from hitherto.memory.times import stamp
 from hitherto.tools.calculator import calculator
-from tests.fake_anthropic import Say, text_in
+from support.fake_anthropic import Say, text_in
 
 BUDGET = 2600
 START = datetime(2026, 9, 1, 9, 10)

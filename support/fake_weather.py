@@ -4,7 +4,7 @@ import json
 from datetime import date
 from urllib.parse import parse_qsl, urlsplit
 
-from tests.fake_anthropic import LoopbackServer
+from support.fake_anthropic import LoopbackServer
 
 PLACES = {
     "en": [

@@ -5,7 +5,7 @@ import re
 import time
 from collections import deque
 
-from tests.fake_anthropic import Fail, LoopbackServer, Rejected, Say, count_text, require
+from support.fake_anthropic import Fail, LoopbackServer, Rejected, Say, count_text, require
 
 FIELDS = {"model", "messages", "stream", "stream_options", "tools", "tool_choice", "response_format"}
 FIELDS |= {"max_completion_tokens", "reasoning_effort"}
