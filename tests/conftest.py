@@ -3,20 +3,24 @@
 import os
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from hitherto import Memory
+from hitherto.memory.embedding.encoders import Quantised
 from support.fake_anthropic import KEY, FakeAnthropic
 from support.fake_openai import FakeOpenAI
 from support.fake_weather import FakeWeather
+from support.warm import programs
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 NOWHERE = "http://127.0.0.1:9"
+_vector_once = cache(Quantised._vector)
 
 
 @pytest.fixture(autouse=True)
@@ -27,6 +31,12 @@ def home(tmp_path, monkeypatch):
         monkeypatch.setenv(name, NOWHERE)
     monkeypatch.setenv("HITHERTO_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def embed_once(monkeypatch):
+    """The real model embeds each text once in a run. A vector depends on nothing else, as test_embedder checks."""
+    monkeypatch.setattr(Quantised, "_vector", _vector_once)
 
 
 @pytest.fixture
@@ -73,12 +83,20 @@ def memory(home, request):
         yield opened
 
 
-@pytest.fixture
-def cli(home):
-    """Runs the command in a new process."""
+@pytest.fixture(scope="session")
+def warm():
+    """A folder with a `hitherto` and a `python` that start in a moment."""
+    with programs() as made:
+        yield made
 
-    def run(*arguments, stdin="", code=0):
-        command = [sys.executable, "-m", "hitherto", *map(str, arguments)]
+
+@pytest.fixture
+def cli(home, warm):
+    """Runs the command in a process of its own. A `cold` one loads everything itself, which takes seconds."""
+
+    def run(*arguments, stdin="", code=0, cold=False):
+        program = [sys.executable, "-m", "hitherto"] if cold else [warm / "hitherto"]
+        command = [*program, *map(str, arguments)]
         done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=300, cwd=home.parent)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == code, done.stderr

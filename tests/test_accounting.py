@@ -75,7 +75,7 @@ def test_eval_runs_in_a_scratch_store_and_compares_with_an_earlier_run(api, memo
 def test_output_is_utf_8_whatever_the_pipes_encoding(api, cli, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     api.script += [Say("你好")]
-    assert cli("ask", "OK").stdout == "你好\n"
+    assert cli("ask", "OK", cold=True).stdout == "你好\n"
 
 
 def test_a_model_that_does_nothing_fails_every_shipped_case(api):

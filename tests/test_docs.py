@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -16,8 +15,8 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
-def run(command, folder):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+def run(command, folder, warm):
+    path = f"{warm}{os.pathsep}{os.environ['PATH']}"
     options = {"cwd": folder, "env": os.environ | {"PATH": path}, "stdin": subprocess.DEVNULL, "timeout": 300}
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
@@ -27,13 +26,13 @@ def run(command, folder):
     "code",
     [pytest.param(code, id=f"{page.name}-{i}") for page in PAGES for i, code in enumerate(blocks(page, "python"))],
 )
-def test_a_python_example_runs(api, tmp_path, code):
-    run([sys.executable, "-c", code], tmp_path)
+def test_a_python_example_runs(api, tmp_path, warm, code):
+    run(["python", "-c", code], tmp_path, warm)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
-def test_a_pages_commands_run_in_order(api, tmp_path, page):
-    run(["bash", "-euo", "pipefail", "-c", "".join(blocks(page, "sh"))], tmp_path)
+def test_a_pages_commands_run_in_order(api, tmp_path, warm, page):
+    run(["bash", "-euo", "pipefail", "-c", "".join(blocks(page, "sh"))], tmp_path, warm)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

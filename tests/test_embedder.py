@@ -24,6 +24,11 @@ TEXTS = [
 ]
 
 
+@pytest.fixture
+def embed_once():
+    """Here, every vector is computed afresh."""
+
+
 @pytest.fixture(scope="module")
 def reference():
     return Reference(DEFAULT)
