@@ -136,7 +136,7 @@ class Loop:
 
 
 def _steps(model: Model, turn: Turn) -> Generator[Event, None, Reply]:
-    role, said = turn.role, ""
+    role, said, aside = turn.role, "", ""
     for step in count(1):
         turn.step = step
         limit = role.limits.reached(step, turn.ledger, turn.results)
@@ -153,7 +153,7 @@ def _steps(model: Model, turn: Turn) -> Generator[Event, None, Reply]:
         )
         if calls := [ToolCall(b["id"], b["name"], b["input"]) for b in blocks_of(content, "tool_use")]:
             yield from _use_tools(calls, response, turn)
-            said = ""
+            said, aside = "", said if said.strip() else aside
         elif objection:
             yield Notice("The answer did not pass its check. Revising it.", retracts=True)
             turn.tell_model(objection)
@@ -163,6 +163,8 @@ def _steps(model: Model, turn: Turn) -> Generator[Event, None, Reply]:
         elif content:
             turn.tell_model(prompt.CONTINUE)
     stop = limit if limit and step > 1 and response.stop != "refusal" else response.stop
+    if stop == "end_turn" and not said.strip():
+        said = aside  # it answered beside its last calls
     if stop == "refusal":
         turn.prompter.withdraw(turn.id)
         turn.log_end("refused", response.detail)

@@ -16,7 +16,21 @@ _WORDS = {
     False: ("Remembered.", "I remember nothing about that.", "This is what I remember:"),
     True: ("记住了。", "我没有相关的记忆。", "我记得这些："),
 }
-_REQUEST = re.compile(r"(?:please )?(?:tell me|show me|remind me (?:wh|how|of))|请?告诉我", re.IGNORECASE)
+_CANNOT = {
+    False: f"I have kept your words, but cannot act on them without a model. /help lists what I can do. {CONNECTING}",
+    True: "这句话记下了，但没有模型我无法照办。/help 列出了我能做的事。"
+    "要连接模型，请设置 ANTHROPIC_API_KEY，或 HITHERTO_MODEL=openai:NAME 和 OPENAI_BASE_URL。",
+}
+_TASK = re.compile(
+    r"(?:please |(?:can|could|will|would) you (?:please )?)?(?:(?:remind|wake|help|give) me|translate|calculate"
+    r"|summari[sz]e|explain|(?:set|add|write|draft|send|book|make|create|schedule|find|forget|delete|erase)"
+    r" (?:an?|the|my|me|that|this|what|about|all|everything))\b"
+    r"|请?(?:提醒我|帮我|叫我起|给我写|翻译一下|忘[掉记]我|删[掉除])",
+    re.IGNORECASE,
+)
+_REQUEST = re.compile(
+    r"(?:please |(?:can|could) you )?(?:tell me|show me|remind me (?:wh|how|of))|请?告诉我", re.IGNORECASE
+)
 _STATED = re.compile(r"(?<![吗呢])[.!。！]$")
 
 
@@ -24,6 +38,8 @@ def answer(text: str, hits: Sequence[Hit]) -> str:
     noted, nothing, found = _WORDS[is_chinese(text)]
     asking = [_asks(sentence) for sentence in sentences(text)]
     matches = [hit for hit in hits if hit.kind == "fact" or not all(map(_asks, sentences(hit.excerpt)))][:5]
+    if any(_TASK.match(sentence) and not _REQUEST.match(sentence) for sentence in sentences(text)):
+        return _CANNOT[is_chinese(text)]
     if not any(asking) or not (matches or all(asking)):
         return noted
     lines = [

@@ -33,7 +33,7 @@ from support.rig import Rig
 
 SIZES = (1_000, 100_000)
 PREVIEW = "Preview of forgetting"  # it reads the whole store, so it is timed only once
-MODEL = "claude-sonnet-5-5"
+MODEL = "claude-sonnet-5-6"
 SENTENCES = [each for turn in sample_store.TURNS for each in sentences(f"{turn.said} {turn.answer}")]
 
 

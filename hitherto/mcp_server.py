@@ -12,7 +12,7 @@ from hitherto.library import Memory
 from hitherto.memory.text import encodable
 from hitherto.tools.memory_tools import MEMORY_TOOLS
 from hitherto.tools.permissions import Permissions
-from hitherto.tools.registry import Tool, ToolCall
+from hitherto.tools.registry import Arguments, Tool, ToolCall
 from hitherto.tools.scope import Scope
 from hitherto.tools.toolbox import Toolbox
 
@@ -48,7 +48,7 @@ def _server(memory: Memory, allow_pins: bool) -> Server[object]:
 
     async def call_tool(_: ServerRequestContext[object], params: types.CallToolRequestParams) -> types.CallToolResult:
         memory.semantic.start()  # only now, since a client starts its servers whether it will use them or not
-        call = ToolCall("mcp", params.name, params.arguments or {})
+        call = ToolCall("mcp", params.name, _meant(params.arguments or {}, toolbox.offered.get(params.name)))
         [result] = await anyio.to_thread.run_sync(lambda: list(toolbox.run([call], scope)))
         return types.CallToolResult(content=[types.TextContent(text=encodable(result.text))], is_error=result.is_error)
 
@@ -61,6 +61,12 @@ def _server(memory: Memory, allow_pins: bool) -> Server[object]:
     )
     server.middleware.clear()  # the SDK's only default is telemetry
     return server
+
+
+def _meant(arguments: Arguments, tool: Tool | None) -> Arguments:
+    """Clients add arguments of their own, and have several ways to say that one is absent."""
+    known = tool.schema["properties"] if tool else ()
+    return {name: value for name, value in arguments.items() if name in known and value not in (None, "null", "")}
 
 
 def _listed(tool: Tool) -> types.Tool:

@@ -47,7 +47,7 @@ class Settings(BaseSettings):
     )
 
     home: Path
-    model: str = "claude-sonnet-5-5"
+    model: str = "claude-sonnet-5-6"
     digest_model: str | None = None
     instructions: str | None = None
     budget: int = Field(32_000, gt=0)

@@ -13,9 +13,20 @@ _CJK = re.compile(f"[{CJK}]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？；])|\n+")
 _LOOSE_SPACE = re.compile(r"(?<![a-z0-9]) | (?![a-z0-9])")
+_ASKED = re.compile(r"[?？]$|[吗呢][。！]?$")
 _QUESTION = re.compile(
-    r"[?？]\s*$|[吗呢][。！]?$|^(?:what|when|where|who|whose|which|why|how)\b|什么|哪里|哪儿|哪个|多少|几点|是谁|怎么",
-    re.IGNORECASE,
+    r"""^(?:what|where|who|whose|which|why|how)(?:s\b|\b(?!\ (?:i|we|you|he|she|they|it|my|our|the|an?)\b))
+    | ^when(?:['’]?s|\ (?:is|are|am|was|were|do|does|did|will|would|should|can|have|has))\b
+    | ^(?:(?:do|have)\ (?:i|we|you|they)
+        | (?:does|did|am|is|are|was|were|has|can|could|will|would|should)
+          \ (?:i|we|you|he|she|they|it|there|my|our|the))\b
+    | 什么|啥|哪|多少|谁|怎么|是不是|有没有|几[点岁号月]|(?:星期|周)几$|多[大久]了?$""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# Chinese question words also mean "any", "some" and "not very".
+_INDEFINITE = re.compile(
+    r"(?:不|(?<!有)没有?)(?:怎么|什么|啥|多少)|(?:不知道|不管|无论)[^，,]*|哪怕|[十好]几"
+    r"|(?<![为怎])(?:什么|啥|谁|哪[里儿个]?)[^，,]{0,2}[都也]|(?<![做干是叫])什么的"
 )
 
 
@@ -69,4 +80,6 @@ def is_chinese(text: str) -> bool:
 
 
 def is_question(text: str) -> bool:
-    return bool(_QUESTION.search(text.strip()))
+    """Whether a text asks something. People often type no question mark."""
+    text = text.strip()
+    return bool(_ASKED.search(text) or _QUESTION.search(_INDEFINITE.sub("", text)))

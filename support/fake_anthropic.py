@@ -26,6 +26,7 @@ FIELDS = {
     "stream",
     "cache_control",
     "output_config",
+    "thinking",
 }
 BLOCK_FIELDS = {
     "text": {"type", "text"},
@@ -35,6 +36,11 @@ BLOCK_FIELDS = {
     "tool_result": {"type", "tool_use_id", "content", "is_error"},
 }
 THINKING_TOKENS = 40
+UPDATES_BETA = "thinking-display-updates-2026-08-18"
+WRITES_UPDATES = re.compile(r"claude-((sonnet|opus)-5-[5-9]|fable-5.*)")
+KEYWORDS = {"type", "enum", "const", "required", "description", "title", "default", "examples", "format", "pattern"}
+KEYWORDS |= {"$ref", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems"}
+KEYWORDS |= {"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"}
 
 
 @dataclass
@@ -44,17 +50,25 @@ class Say:
     text: str = ""
     calls: list = field(default_factory=list)
     stop: str | None = None
-    fault: str | None = None  # error_event, drop, early_end or empty
+    fault: str | None = None  # error_event, overload_event, drop, early_end or empty
     delay: float = 0
     thinking: bool = True
     stall: str | None = None  # falls silent 'before' the reply or 'midway' through its text, until the client hangs up
+    details: dict | None = None  # a refusal's category and explanation
+    update: str = ""  # said just before the calls, which newer models write as thinking
 
 
 @dataclass
 class Fail:
     status: int
     message: str = "scripted failure"
-    retry_after: str = "0"
+    retry_after: str | None = "0"
+    code: str | None = None
+    body: object = None  # instead of the usual shape
+
+    @property
+    def headers(self):
+        return [] if self.retry_after is None else [("retry-after", self.retry_after)]
 
 
 class Rejected(Exception):
@@ -86,7 +100,7 @@ def count_block(block):
         return 12 + sum(map(count_block, blocks({"content": block.get("content", "")})))
     if block["type"] == "tool_use":
         return 12 + count_text(block["name"] + json.dumps(block["input"], ensure_ascii=False))
-    return THINKING_TOKENS
+    return THINKING_TOKENS + count_text(block.get("thinking", ""))
 
 
 def count_messages(messages):
@@ -128,6 +142,8 @@ def check_messages(messages):
         for block in content:
             require(set(block) - {"cache_control"} <= BLOCK_FIELDS.get(block["type"], set()), f"unknown field: {block}")
             require(block["type"] != "text" or block["text"].strip(), "text blocks must not be blank")
+            require(block["type"] != "thinking" or block.get("signature"), "thinking.signature: Field required")
+        require(content[-1]["type"] != "thinking", "the final block in an assistant message cannot be `thinking`")
         results = [block for block in content if block["type"] == "tool_result"]
         require(content[: len(results)] == results, "tool_result blocks must come first")
         require(not results or message["role"] == "user", "tool_result in an assistant message")
@@ -156,12 +172,50 @@ def signatures(body):
 
 def thoughts(body):
     for message, expected in zip(body["messages"], signatures(body), strict=False):
-        yield from (
-            (block["signature"].split("."), expected) for block in blocks(message) if block["type"] == "thinking"
-        )
+        yield from ((block, expected) for block in blocks(message) if block["type"] == "thinking")
 
 
-def check(body):
+def seal(text):
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def subschemas(schema):
+    """A schema and all those inside it."""
+    require(isinstance(schema, dict | bool), f"JSON schema is invalid: {schema}")
+    if isinstance(schema, bool):
+        return
+    yield schema
+    for key, value in schema.items():
+        if key in ("properties", "patternProperties", "$defs"):
+            inner = value.values()
+        elif key in ("anyOf", "oneOf", "allOf", "prefixItems"):
+            inner = value
+        elif key in ("items", "additionalProperties", "propertyNames", "not"):
+            inner = [value]
+        else:
+            require(key in KEYWORDS, f"unsupported schema keyword: {key}")
+            inner = []
+        for each in inner:
+            yield from subschemas(each)
+
+
+def check_schema(root):
+    """The real API refuses unknown keywords only in output schemas and strict tools. Here no schema may have one."""
+    require(root.get("type") == "object" and not {"anyOf", "oneOf", "allOf", "$ref"} & set(root), "bad schema root")
+    for schema in subschemas(root):
+        for name in schema.get("properties", {}):
+            require(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", name), f"Property keys should match pattern: {name}")
+        require(isinstance(schema.get("required", []), list), "JSON schema is invalid: required")
+        require(not isinstance(schema.get("exclusiveMinimum"), bool), "JSON schema is invalid: exclusiveMinimum")
+        if "$ref" in schema:
+            require(schema["$ref"].removeprefix("#/$defs/") in root.get("$defs", {}), "a $ref leads nowhere")
+
+
+def check(body, betas=""):
+    if "thinking" in body:
+        known = UPDATES_BETA in betas and WRITES_UPDATES.fullmatch(body["model"])
+        asked = body["thinking"] == {"type": "adaptive", "display": "updates"}
+        require(known and asked, "thinking.adaptive.display: Input should be 'summarized' or 'omitted'")
     require(set(body) <= FIELDS, f"unknown fields: {set(body) - FIELDS}")
     require(body.get("tool_choice", {"type": "auto"})["type"] in ("auto", "none"), "tool_choice cannot be forced")
     require("tools" not in body or isinstance(body["tools"], list), "tools must be a list")
@@ -170,14 +224,17 @@ def check(body):
     for tool in body.get("tools", []):
         require(set(tool) <= {"name", "description", "input_schema"}, "unknown field in a tool")
         require(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", tool["name"]), "bad tool name")
-        schema = tool["input_schema"]
-        require(schema.get("type") == "object" and not {"anyOf", "oneOf", "allOf"} & set(schema), "bad schema root")
+        check_schema(tool["input_schema"])
+    if "output_config" in body:
+        check_schema(body["output_config"]["format"]["schema"])
     bounds = re.search(r'"(minimum|maximum|minLength|maxLength|maxItems)"', json.dumps(body.get("output_config", {})))
     require(not bounds, "output schemas take no bounds")
     check_messages(body["messages"])
     require(body["messages"][-1]["role"] == "user", "this model does not support assistant prefill")
     previous = None
-    for (signed, serial, after), expected in thoughts(body):
+    for block, expected in thoughts(body):
+        signed, serial, after, sealed = block["signature"].split(".")
+        require(sealed == seal(block["thinking"]), "`thinking` blocks cannot be modified")
         bound = signed == expected and previous in (None, after)  # only the oldest kept block may follow a dropped one
         require(bound, "Invalid `signature` in `thinking` block. The block is bound to a different conversation")
         previous = serial
@@ -251,6 +308,7 @@ class FakeAnthropic(LoopbackServer):
         )
         self.requests, self.digest_requests, self.rejected = [], [], []
         self.context_size = 1_000_000
+        self.knows_betas = True  # a gateway may drop the header
         self._serial = itertools.count()
         self._previous = {"messages": []}
 
@@ -258,7 +316,7 @@ class FakeAnthropic(LoopbackServer):
         if KEY not in (handler.headers.get("authorization", "").removeprefix("Bearer "), handler.headers["x-api-key"]):
             return self._fail(handler, Fail(401, "invalid x-api-key"))
         try:
-            check(body)
+            check(body, handler.headers.get("anthropic-beta", "") if self.knows_betas else "")
         except Rejected as error:
             self.rejected.append(str(error))
             return self._fail(handler, Fail(400, str(error)))
@@ -273,8 +331,10 @@ class FakeAnthropic(LoopbackServer):
         return self._fail(handler, reply) if isinstance(reply, Fail) else self._stream(handler, body, reply)
 
     def _fail(self, handler, fail):
-        payload = json.dumps({"type": "error", "error": {"type": "api_error", "message": fail.message}}).encode()
-        self.send(handler, fail.status, payload, headers=[("retry-after", fail.retry_after)])
+        error = {"type": "api_error", "message": fail.message}
+        error |= {"details": {"error_code": fail.code}} if fail.code else {}
+        payload = json.dumps(fail.body or {"type": "error", "error": error}).encode()
+        self.send(handler, fail.status, payload, headers=fail.headers)
 
     def _cached(self, body):
         """The tokens that repeat the previous chat request, all of which must be a prefix of this one."""
@@ -289,11 +349,20 @@ class FakeAnthropic(LoopbackServer):
     def _stream(self, handler, body, say):
         time.sleep(say.delay)
         serial = next(self._serial)
-        after = [None, *(signature[1] for signature, _ in thoughts(body))][-1]
-        signature = f"{list(signatures(body))[-1]}.{serial}.{after}"
-        content = [{"type": "thinking", "thinking": "", "signature": signature}] * say.thinking
+        after = [None, *(block["signature"].split(".")[1] for block, _ in thoughts(body))][-1]
+        bound = list(signatures(body))[-1]
+
+        def thought(text, number):
+            return {"type": "thinking", "thinking": text, "signature": f"{bound}.{number}.{after}.{seal(text)}"}
+
+        content = [thought("", serial)] * say.thinking
         content += [{"type": "text", "text": say.text}] * bool(say.text)
         calls = [] if body.get("tool_choice") == {"type": "none"} else say.calls
+        if say.update and WRITES_UPDATES.fullmatch(body["model"]):
+            after = serial if say.thinking else after
+            content.append(thought(say.update if "thinking" in body else "", f"{serial}u"))
+        elif say.update:
+            content.append({"type": "text", "text": say.update})
         for i, (name, arguments) in enumerate(calls):
             content.append(
                 {"type": "tool_use", "id": f"toolu_{id(self):x}_{serial}_{i}", "name": name, "input": arguments}
@@ -305,8 +374,11 @@ class FakeAnthropic(LoopbackServer):
         for index, block in enumerate(content):
             events += _block_events(index, block)
         ending = {"stop_reason": say.stop or ("tool_use" if calls else "end_turn"), "stop_sequence": None}
+        ending["stop_details"] = say.details and {"type": "refusal", "category": None, **say.details}
         used = {"output_tokens": sum(map(count_block, content))}
         if say.fault == "error_event":
+            events.append({"type": "error", "error": {"type": "api_error", "message": "Internal server error"}})
+        elif say.fault == "overload_event":
             events.append({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}})
         elif say.fault is None:
             events += [{"type": "message_delta", "delta": ending, "usage": used}, {"type": "message_stop"}]
@@ -328,7 +400,9 @@ def _block_events(index, block):
             [{"type": "text_delta", "text": t} for t in (block["text"][:half], block["text"][half:])],
         )
     elif block["type"] == "thinking":
-        empty, deltas = {"signature": ""}, [{"type": "signature_delta", "signature": block["signature"]}]
+        empty = {"thinking": "", "signature": ""}
+        deltas = [{"type": "thinking_delta", "thinking": word} for word in re.findall(r"\s*\S+", block["thinking"])]
+        deltas.append({"type": "signature_delta", "signature": block["signature"]})
     else:
         written = block["input"] if isinstance(block["input"], str) else json.dumps(block["input"])
         empty, deltas = {"input": {}}, [{"type": "input_json_delta", "partial_json": written}]

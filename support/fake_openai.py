@@ -4,33 +4,48 @@ import json
 import re
 import time
 from collections import deque
+from dataclasses import replace
 
-from support.fake_anthropic import Fail, LoopbackServer, Rejected, Say, count_text, require
+from support.fake_anthropic import Fail, LoopbackServer, Rejected, Say, check_schema, count_text, require, subschemas
 
 FIELDS = {"model", "messages", "stream", "stream_options", "tools", "tool_choice", "response_format"}
-FIELDS |= {"max_completion_tokens", "reasoning_effort"}
+FIELDS |= {"max_tokens", "max_completion_tokens", "reasoning_effort"}
 MESSAGE_FIELDS = {
     "system": {"role", "content"},
     "user": {"role", "content"},
     "assistant": {"role", "content", "tool_calls"},
     "tool": {"role", "content", "tool_call_id"},
 }
+NO_REASONING = "The `reasoning_content` in the thinking mode must be passed back to the API."
+NO_SCHEMAS = "This response_format type is unavailable now"
+NO_MAX_TOKENS = "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens'."
 
 
 def count(body):
     return count_text(json.dumps([body["messages"], body.get("tools")], ensure_ascii=False).replace('"', ""))
 
 
-def check(body):
+def check(body, kind=None):
+    require(not {"max_tokens", "max_completion_tokens"} <= set(body), "only one limit may be set")
+    require(kind != "openai" or "max_tokens" not in body, NO_MAX_TOKENS)
+    wanted = body.get("response_format", {}).get("type")
+    require(kind != "deepseek" or wanted != "json_schema", NO_SCHEMAS)
+    require(wanted != "json_object" or "json" in json.dumps(body["messages"]), "Prompt must contain the word 'json'")
     require(set(body) <= FIELDS, f"unknown fields: {set(body) - FIELDS}")
     require(body.get("tools") != [] and ("tools" in body or "tool_choice" not in body), "tools are missing or empty")
     for tool in body.get("tools", []):
         require(tool["type"] == "function" and re.fullmatch(r"[\w-]{1,64}", tool["function"]["name"]), "bad tool")
-        require(tool["function"]["parameters"]["type"] == "object", "bad parameters")
+        check_schema(tool["function"]["parameters"])
+        for schema in subschemas(tool["function"]["parameters"]):
+            require(schema.get("type") != "object" or "properties" in schema, "object schema missing properties")
+            require(schema.get("type") != "array" or "items" in schema, "array schema missing items")
     open_calls, previous = set(), None
     for message in body["messages"]:
         role = message["role"]
-        require(set(message) <= MESSAGE_FIELDS[role] and isinstance(message["content"], str), f"bad message: {message}")
+        reasons = kind == "deepseek" and role == "assistant"
+        fields = MESSAGE_FIELDS[role] | ({"reasoning_content"} if reasons else set())
+        require(set(message) <= fields and isinstance(message["content"], str), f"bad message: {message}")
+        require(not (reasons and "tools" in body) or message.get("reasoning_content"), NO_REASONING)
         require(role == "tool" or role != previous, "roles must alternate")
         require(role != "system" or previous is None, "the system message comes first")
         if role == "tool":
@@ -45,9 +60,17 @@ def check(body):
 
 
 class FakeOpenAI(LoopbackServer):
-    """Scripted like `FakeAnthropic`. Arguments that are text are sent as they are. Ids start again in every reply."""
+    """Scripted like `FakeAnthropic`. Arguments that are text are sent as they are. Ids start again in every reply.
 
-    def __init__(self):
+    `kind` adds one server's ways:
+    - openai refuses `max_tokens`.
+    - deepseek reasons, wants that back in every reply, and takes no JSON schema.
+    - ollama cuts a prompt to `context_size` without a word, and reports the size that is left.
+    Both of the last two ignore `max_completion_tokens`.
+    """
+
+    def __init__(self, kind=None):
+        self.kind, self.context_size = kind, 4096
         self.script = deque()
         self.respond = lambda body: Say("OK.")
         self.requests, self.digest_requests, self.rejected = [], [], []
@@ -55,17 +78,23 @@ class FakeOpenAI(LoopbackServer):
     def post(self, handler, body):
         try:
             require(handler.path == "/v1/chat/completions", "wrong path")
-            check(body)
+            check(body, self.kind)
         except Rejected as error:
             self.rejected.append(str(error))
             reply = Fail(400, str(error))
         else:
             reply = self._reply(body)
         if isinstance(reply, Fail):
-            payload = json.dumps({"error": {"message": reply.message, "type": "error"}}).encode()
-            return self.send(handler, reply.status, payload, headers=[("retry-after", reply.retry_after)])
+            error = {"message": reply.message, "type": "error", "code": reply.code}
+            payload = json.dumps(reply.body or {"error": error}).encode()
+            return self.send(handler, reply.status, payload, headers=reply.headers)
         time.sleep(reply.delay)
-        events = [f"data: {event}\n\n" for event in _events(body, reply)]
+        cap = body.get("max_tokens") or (self.kind not in ("ollama", "deepseek") and body.get("max_completion_tokens"))
+        if cap and count_text(reply.text) > cap:
+            reply = replace(reply, text=reply.text[:cap], calls=[], stop="length")
+        size = min(count(body), self.context_size) if self.kind == "ollama" else count(body)
+        reasoning = f"Reasoning {len(self.requests)}." if self.kind == "deepseek" and reply.thinking else ""
+        events = [f"data: {event}\n\n" for event in _events(body, reply, size, reasoning)]
         if reply.stall:
             return self.stall(handler, "".join(events[:2]) if reply.stall == "midway" else None)
         payload = "".join(events).encode()
@@ -73,7 +102,7 @@ class FakeOpenAI(LoopbackServer):
         return self.send(handler, 200, payload, "text/event-stream", headers, short_by=100 * (reply.fault == "drop"))
 
     def _reply(self, body):
-        if "decisions" in json.dumps(body.get("response_format")):
+        if '"decisions": {' in json.dumps(body.get("response_format")) + body["messages"][0]["content"]:
             self.digest_requests.append(body)
             lists = {kind: [] for kind in ("entities", "decisions", "tasks", "figures")}
             return Say(json.dumps({"summary": "A local digest.", **lists}))
@@ -81,11 +110,13 @@ class FakeOpenAI(LoopbackServer):
         return self.script.popleft() if self.script else self.respond(body)
 
 
-def _events(body, say):
+def _events(body, say, size, reasoning):
     def chunk(choices, **more):
         return json.dumps({"id": "c1", "object": "chat.completion.chunk", "model": "local", "choices": choices, **more})
 
-    deltas = [{"role": "assistant", "content": None}, *({"content": half} for half in _halves(say.text))]
+    deltas = [{"role": "assistant", "content": None}]
+    deltas += [{"content": None, "reasoning_content": half} for half in _halves(reasoning) if half]
+    deltas += [{"content": half} for half in _halves(say.text)]
     calls = [] if body.get("tool_choice") == "none" else say.calls
     for i, (name, arguments) in enumerate(calls):
         deltas.append({"tool_calls": [{"index": i, "id": f"call.{i}", "type": "function", "function": {"name": name}}]})
@@ -94,11 +125,11 @@ def _events(body, say):
     if say.fault != "empty":
         yield from (chunk([{"index": 0, "delta": delta, "finish_reason": None}]) for delta in deltas)
     if say.fault == "error_event":
-        yield json.dumps({"error": {"message": "Overloaded"}})
+        yield json.dumps({"error": {"message": "Internal server error"}})
     if say.fault is None:
         yield chunk([{"index": 0, "delta": {}, "finish_reason": say.stop or ("tool_calls" if calls else "stop")}])
         if body.get("stream_options", {}).get("include_usage"):
-            used = {"prompt_tokens": count(body), "completion_tokens": count_text(say.text)}
+            used = {"prompt_tokens": size, "completion_tokens": count_text(say.text)}
             yield chunk([], usage=used | {"total_tokens": sum(used.values())})
         yield "[DONE]"
 

@@ -11,6 +11,10 @@ PLACES = {
         {"name": "Lisbon", "latitude": 38.7, "admin1": "Lisbon", "country": "Portugal", "population": 500_000},
         {"name": "Paris", "latitude": 33.7, "admin1": "Texas", "country": "United States", "population": 25_000},
         {"name": "Paris", "latitude": 48.9, "admin1": "Île-de-France", "country": "France", "population": 2_000_000},
+        *(
+            {"name": "Portland", "latitude": 40 + i, "admin1": state, "country": "United States", "population": 99 - i}
+            for i, state in enumerate(["Oregon", *["Texas"] * 20, "Maine", "Michigan", "Missouri"])
+        ),
     ],
     "zh": [
         {"name": "北京", "latitude": 30.7, "admin1": "重庆市", "country": "中国"},
@@ -39,6 +43,7 @@ class FakeWeather(LoopbackServer):
 
     def _search(self, query):
         found = [place for place in PLACES[query.get("language", "en")] if place["name"] == query["name"]]
+        found = found[: int(query.get("count", 10))]
         return {"generationtime_ms": 0.5} | ({"results": [p | {"longitude": 1.0} for p in found]} if found else {})
 
     def _forecast(self, query):

@@ -85,6 +85,6 @@ class Rig:
         return prompt
 
     def _open(self, home: Path) -> None:
-        settings = load(home=home, anthropic_api_key=KEY, anthropic_base_url=self.api.url, model="claude-sonnet-5-5")
+        settings = load(home=home, anthropic_api_key=KEY, anthropic_base_url=self.api.url, model="claude-sonnet-5-6")
         self.memory = Memory(settings=settings)
         self.agent = Agent(self.memory, budget=self.budget, tools=[fetch])

@@ -30,11 +30,11 @@ def test_trace_shows_each_step_and_holds_no_user_text(api, memory, cli):
     reply = Agent(memory, tools=[echo]).run("About the quetzal")
     steps = json.loads(cli("trace", "--json").stdout)
     assert [(step["name"], step["outcome"], step["request_id"]) for step in steps] == [
-        ("claude-sonnet-5-5", "failed", None),
-        ("claude-sonnet-5-5", "tool_use", "req_0"),
+        ("claude-sonnet-5-6", "failed", None),
+        ("claude-sonnet-5-6", "tool_use", "req_0"),
         ("echo", "ok", "req_0"),
         ("(unknown)", "failed", "req_0"),
-        ("claude-sonnet-5-5", "end_turn", "req_1"),
+        ("claude-sonnet-5-6", "end_turn", "req_1"),
     ]
     last, (cached, whole) = steps[-1], map(count, api.requests[1:])
     assert (last["input_tokens"], last["cache_read_tokens"]) == (whole, cached)

@@ -42,9 +42,9 @@ def test_a_call_that_the_length_limit_cut_is_not_run(compatible, memory):
 
 
 def test_a_session_changes_provider_and_back_with_its_calls(api, compatible, memory):
-    for fake, model, word in [(api, "claude-sonnet-5-5", "one"), *[(compatible, None, w) for w in ("two", "three")]]:
+    for fake, model, word in [(api, "claude-sonnet-5-6", "one"), *[(compatible, None, w) for w in ("two", "three")]]:
         results_of(fake, Agent(memory, tools=[echo], model=model), ("echo", {"text": word}))
-    assert Agent(memory, tools=[echo], model="claude-sonnet-5-5").run("OK").text == "OK."
+    assert Agent(memory, tools=[echo], model="claude-sonnet-5-6").run("OK").text == "OK."
     assert all(
         word in text_in(body) for word in ("one", "three") for body in (api.requests[-1], compatible.requests[-1])
     )

@@ -1,6 +1,8 @@
 """The commands, each in a process of its own."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -55,6 +57,20 @@ def test_the_chat_without_a_key_gives_back_exactly_what_it_was_told(cli, told, a
 def test_an_answer_loses_no_character_to_markdown(cli, api):
     api.script.append(Say("Use List<String>, as 2*3*4 is **24**."))
     assert "Use List<String>, as 2*3*4 is 24." in cli("chat", stdin="thanks\n").stdout
+
+
+def test_piped_chat_is_utf8_whatever_the_locale(cli, memory, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    cli("chat", stdin="\ufeff/remember 我对花生过敏\r\n")
+    assert [fact.text for fact in memory.facts()] == ["我对花生过敏"]
+    command = [sys.executable, "-m", "hitherto", "chat"]
+    done = subprocess.run(command, input="/remember 我喜欢喝茶\n".encode("gbk"), capture_output=True)
+    assert (done.returncode, b"not UTF-8" in done.stderr, len(memory.facts())) == (1, True, 1)
+
+
+def test_a_notice_that_is_also_logged_shows_once(cli, api):
+    api.respond = lambda body: Say("Not JSON.")
+    assert cli("ask", "OK", "--reflect").stderr.count("The critic gave no verdict") == 1
 
 
 def test_a_mistyped_command_is_not_stored(cli, home):

@@ -3,6 +3,8 @@
 import json
 import os
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -27,6 +29,33 @@ def test_a_servers_tools_ask_first_and_then_run(api, home):
         failed = [result_of(api, attended, "notes__fail"), result_of(api, attended, greet)]
     assert [result.is_error for result in failed] == [True, True]
     assert "the notebook is locked" in failed[0].text and "name" in failed[1].text
+
+
+def test_an_argument_keeps_its_odd_name_and_a_result_all_its_parts(api, home):
+    with configured(home, server("notes", SCRIPT)) as memory:
+        agent = full_assistant(memory, approve=yes)
+        [(name, form)] = agent.tools["notes__find"].schema["properties"].items()
+        result = result_of(api, agent, "notes__find", **{name: None})
+    assert {"type": "null"} in form["anyOf"]
+    assert result.text == 'For None\n[resource_link, Boats, notes://boats]\n{"总数": 1}'
+
+
+def test_stop_cancels_a_running_call_on_its_server(api, home, tmp_path):
+    def until(exists):
+        deadline = time.monotonic() + 20
+        while (tmp_path / "running").exists() != exists:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+    api.script.append(Say(calls=[("notes__linger", {"mark": str(tmp_path / "running")})]))
+    with configured(home, server("notes", SCRIPT)) as memory, ThreadPoolExecutor() as pool:
+        agent = full_assistant(memory, approve=yes)
+        turn = pool.submit(agent.run, "OK")
+        until(exists=True)
+        agent.stop()
+        assert turn.result().stop == "stopped"
+        until(exists=False)
+        assert not result_of(api, agent, "notes__identify").is_error
 
 
 def test_a_server_starts_once_and_is_not_given_our_key(api, home):

@@ -76,6 +76,15 @@ def test_a_client_shares_the_memory_with_a_running_chat(api, memory, home, conne
         assert "main" in server.call("forget_memory", id="main", fails=True)
 
 
+def test_blank_arguments_are_absent_and_a_clients_own_are_ignored(memory, connect):
+    with connect() as server:
+        for i, blank in enumerate(["null", "null", "", None]):
+            server.call(
+                "save_memory", value=f"Fact {i}", key=blank, replaces=blank, pinned=blank, wait_for_previous=True
+            )
+    assert [fact.key for fact in memory.facts()] == [None] * 4
+
+
 def test_pins_need_the_flag_and_a_denied_tool_is_gone(memory, home, connect):
     pinned = memory.save("I am allergic to peanuts", key="allergy", pinned=True)
     (home / "config.toml").write_text('[tools.forget_memory]\npolicy = "deny"\n')

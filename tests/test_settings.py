@@ -23,7 +23,7 @@ def test_flags_beat_the_environment_then_the_env_file_then_the_config(home, monk
 def test_the_working_directorys_env_file_is_read_only_on_request(tmp_path, monkeypatch):
     (tmp_path / ".env").write_text("HITHERTO_MODEL=openai:other")
     monkeypatch.chdir(tmp_path)
-    assert (load().model, load(env_file=tmp_path / ".env").model) == ("claude-sonnet-5-5", "openai:other")
+    assert (load().model, load(env_file=tmp_path / ".env").model) == ("claude-sonnet-5-6", "openai:other")
 
 
 def test_files_that_windows_saved_give_the_same_settings(home):

@@ -107,8 +107,8 @@ def test_the_store_and_env_files_are_out_of_reach_inside_an_allowed_folder(api, 
     assert "home" not in listing.text.split("\n", 1)[1] and ".env" not in listing.text
 
 
-def test_without_a_folder_the_error_says_how_to_allow_one(api, memory):
-    assert "--folder" in result_of(api, full_assistant(memory), "read_file", path="a.txt").text
+def test_without_a_folder_no_file_can_be_read(api, memory):
+    assert "no tool read_file" in result_of(api, full_assistant(memory), "read_file", path="a.txt").text
 
 
 def test_a_write_is_shown_as_a_diff_and_keeps_the_mode_and_line_endings(api, folder, memory):
@@ -162,6 +162,15 @@ def test_the_largest_place_of_a_name_is_chosen_unless_a_region_is_given(call, we
     said = [call("get_weather", city=city, date=str(TOMORROW)).text for city in ("北京", "Paris", "Paris, Texas")]
     assert [query["latitude"] for query in weather.forecasts] == ["39.9", "48.9", "33.7"]
     assert said[0].startswith(f"{TOMORROW}, 北京市, 中国:")
+
+
+def test_a_region_is_honoured_however_it_is_written_and_never_guessed(call, weather):
+    weather.daily["weather_code"] = 97
+    for city in ("Portland, Maine", "Portland, ME", "Portland, maine, U.S.A."):
+        assert "Portland, Maine, United States: heavy thunderstorm" in call("get_weather", city=city).text
+    for city in ("Portland, Dorset", "Portland, MI"):
+        assert "Pass one of these: Portland, Oregon" in call("get_weather", city=city).text
+    assert len(weather.forecasts) == 3
 
 
 def test_each_failure_of_the_weather_names_its_cause(call, weather):

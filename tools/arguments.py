@@ -11,10 +11,13 @@ UNPARSED = "unparsed_arguments"  # a logged call's input must be an object, so b
 _FENCED = re.compile(r"```[a-zA-Z]*(.*)```", re.DOTALL)
 
 
+def unfenced(written: str) -> str:
+    fenced = _FENCED.fullmatch(written.strip())
+    return fenced[1] if fenced else written
+
+
 def parse_arguments(written: str) -> dict[str, Any]:
-    text = encodable(written.strip())
-    if fenced := _FENCED.fullmatch(text):
-        text = fenced[1]
+    text = encodable(unfenced(written).strip())
     try:
         arguments = from_json(text or "{}", allow_inf_nan=False)
     except ValueError:

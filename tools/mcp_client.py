@@ -1,23 +1,24 @@
 """The tools of the MCP servers in config.toml. Each server is started once, and runs until the process ends."""
 
 import atexit
-import hashlib
+import json
 import logging
 import os
-import re
 import tempfile
 import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from hitherto.memory.errors import HithertoError
 from hitherto.memory.text import clip, encodable, one_line
-from hitherto.tools.registry import Tool, lean
+from hitherto.tools.registry import Tool
 from hitherto.tools.rules import Server
+from hitherto.tools.schemas import ForeignSchema, legal
+from hitherto.tools.stop import Stop
 
 if TYPE_CHECKING:
     import mcp
@@ -27,6 +28,7 @@ logger = logging.getLogger(__name__)
 
 _connections: dict[tuple[str, str], "_Connection"] = {}
 _starting = threading.Lock()
+_SCOPE = "(scope)"  # no argument that a model is offered has such a name
 
 
 def mcp_tools(servers: Mapping[str, Server]) -> list[Tool]:
@@ -91,21 +93,25 @@ class _Connection:
                 self._listed.set_exception(error)
 
     def _tool(self, client: "mcp.Client", listed: "mcp.types.Tool") -> Tool:
-        def call(**arguments: Any) -> str:
-            result = _portal().call(client.call_tool, listed.name, arguments)
-            parts = [getattr(getattr(part, "resource", part), "text", f"[{part.type}]") for part in result.content]
-            text = "\n".join(parts) or str(result.structured_content or "")
-            if result.is_error:
-                raise HithertoError(text)
-            return text
+        schema = ForeignSchema(listed.input_schema)
 
-        # Providers take only a plain object at a schema's root. The server still checks the arguments in full.
-        schema = {key: value for key, value in listed.input_schema.items() if key not in ("anyOf", "oneOf", "allOf")}
+        def call(**arguments: Any) -> str:
+            stop = arguments.pop(_SCOPE).stop if _SCOPE in arguments else Stop()
+            running = _portal().start_task_soon(client.call_tool, listed.name, schema.restored(arguments))
+            try:
+                result = stop.wait(running)
+            finally:
+                running.cancel()  # the SDK tells the server
+            if result.is_error:
+                raise HithertoError(_text_of(result))
+            return _text_of(result)
+
         return Tool(
-            _legal(f"{self._name}__{listed.name}"),
+            legal(f"{self._name}__{listed.name}"),
             encodable(one_line(listed.description or listed.name)),
-            encodable(lean(schema)) | {"type": "object"},
+            encodable(schema.portable),
             call,
+            scope_parameter=_SCOPE,
             policy=self._server.policy,
             writes=not (listed.annotations and listed.annotations.read_only_hint),
         )
@@ -119,7 +125,24 @@ class _Connection:
         return clip(self._stderr.read().strip().rpartition("\n")[2] or str(error), 300)
 
 
-def _legal(name: str) -> str:
-    """A name that every provider accepts. One that had to change gets a suffix, which keeps it apart from others."""
-    plain = re.sub(r"[^a-zA-Z0-9_-]", "_", name)
-    return name if plain[:64] == name else f"{plain[:59]}_{hashlib.sha256(name.encode()).hexdigest()[:4]}"
+def _text_of(result: "mcp.types.CallToolResult") -> str:
+    """All of a result that is text, with its structured content unless that only repeats the rest."""
+    texts = [_part(getattr(part, "resource", part)) for part in result.content]
+    values = list(map(_parsed, texts))
+    repeats = [None, *values, *({"result": value} for value in (*texts, *values, texts, values))]
+    if result.structured_content not in repeats:
+        texts.append(json.dumps(result.structured_content, ensure_ascii=False))
+    return "\n".join(texts)
+
+
+def _part(part: Any) -> str:
+    if hasattr(part, "text"):
+        return str(part.text)
+    about = (getattr(part, field, None) for field in ("type", "name", "uri", "mime_type", "description"))
+    return f"[{', '.join(map(str, filter(None, about)))}]"
+
+
+def _parsed(text: str) -> object:
+    with suppress(ValueError):
+        return json.loads(text)
+    return text

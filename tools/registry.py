@@ -12,6 +12,7 @@ from pydantic import ConfigDict, Field, PydanticUserError, create_model
 from hitherto.memory.errors import InputError
 from hitherto.memory.text import one_line
 from hitherto.tools.rules import Policy
+from hitherto.tools.schemas import lean
 from hitherto.tools.scope import Scope
 
 Arguments = Mapping[str, Any]
@@ -112,7 +113,10 @@ def tool(
     except PydanticUserError as error:
         raise InputError(f"The tool {name} has an argument whose type cannot be sent as JSON: {error}") from error
 
+    nothing = [(p.name, "null") for p in parameters if p.default is None]  # as some models write null
+
     def validate(arguments: Arguments) -> Arguments:
+        arguments = dict(item for item in arguments.items() if item not in nothing)
         return {field.removeprefix("arg_"): value for field, value in model.model_validate(arguments)}
 
     return Tool(name, one_line(doc.description or name), schema, function, validate, scope, **options)
@@ -120,22 +124,3 @@ def tool(
 
 def _described(meaning: str | None) -> dict[str, Any]:
     return {"description": meaning} if meaning else {}
-
-
-def lean(schema: Any) -> Any:
-    """The schema without what costs tokens and tells the model nothing: titles, and null as an option."""
-    if isinstance(schema, list):
-        return [lean(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    kept = {}
-    for key, value in schema.items():
-        if key in ("properties", "$defs"):
-            kept[key] = {name: lean(inner) for name, inner in value.items()}
-        elif key != "title" and (key, value) not in (("default", None), ("additionalProperties", False)):
-            kept[key] = value if key in ("default", "enum", "const") else lean(value)
-    options = [option for option in kept.get("anyOf", []) if option != {"type": "null"}]
-    if len(options) == 1:
-        del kept["anyOf"]
-        kept |= options[0]
-    return kept

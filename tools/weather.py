@@ -32,6 +32,7 @@ _SKIES = {  # by WMO code
     "heavy snow": (75, 86),
     "showers": (80, 81),
     "thunderstorm": (95, 96, 99),
+    "heavy thunderstorm": (97,),
 }
 _NAME = r"(?:St\. )?[^\W\da-z][\w'’-]*(?: (?:(?:de|da|del|am|upon) )?[^\W\da-z][\w'’-]*)*"
 _HOME_IN_SENTENCE = (
@@ -72,20 +73,36 @@ def home_city(memory: Memory) -> str | None:
 
 def _locate(url: str, city: str) -> dict[str, Any]:
     """The most populous place of that name, within the region that follows a comma. Villages share cities' names."""
-    name, _, region = (part.strip() for part in city.replace("，", ",").partition(","))
+    name, *regions = (part.strip() for part in re.split("[,，]", city))
     chinese = is_chinese(name)
     spellings = [name, name.removesuffix("市") if name.endswith("市") else f"{name}市"] if chinese else [name]
     found: list[dict[str, Any]] = []
     for spelling in spellings:
-        found += _get(url, name=spelling, count=20, language="zh" if chinese else "en").get("results", [])
+        found += _get(url, name=spelling, count=100, language="zh" if chinese else "en").get("results", [])
     if not found:
         raise NotFoundError(f"No place is called {name!r}. Pass the city's name alone, or its English name.")
+    found.sort(key=lambda place: -(place.get("population") or 0))
+    for region in filter(None, regions):
+        if not (within := _within(found, region)):
+            choices = "; ".join(list(dict.fromkeys(map(_label, found)))[:8])
+            raise NotFoundError(f"Cannot tell which {name} is in {region!r}. Pass one of these: {choices}.")
+        found = within
+    return found[0]
 
-    def rank(place: dict[str, Any]) -> tuple[bool, int]:
-        regions = [str(place.get(part)).casefold() for part in ("admin1", "country", "country_code")]
-        return region.casefold() in regions, place.get("population") or 0
 
-    return max(found, key=rank)
+def _within(places: list[dict[str, Any]], region: str) -> list[dict[str, Any]]:
+    """The places in a region that is named in full, or else shortened in a way that fits only one region."""
+    wanted = region.casefold().replace(".", "")
+    wanted = "united states" if wanted in ("us", "usa", "america", "united states of america") else wanted
+    letters = ".*".join(map(re.escape, wanted)) if len(wanted) == 2 else re.escape(wanted)  # TX, UK, Calif, 辽宁
+    matches: dict[str, list[dict[str, Any]]] = {}
+    for place in places:
+        for part in ("admin1", "admin2", "country"):
+            named = str(place.get(part) or "").casefold().replace(".", "")
+            coded = part == "country" and wanted == str(place.get("country_code")).casefold()
+            if named == wanted or coded or (part != "admin2" and re.match(letters, named)):
+                matches.setdefault(named, []).append(place)
+    return matches.get(wanted) or (next(iter(matches.values())) if len(matches) == 1 else [])
 
 
 def _label(place: dict[str, Any]) -> str:

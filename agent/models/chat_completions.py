@@ -4,23 +4,16 @@ import json
 import re
 import secrets
 from collections.abc import Generator, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from hitherto.agent.models import line
-from hitherto.agent.models.model import (
-    Endpoint,
-    ModelError,
-    Request,
-    Response,
-    TooLongError,
-    TransientError,
-    Usage,
-    http_failure,
-)
+from hitherto.agent.models.dialect import Dialect
+from hitherto.agent.models.failures import Failure, OverloadedError
+from hitherto.agent.models.model import Endpoint, Request, Response, TransientError, Usage
 from hitherto.memory.messages import Block, blocks_of, text_of
-from hitherto.tools.arguments import parse_arguments
+from hitherto.tools.arguments import parse_arguments, unfenced
 
 if TYPE_CHECKING:
     import openai
@@ -28,8 +21,10 @@ if TYPE_CHECKING:
 
 PREFIX = "openai:"
 _STOPS = {"length": "max_tokens", "content_filter": "refusal"}
-_TOO_LONG = re.compile(r"context_length_exceeded|exceed_context_size|maximum context length|context size")
+_UNFINISHED = re.compile("abort|error|insufficient")  # in a finish reason
+_FILTERED = re.compile("content_filter|data_inspection_failed|Content Exists Risk")  # Azure, Qwen and DeepSeek
 _BROKE_OFF = "The reply from the model server broke off. Try again."
+_dialects: dict[tuple[str | None, str], Dialect] = {}  # by address and model
 
 
 @lru_cache(maxsize=8)  # a server makes an agent for each turn, and a new client has to load every root certificate
@@ -44,6 +39,7 @@ def _shared_client(api_key: str | None, base_url: str | None, timeout: float) ->
 class ChatCompletions:
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         self.name, self.endpoint = name, endpoint
+        self._place = (endpoint.base_url, name)
 
     @cached_property
     def _client(self) -> "openai.OpenAI":
@@ -55,50 +51,78 @@ class ChatCompletions:
 
         reply = _Reply()
         try:
-            with self._client.chat.completions.create(stream=True, **self._arguments(request)) as chunks:
+            with self._open(request) as chunks:
                 reply.id = chunks.response.headers.get("x-request-id")
                 for chunk in chunks:
-                    if text := reply.add(chunk):
+                    text = reply.add(chunk)
+                    request.progress.usage = reply.usage
+                    if text:
                         yield text
-        except openai.APIStatusError as error:
-            raise self._failure(error, error.status_code, error.response.headers.get("retry-after")) from None
         except (openai.APITimeoutError, httpx2.TimeoutException) as error:
             raise TransientError("The model server did not answer in time. Raise HITHERTO_TIMEOUT.") from error
         except openai.APIConnectionError as error:
             host = self._client.base_url.host
             raise TransientError(f"Cannot reach the model server at {host}. Check OPENAI_BASE_URL.") from error
         except openai.APIError as error:
-            raise self._failure(error, 200, None) from None
+            failure = _failure(error)
+            if failure.status in (200, 400) and _FILTERED.search(str(failure.body)):
+                return Response([], "refusal", reply.usage, reply.id, failure.detail(self))
+            raise failure.error(self, "The model server", "OPENAI_API_KEY") from None  # the SDK's may quote the key
         except (httpx2.TransportError, ValueError) as error:
             raise TransientError(_BROKE_OFF) from error
-        return reply.whole()
+        if reply.reasoning and _dialects[self._place].reasoning == "optional":
+            _dialects[self._place] = replace(_dialects[self._place], reasoning="required")
+        return reply.whole(as_json=bool(request.schema))
 
-    def _arguments(self, request: Request) -> dict[str, Any]:
-        messages = [sent for message in request.messages for sent in _translated(message)]
+    def _open(self, request: Request) -> "openai.Stream[ChatCompletionChunk]":
+        """Send the request, in another dialect if the server complains of this one."""
+        import openai
+
+        tried = [_dialects.get(self._place, Dialect())]
+        while True:
+            arguments = self._arguments(request, tried[-1])
+            try:
+                chunks: openai.Stream[ChatCompletionChunk] = self._client.chat.completions.create(
+                    stream=True, **arguments
+                )
+            except openai.APIStatusError as error:
+                if (dialect := tried[-1].after(_failure(error).complaint, arguments)) in tried:
+                    raise
+                tried.append(dialect)
+            else:
+                _dialects[self._place] = tried[-1]
+                return chunks
+
+    def _arguments(self, request: Request, dialect: Dialect) -> dict[str, Any]:
+        system = {"role": "system", "content": request.system}
+        messages = _alternating([sent for message in request.messages for sent in _translated(message)])
         arguments: dict[str, Any] = {
             "model": self.name.removeprefix(PREFIX),
-            "messages": [{"role": "system", "content": request.system}, *_alternating(messages)],
+            "messages": [system, *(_with_reasoning(message, dialect) for message in messages)],
             "stream_options": {"include_usage": True},
             "extra_body": dict(self.endpoint.options),
         }
         if self.endpoint.max_tokens:  # never by default: some servers refuse a cap that is above their own
-            arguments["max_completion_tokens"] = self.endpoint.max_tokens
-        if request.schema:
+            arguments[dialect.cap] = self.endpoint.max_tokens
+        if request.schema and dialect.json == "json_schema":
             arguments["response_format"] = {
                 "type": "json_schema",
                 "json_schema": {"name": "reply", "schema": request.schema},
             }
+        elif request.schema:
+            system["content"] += f"\nReply with one json object of this schema: {json.dumps(request.schema)}"
+            if dialect.json == "json_object":
+                arguments["response_format"] = {"type": "json_object"}
         if request.tools:
             arguments["tools"] = [_function(tool) for tool in request.tools]
             if request.final:
                 arguments["tool_choice"] = "none"
         return arguments
 
-    def _failure(self, error: "openai.APIError", status: int, retry_after: str | None) -> ModelError:
-        if _TOO_LONG.search(str(error.body)):
-            return TooLongError(f"The request is too long for {self.name}. Lower HITHERTO_BUDGET.")
-        detail = str(error.body.get("message")) if isinstance(error.body, dict) else f"status {status}"
-        return http_failure("The model server", "OPENAI_API_KEY", status, self.endpoint.redact(detail), retry_after)
+
+def _failure(error: "openai.APIError") -> Failure:
+    response = getattr(error, "response", None)
+    return Failure(response.status_code, error.body, response.headers) if response else Failure(200, error.body, {})
 
 
 @dataclass
@@ -120,6 +144,7 @@ class _Reply:
 
     id: str | None = None
     text: str = ""
+    reasoning: str = ""
     calls: list[_Call] = field(default_factory=list)
     open_calls: dict[int, _Call] = field(default_factory=dict)
     finish: str | None = None
@@ -144,15 +169,23 @@ class _Reply:
             if piece.function:
                 call.name = call.name or piece.function.name or ""
                 call.arguments += piece.function.arguments or ""
+        self.reasoning += getattr(delta, "reasoning_content", None) or ""
         text = delta.content or delta.refusal or ""
         self.text += text
         return text
 
-    def whole(self) -> Response:
+    def whole(self, *, as_json: bool) -> Response:
         if self.finish is None:
             raise TransientError(_BROKE_OFF)
-        content = [{"type": "text", "text": self.text}, *(call.block() for call in self.calls)]
-        return Response(content, _STOPS.get(self.finish, "tool_use" if self.calls else "end_turn"), self.usage, self.id)
+        if _UNFINISHED.search(self.finish):
+            raise OverloadedError(f"The model server gave up on its reply ({self.finish}). Try again shortly.")
+        stop = _STOPS.get(self.finish, "tool_use" if self.calls else "end_turn")
+        content: list[Block] = [{"type": "thinking", "thinking": self.reasoning}] if self.reasoning else []
+        content += [{"type": "text", "text": unfenced(self.text) if as_json else self.text}]
+        content += [call.block() for call in self.calls]
+        return Response(
+            content, stop, self.usage, self.id, "the server's content filter" if stop == "refusal" else None
+        )
 
 
 def _function(tool: Mapping[str, Any]) -> dict[str, Any]:
@@ -165,11 +198,23 @@ def _translated(message: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     for result in blocks_of(content, "tool_result"):
         text = "Error: " * result.get("is_error", False) + text_of(result.get("content") or "")
         yield {"role": "tool", "tool_call_id": result["tool_use_id"], "content": text}
-    text = text_of(blocks_of(content, "text"))
+    sent = {"role": message["role"], "content": text_of(blocks_of(content, "text"))}
     if calls := blocks_of(content, "tool_use"):
-        yield {"role": "assistant", "content": text, "tool_calls": [_tool_call(call) for call in calls]}
-    elif text:
-        yield {"role": message["role"], "content": text}
+        sent["tool_calls"] = [_tool_call(call) for call in calls]
+    unsigned = [block for block in blocks_of(content, "thinking") if not block.get("signature")]
+    if reasoning := "".join(block.get("thinking", "") for block in unsigned):
+        sent["reasoning_content"] = reasoning
+    if sent["content"] or calls:
+        yield sent
+
+
+def _with_reasoning(message: dict[str, Any], dialect: Dialect) -> dict[str, Any]:
+    if dialect.reasoning == "refused":
+        return {name: value for name, value in message.items() if name != "reasoning_content"}
+    if dialect.reasoning == "required" and message["role"] == "assistant":
+        # A compaction or another model leaves replies without it. DeepSeek takes a space, but not an empty text.
+        return {"reasoning_content": " "} | message
+    return message
 
 
 def _tool_call(call: Block) -> dict[str, Any]:
@@ -182,7 +227,7 @@ def _alternating(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     merged: list[dict[str, Any]] = []
     for message in messages:
         if merged and merged[-1]["role"] == message["role"] != "tool":
-            merged[-1] = message | {"content": f"{merged[-1]['content']}\n\n{message['content']}"}
+            merged[-1] |= message | {"content": f"{merged[-1]['content']}\n\n{message['content']}"}
         else:
             merged.append(message)
     return merged

@@ -1,21 +1,21 @@
 """Claude, through the anthropic SDK: streamed, with the prompt cached."""
 
-from collections.abc import Generator
+import re
+from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from hitherto.agent.models import line
+from hitherto.agent.models.failures import Failure
 from hitherto.agent.models.model import (
     Endpoint,
     ModelError,
     Request,
     Response,
     StaleThinkingError,
-    TooLongError,
     TransientError,
     Usage,
-    http_failure,
 )
 from hitherto.memory.messages import Block
 from hitherto.tools.arguments import parse_arguments
@@ -26,6 +26,14 @@ if TYPE_CHECKING:
 _BROKE_OFF = "The reply from the Anthropic API broke off. Try again."
 _GROWING = {"text", "thinking", "partial_json"}
 _COUNTS = ("input", "cache_read_input", "cache_creation_input", "output")
+# What Claude says between tool calls comes as thinking, which is empty unless these ask for it. Reasoning stays empty.
+_UPDATES: dict[str, Any] = {
+    "thinking": {"type": "adaptive", "display": "updates"},
+    "extra_headers": {"anthropic-beta": "thinking-display-updates-2026-08-18"},
+}
+_UPDATES_SINCE = {"sonnet": (5, 5), "opus": (5, 5), "fable": (5, 0), "mythos": (5, 1)}
+_VERSION = re.compile(r"claude-([a-z]+)-(\d+)(?:-(\d\d?)\b)?")
+_without_updates: set[tuple[str | None, str]] = set()  # the addresses and models that turned the beta down
 
 
 @lru_cache(maxsize=8)  # a server makes an agent for each turn, and a new client has to load every root certificate
@@ -50,9 +58,10 @@ class Claude:
     def stream(self, request: Request) -> Generator[str, None, Response]:
         import anthropic
 
-        reply = _Reply()
         try:
-            with self._client.messages.create(stream=True, **self._arguments(request)) as events:
+            events, updates = self._open(request)
+            reply = _Reply(updates)
+            with events:
                 reply.id = events.response.headers.get("request-id")
                 for event in events:
                     text = reply.add(event.to_dict(warnings=False))
@@ -70,12 +79,26 @@ class Claude:
             raise TransientError(_BROKE_OFF) from error
         return reply.whole()
 
+    def _open(self, request: Request) -> "tuple[anthropic.Stream[Any], bool]":
+        """The reply's events, and whether their thinking is meant for the user."""
+        import anthropic
+
+        arguments, place = self._arguments(request), (self.endpoint.base_url, self.name)
+        if request.tools and _writes_updates(self.name) and place not in _without_updates:
+            try:
+                return self._client.messages.create(stream=True, **arguments | _UPDATES), True
+            except anthropic.BadRequestError as error:  # a gateway may not know the beta, and a beta may end
+                if not re.search("thinking|display|beta", said := str(error.body)) or "block" in said:
+                    raise
+            _without_updates.add(place)
+        return self._client.messages.create(stream=True, **arguments), False
+
     def _arguments(self, request: Request) -> dict[str, Any]:
         arguments: dict[str, Any] = {
             "model": self.name,
             "max_tokens": self.endpoint.max_tokens or request.max_tokens,
             "system": request.system,
-            "messages": request.messages,
+            "messages": [sent for message in request.messages if (sent := _as_written(message))["content"]],
         }
         if request.schema:  # asked once, so caching it would only add to the price
             arguments["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
@@ -88,24 +111,43 @@ class Claude:
         return arguments
 
     def _failure(self, error: "anthropic.APIStatusError") -> ModelError:
-        inner = error.body.get("error") if isinstance(error.body, dict) else None
-        detail = str(inner.get("message")) if isinstance(inner, dict) else f"status {error.status_code}"
-        detail = self.endpoint.redact(detail)
-        if "prompt is too long" in detail or "exceed_context_size_error" in str(error.body):
-            return TooLongError(f"The request is too long for {self.name}. Lower HITHERTO_BUDGET.")
-        if error.status_code == 400 and "signature" in detail:
-            return StaleThinkingError(f"The Anthropic API rejected the request: {detail}")
-        retry_after = error.response.headers.get("retry-after")
-        return http_failure("The Anthropic API", "ANTHROPIC_API_KEY", error.status_code, detail, retry_after)
+        failure = Failure(error.status_code, error.body, error.response.headers)
+        if "signature" in failure.complaint:
+            return StaleThinkingError(f"The Anthropic API rejected the request: {failure.detail(self)}")
+        return failure.error(self, "The Anthropic API", "ANTHROPIC_API_KEY")
+
+
+def _writes_updates(model: str) -> bool:
+    found = _VERSION.search(model)
+    return bool(
+        found and found[1] in _UPDATES_SINCE and (int(found[2]), int(found[3] or 0)) >= _UPDATES_SINCE[found[1]]
+    )
+
+
+def _as_written(message: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A message without what Claude did not write: another model's thinking, and our copies of its updates."""
+    if isinstance(blocks := message["content"], str):
+        return message
+
+    def foreign(at: int, block: Block) -> bool:
+        if block["type"] == "thinking":
+            return not block.get("signature")
+        before = blocks[at - 1] if 0 < at < len(blocks) - 1 else {}  # a message may not end in thinking
+        return bool(before.get("signature")) and block == {"type": "text", "text": before.get("thinking")}
+
+    return {**message, "content": [block for at, block in enumerate(blocks) if not foreign(at, block)]}
 
 
 @dataclass
 class _Reply:
     """A reply, gathered from its events. The SDK's own gathering would turn broken JSON into plausible arguments."""
 
+    updates: bool
     id: str | None = None
     blocks: dict[int, Block] = field(default_factory=dict)
     stop: str | None = None
+    detail: str | None = None
+    speaking: int | None = None  # the block that last gave text
     usage: dict[str, Any] = field(default_factory=dict)
 
     def add(self, event: dict[str, Any]) -> str:
@@ -115,15 +157,17 @@ class _Reply:
                 self.usage = message.get("usage") or {}
             case {"type": "content_block_start", "index": index, "content_block": block}:
                 self.blocks[index] = block
-                return str(block.get("text", ""))
+                return self._shown(index, block)
             case {"type": "content_block_delta", "index": index, "delta": {"signature": signature}}:
                 self.blocks[index]["signature"] = signature
             case {"type": "content_block_delta", "index": index, "delta": delta}:
                 for name in _GROWING & delta.keys():
                     self.blocks[index][name] = (self.blocks[index].get(name) or "") + delta[name]
-                return str(delta.get("text", ""))
+                return self._shown(index, delta)
             case {"type": "message_delta", "delta": delta}:
                 self.stop = delta.get("stop_reason")
+                details = delta.get("stop_details") or {}
+                self.detail = ": ".join(filter(None, map(details.get, ("category", "explanation")))) or None
                 self.usage |= {name: tokens for name, tokens in (event.get("usage") or {}).items() if tokens}
         return ""
 
@@ -134,12 +178,22 @@ class _Reply:
     def whole(self) -> Response:
         if self.stop is None:
             raise TransientError(_BROKE_OFF)
-        return Response([_sendable(block) for block in self.blocks.values()], self.stop, self.counted(), self.id)
+        return Response(list(self._content()), self.stop, self.counted(), self.id, self.detail)
 
+    def _shown(self, index: int, part: dict[str, Any]) -> str:
+        text: str = part.get("text") or (self.updates and part.get("thinking")) or ""
+        if not text:
+            return ""
+        previous, self.speaking = self.speaking, index
+        return text if previous in (None, index) else f"\n{text}"
 
-def _sendable(block: Block) -> Block:
-    if block["type"] == "text":
-        return {"type": "text", "text": block["text"]}
-    if written := block.pop("partial_json", None):
-        return block | {"input": parse_arguments(written)}
-    return block
+    def _content(self) -> Iterator[Block]:
+        for block in self.blocks.values():
+            if block["type"] == "text":
+                yield {"type": "text", "text": block["text"]}
+            elif written := block.pop("partial_json", None):
+                yield block | {"input": parse_arguments(written)}
+            else:
+                yield block
+            if self.updates and block.get("thinking"):  # thinking is neither searched nor kept for long, but text is
+                yield {"type": "text", "text": block["thinking"]}

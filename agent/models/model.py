@@ -88,15 +88,3 @@ class Model(Protocol):
 
     def stream(self, request: Request) -> Generator[str, None, Response]:
         """Make one attempt: yield the text as it comes, and return the whole reply or raise a `ModelError`."""
-
-
-def http_failure(provider: str, key_name: str, status: int, detail: str, retry_after: str | None) -> ModelError:
-    """The error for a status. 200 means that the failure came inside a stream."""
-    if status in (401, 403):
-        return ModelError(f"{provider} did not accept the API key. Check {key_name}.")
-    if status in (200, 408, 409, 429) or status >= 500:
-        seconds = float(retry_after) if retry_after and retry_after.replace(".", "", 1).isdecimal() else None
-        return TransientError(f"{provider} is busy or failing ({detail}). Try again shortly.", seconds)
-    if status == 404:
-        return ModelError(f"{provider} does not know that model or address ({detail}). Check HITHERTO_MODEL.")
-    return ModelError(f"{provider} rejected the request: {detail}")

@@ -1,14 +1,24 @@
 """What a request cost. A model that is not listed has an unknown price, never a guessed one."""
 
+import re
+
 from hitherto.agent.models.model import Usage
 
 # Dollars for a million tokens in and out, and the share of the input price that a cache read costs.
 PRICES = {
-    "claude-sonnet-5-5": (2.0, 10.0, 0.05),
-    "claude-haiku-5-5": (0.10, 0.50, 0.10),
+    "claude-fable-5-2": (8.0, 40.0, 0.025),
+    "claude-fable-5-1": (10.0, 50.0, 0.025),
+    "claude-fable-5": (10.0, 50.0, 0.10),
+    "claude-opus-5-6": (4.0, 20.0, 0.05),
     "claude-opus-5-5": (4.0, 20.0, 0.05),
+    "claude-opus-5": (5.0, 25.0, 0.10),
+    "claude-sonnet-5-6": (2.0, 10.0, 0.05),
+    "claude-sonnet-5-5": (2.0, 10.0, 0.05),
+    "claude-sonnet-5": (2.0, 10.0, 0.10),
+    "claude-haiku-5-5": (0.10, 0.50, 0.10),
 }
 _CACHE_WRITE = 1.25
+_CLAUDE = re.compile(r"(?:^|[:/.])(claude-.*)")  # a gateway puts a prefix before the id
 
 
 def cost(model: str, usage: Usage) -> float | None:
@@ -23,6 +33,6 @@ def cost(model: str, usage: Usage) -> float | None:
 
 def charged(model: str, usage: Usage) -> float:
     """What counts towards `max_cost`. A Claude model that is not listed counts as the dearest that is."""
-    if (known := cost(model, usage)) is not None:
-        return known
-    return max(cost(listed, usage) or 0 for listed in PRICES) if model.startswith("claude-") else 0
+    if not (claude := _CLAUDE.search(model)):
+        return 0
+    return max(cost(listed, usage) or 0 for listed in ([claude[1]] if claude[1] in PRICES else PRICES))

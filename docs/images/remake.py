@@ -22,7 +22,7 @@ LOOKS = {
 
 def main(folder: Path | None) -> None:
     with tempfile.TemporaryDirectory() as home, FakeAnthropic() as api:
-        settings = load(home=home, anthropic_api_key=KEY, anthropic_base_url=api.url, model="claude-sonnet-5-5")
+        settings = load(home=home, anthropic_api_key=KEY, anthropic_base_url=api.url, model="claude-sonnet-5-6")
         with Memory(settings=settings) as memory:
             sample_store.fill(memory, api)
             with serving(memory) as server, chromium() as browser:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from hitherto.cli import converse, facts, inspect, search, serving, transfer, upkeep, work
-from hitherto.cli.terminal import Options, warn
+from hitherto.cli.terminal import Options, Warnings, warn
 from hitherto.memory.errors import HithertoError
 
 app = typer.Typer(
@@ -31,14 +31,11 @@ def root(
         converse.chat(context, session=session)
 
 
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        warn(record.getMessage())
-
-
 def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # whatever the locale, Chinese must print
-    logging.getLogger("hitherto").addHandler(_Warnings(logging.WARNING))
+    if sys.stdin and not sys.stdin.isatty():  # on Windows a pipe would have the locale's encoding
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape", newline=None)  # type: ignore[union-attr]
+    logging.getLogger("hitherto").addHandler(Warnings(logging.WARNING))
     try:
         app()
     except (HithertoError, OSError) as error:

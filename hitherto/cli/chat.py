@@ -19,9 +19,17 @@ from hitherto.cli.turn_view import TurnView, agent_for, show_plan
 from hitherto.library import Memory
 from hitherto.memory.errors import HithertoError, InputError
 from hitherto.memory.records import plans, todos
-from hitherto.memory.text import clip, one_line
+from hitherto.memory.text import clip, encodable, one_line
 from hitherto.memory.views import overview
 from hitherto.providers import connect
+
+
+def _piped_line() -> str:
+    line = input()
+    if encodable(line) != line:
+        warn("The piped input is not UTF-8 text, so the chat ends here. Convert it first, with iconv for example.")
+        raise SystemExit(1)
+    return line
 
 
 class Chat:
@@ -83,7 +91,7 @@ class Chat:
 
     def _reader(self) -> Callable[[], str]:
         if not sys.stdin.isatty():
-            return input
+            return _piped_line
         keys = KeyBindings()
         keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
         completer = WordCompleter(list(self._commands), sentence=True)

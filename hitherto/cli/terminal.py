@@ -2,11 +2,12 @@
 
 import dataclasses
 import json
+import logging
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import typer
 from rich.console import Console, RenderableType
@@ -54,6 +55,18 @@ def say(text: object = "", style: str | None = None) -> None:
 
 def warn(text: object) -> None:
     err.print(inert(text), style="yellow", soft_wrap=True)
+
+
+class Warnings(logging.Handler):
+    """Prints what is logged. While a turn is shown its notices are held, since they come as its events too."""
+
+    held: ClassVar[list[str] | None] = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if getattr(record, "is_notice", False) and Warnings.held is not None:
+            Warnings.held.append(record.getMessage())
+        else:
+            warn(record.getMessage())
 
 
 def confirm(question: str) -> bool:

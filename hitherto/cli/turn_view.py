@@ -12,7 +12,7 @@ from rich.spinner import Spinner
 from hitherto.agent.events import Event, Notice, Recalled, Reply, Text
 from hitherto.agent.offline import HOW_TO_CONNECT
 from hitherto.assistant import Agent, full_assistant
-from hitherto.cli.terminal import confirm, err, inert, out, warn
+from hitherto.cli.terminal import Warnings, confirm, err, inert, out, warn
 from hitherto.library import Memory
 from hitherto.markdown import parser
 from hitherto.memory.text import clip, one_line
@@ -31,6 +31,8 @@ class TurnView:
         self._text = ""
 
     def show(self, events: Generator[Event, None, None]) -> Reply:
+        held = Warnings.held = []
+        told: set[str] = set()
         try:
             with closing(events):
                 self._draw()
@@ -38,10 +40,15 @@ class TurnView:
                     if isinstance(event, Reply):
                         reply = event
                     else:
+                        told |= {event.message} if isinstance(event, Notice) else set()
                         self._handle(event)
                         self._draw()
         finally:
+            Warnings.held = None
             self.settle()
+            for message in held:
+                if message not in told:  # the turn ended before it could tell
+                    warn(message)
         return reply
 
     def approve(self, call: ToolCall) -> bool:

@@ -1,22 +1,34 @@
-"""The SQLite file: a connection for each thread, transactions that several processes can share, and clear errors."""
+"""The SQLite file: a connection for each thread, transactions that several processes can share, and clear errors.
+
+SQLite up to 3.51.2 can lose commits when a checkpoint races a write (its "WAL-reset bug"). A checkpoint runs inside a
+commit, after SQLite's own write lock is let go, or in `empty_log`. So both hold a lock of ours until they return.
+"""
 
 import json
+import re
 import sqlite3
 import threading
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from hitherto.memory.errors import BusyError, HithertoError, InputError, StoreError
 
 BUSY_SECONDS = 60
 _PRAGMAS = ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL", "temp_store = MEMORY")
+_ONLY_READS = re.compile(
+    r"\s*(SELECT|BEGIN$|COMMIT|PRAGMA (?!wal_checkpoint)|WITH\b(?!.*\b(INSERT|UPDATE|DELETE|REPLACE)\b))", re.DOTALL
+)
 
 
 class _Connection(sqlite3.Connection):
     """A connection that can be weakly referenced, so that it closes when its thread ends."""
+
+    writing: FileLock
 
 
 class Database:
@@ -27,24 +39,26 @@ class Database:
         self._closed = False
 
     @property
-    def connection(self) -> sqlite3.Connection:
+    def connection(self) -> _Connection:
         if self._closed:
             raise StoreError("This Memory is closed. Open a new one.")
         if not hasattr(self._local, "connection"):
             made = sqlite3.connect(
                 self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
             )
+            made.writing = FileLock(self.path.parent / "locks" / "write.lock", thread_local=False)
             made.row_factory = sqlite3.Row
             for pragma in _PRAGMAS:
                 made.execute(f"PRAGMA {pragma}")
             self._local.connection = made
             self._connections.add(made)
-        connection: sqlite3.Connection = self._local.connection
+        connection: _Connection = self._local.connection
         return connection
 
     def rows(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
         try:
-            return self.connection.execute(sql, parameters).fetchall()
+            with nullcontext() if _ONLY_READS.match(sql) else self.alone():
+                return self.connection.execute(sql, parameters).fetchall()
         except sqlite3.DatabaseError as error:
             raise explained(error, self.path) from error
 
@@ -82,6 +96,23 @@ class Database:
         self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, json.dumps(value))
 
     @contextmanager
+    def alone(self, wait: float | None = None) -> Iterator[None]:
+        """Keep every other write and checkpoint out, until the end of the transaction if one is open."""
+        connection = self.connection
+        try:
+            if not connection.writing.is_locked:
+                try:
+                    connection.writing.acquire(BUSY_SECONDS if wait is None else wait, poll_interval=0.005)
+                except Timeout:
+                    raise _busy(self.path) from None
+                except OSError as error:
+                    raise StoreError(f"Cannot write to {self.path.parent}: {error.strerror}.") from error
+            yield
+        finally:
+            if self._closed or not connection.in_transaction:
+                connection.writing.release()
+
+    @contextmanager
     def write(self, *, rehearse: bool = False) -> Iterator[None]:
         """A transaction that takes the write lock first: a deferred one fails when another process got in between."""
         yield from self._transaction("BEGIN IMMEDIATE", "ROLLBACK" if rehearse else "COMMIT")
@@ -116,7 +147,10 @@ class Database:
         """Move the write-ahead log into the file and cut it to nothing. An open reader prevents that, silently."""
         self.run(f"PRAGMA busy_timeout = {int(wait * 1000)}")
         try:
-            return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+            with self.alone(wait):
+                return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        except BusyError:
+            return False
         finally:
             self.run(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
@@ -124,6 +158,7 @@ class Database:
         self._closed = True
         for connection in list(self._connections):
             connection.close()
+            connection.writing.release()
 
     def _transaction(self, begin: str, end: str) -> Iterator[None]:
         if self.connection.in_transaction:
@@ -136,6 +171,7 @@ class Database:
         finally:
             if not self._closed:
                 self.connection.rollback()
+                self.connection.writing.release()
 
 
 ANY = "(SELECT value FROM json_each(?))"  # for `x IN {ANY}`, with `listed(values)` as the parameter
@@ -155,8 +191,12 @@ def explained(error: sqlite3.DatabaseError, path: Path) -> HithertoError:
         case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
             return damaged(path, str(error))
         case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
-            return BusyError(f"The store is busy: another program has held {path} for too long. Try again.")
+            return _busy(path)
     return StoreError(f"Cannot use {path}: {error}.")
+
+
+def _busy(path: Path) -> BusyError:
+    return BusyError(f"The store is busy: another program has held {path} for too long. Try again.")
 
 
 def damaged(path: Path, cause: str) -> StoreError:

@@ -84,7 +84,8 @@ def _put_in_place(staged: Database, live: Path) -> Restored:
             back = sum(
                 staged.value(f"SELECT count(*) FROM {t} WHERE id IN {ANY}", forgotten) for t in ("facts", "messages")
             )
-            staged.connection.backup(db.connection)
+            with db.alone():
+                staged.connection.backup(db.connection)
         return Restored(previous, back)
     copy_database(staged.connection, incoming := automatic_backup(live.parent, "install"))
     damaged = automatic_backup(live.parent, "restore-damaged")

@@ -1,5 +1,6 @@
 """Checks of a store and its indexes. Each says what it found and, for a fault, how to mend it."""
 
+import sqlite3
 from dataclasses import dataclass
 
 from hitherto.memory.erasure import scrub
@@ -43,7 +44,8 @@ def database(db: Database) -> Check:
         fault = _count(db, _BROKEN_RULES) if verdict == "ok" else " ".join(verdict.split())
     except StoreError as error:
         fault = str(error)
-    return Check("database", fault, RESTORE) if fault else Check("database", f"{db.path} is sound")
+    finding = fault or f"{db.path} is sound"
+    return Check("database", f"{finding} (SQLite {sqlite3.sqlite_version})", RESTORE if fault else None)
 
 
 def keywords(db: Database) -> Check:
