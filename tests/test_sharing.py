@@ -94,7 +94,7 @@ def test_a_compaction_that_was_killed_leaves_no_half(memory):
     session = memory.session()
     for i in range(30):
         session.append({"role": "user", "content": f"We decided to order crate {i} of lemons from the market. " * 4})
-    dies("from hitherto.memory import frames\nframes.add = die\nMemory().session().compact(budget=500)")
+    dies("from hitherto.memory.records import frames\nframes.add = die\nMemory().session().compact(budget=500)")
     assert memory.db.value("SELECT count(*) FROM digests") == 0
     assert session.compact(budget=500).folded
 
@@ -110,7 +110,7 @@ def test_a_compaction_that_was_killed_leaves_no_half(memory):
 )
 def test_an_erasure_that_was_killed_is_undone_or_finished_by_the_next_start(home, moment, erased):
     dies(
-        "from hitherto.memory import scrub\nfrom hitherto.memory.storage.database import Database\n"
+        "from hitherto.memory.erasure import scrub\nfrom hitherto.memory.storage.database import Database\n"
         f"m = Memory(); fact = m.save('My locker code is zq7741xk'); {moment} = die; m.forget(fact.id)"
     )
     with Memory(home) as memory:
