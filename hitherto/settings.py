@@ -15,8 +15,7 @@ from typing import Annotated, Any
 
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
 from hitherto.memory.errors import InputError
 from hitherto.tools.faults import faults_in
@@ -41,10 +40,10 @@ Url = Annotated[str, AfterValidator(_http)]
 Key = Annotated[SecretStr, AfterValidator(_key)]
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_ignore_empty=True, enable_decoding=False, extra="forbid", frozen=True
-    )
+class Settings(BaseModel):
+    """Made directly, it takes what is left out from the HITHERTO_ variables. `load` also reads the home folder."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
 
     home: Path
     model: str = "claude-sonnet-5-6"
@@ -75,6 +74,12 @@ class Settings(BaseSettings):
     openai_api_key: Key | None = None
     openai_base_url: Url | None = None
     _env_file: Path | None = None
+
+    def __init__(self, *, _env_file: str | Path | None = None, **values: Any) -> None:
+        variables = (_read_env(Path(_env_file)) if _env_file and Path(_env_file).exists() else {}) | os.environ
+        names = {(PREFIX + name).upper(): name for name in type(self).model_fields}
+        found = {names[key.upper()]: value for key, value in variables.items() if key.upper() in names and value}
+        super().__init__(**found | {name.lower(): value for name, value in values.items()})
 
     @property
     def private_paths(self) -> list[Path]:

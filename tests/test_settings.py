@@ -3,7 +3,7 @@
 import pytest
 
 from hitherto import HithertoError
-from hitherto.settings import load
+from hitherto.settings import Settings, load
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +18,14 @@ def test_flags_beat_the_environment_then_the_env_file_then_the_config(home, monk
     monkeypatch.setenv("HITHERTO_RETRIES", "3")
     settings = load(budget=4)
     assert (settings.budget, settings.retries, settings.max_steps, settings.timeout) == (4, 3, 2, 1)
+
+
+def test_settings_made_directly_take_the_rest_from_the_environment(home, tmp_path, monkeypatch):
+    (tmp_path / ".env").write_text("HITHERTO_RETRIES=2\nHITHERTO_MAX_STEPS=2")
+    for name, value in {"HITHERTO_BUDGET": "3", "hitherto_retries": "5", "HITHERTO_TIMEOUT": ""}.items():
+        monkeypatch.setenv(name, value)
+    made = Settings(budget=4, _env_file=tmp_path / ".env")
+    assert (made.home, made.budget, made.retries, made.max_steps, made.timeout) == (home, 4, 5, 2, 120)
 
 
 def test_the_working_directorys_env_file_is_read_only_on_request(tmp_path, monkeypatch):
