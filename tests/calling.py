@@ -3,6 +3,18 @@
 from hitherto import Memory, ToolResult
 from support.fake_anthropic import Say
 
+SMALL_TALK = "Tell me something about the weather, gardens and the trains that run along the coast. " * 6
+
+
+def echo(text: str) -> str:
+    """Say it back."""
+    return text
+
+
+def chatter(agent, turns):
+    for i in range(turns):
+        agent.run(f"{SMALL_TALK} ({i})")
+
 
 def results_of(api, agent, *calls):
     """One turn in which the model makes these calls at once."""

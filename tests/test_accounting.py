@@ -10,7 +10,7 @@ from hitherto.memory.records import log, trace
 from hitherto.memory.text import is_chinese
 from hitherto.settings import load
 from support.fake_anthropic import Fail, Say, count, text_in
-from tests.test_control import echo
+from tests.calling import echo
 
 CASES = """
 [[case]]

@@ -8,9 +8,7 @@ from hitherto import Agent, HithertoError, Memory, Text
 from hitherto.memory.records import trace
 from support.fake_anthropic import Fail, Say, text_in
 from support.fake_openai import count
-from tests.calling import configured, results_of
-from tests.test_control import echo
-from tests.test_loop import chatter
+from tests.calling import chatter, configured, echo, results_of
 
 
 def test_text_streams_and_parallel_calls_make_a_round_trip(compatible, memory):

@@ -8,12 +8,7 @@ import pytest
 from hitherto import Agent, HithertoError, ToolResult, tool
 from hitherto.assistant import full_assistant
 from support.fake_anthropic import Say, count, last_results, text_in
-from tests.calling import configured, offered, result_of, results_of, yes
-
-
-def echo(text: str) -> str:
-    """Say it back."""
-    return text
+from tests.calling import configured, echo, offered, result_of, results_of, yes
 
 
 def test_calls_run_side_by_side_and_their_results_keep_their_order(api, memory):

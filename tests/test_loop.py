@@ -7,8 +7,7 @@ import pytest
 
 from hitherto import Agent, Compaction, HithertoError, Memory, Notice, Recalled, Reply, Text, ToolCall, ToolResult, tool
 from support.fake_anthropic import Fail, Say, count, last_results, text_in
-
-SMALL_TALK = "Tell me something about the weather, gardens and the trains that run along the coast. " * 6
+from tests.calling import chatter
 
 
 def lookup(city: str, days: int = 1) -> str:
@@ -18,11 +17,6 @@ def lookup(city: str, days: int = 1) -> str:
         city: its name
     """
     return f"{city} is sunny for {days} days"
-
-
-def chatter(agent, turns):
-    for i in range(turns):
-        agent.run(f"{SMALL_TALK} ({i})")
 
 
 def test_a_turn_streams_its_events_and_ends_with_the_reply(api, memory):

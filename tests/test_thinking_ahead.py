@@ -8,8 +8,7 @@ from hitherto import Agent, Notice, tool
 from hitherto.assistant import full_assistant
 from hitherto.memory.records import trace
 from support.fake_anthropic import Fail, Say, count, last_results, text_in
-from tests.calling import configured, offered, result_of, yes
-from tests.test_control import echo
+from tests.calling import configured, echo, offered, result_of, yes
 
 
 def verdict(*faults):
