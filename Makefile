@@ -6,8 +6,9 @@ BIN := .venv/bin
 run: setup
 	@$(BIN)/hitherto $(if $(wildcard .env),--env-file .env) chat
 
+# In the order of their names: by their number of tests, the longest files would start last.
 test: setup
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 # Against the model that your environment names. It is slow, or costs money.
 test-live: setup

@@ -18,11 +18,11 @@ import sys
 import tempfile
 import threading
 import traceback
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
-LIBRARIES = ("anthropic", "openai", "chromadb", "typer", "rich.markdown", "prompt_toolkit", "hitherto.assistant")
+LIBRARIES = ("anthropic", "openai", "chromadb", "mcp", "typer", "rich.markdown", "prompt_toolkit", "hitherto.assistant")
 
 
 @contextmanager
@@ -48,12 +48,14 @@ def _serve(listener):
     from hitherto.memory import tokens
     from hitherto.memory.embedding.embedder import DEFAULT, embedder
 
+    gc.disable()  # all that is loaded here stays
     for name in LIBRARIES:
         import_module(name)
     embedder(DEFAULT).query("warm")
     tokens.has_vocabulary()
     gc.freeze()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    gc.enable()
+    signal.signal(signal.SIGCHLD, _reap)
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         with listener.accept()[0] as line:
             if not os.fork():
@@ -61,6 +63,12 @@ def _serve(listener):
                     _supervise(line)
                 finally:
                     os._exit(0)
+
+
+def _reap(*_):
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
 
 
 def _supervise(line):

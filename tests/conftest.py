@@ -1,6 +1,8 @@
 """Every test gets a home folder of its own, and no SDK can reach anything but loopback."""
 
+import gc
 import os
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -10,6 +12,8 @@ from hypothesis import HealthCheck, settings
 
 from hitherto import Memory
 from hitherto.memory.embedding.encoders import Quantised
+from hitherto.settings import load
+from support import sample_store
 from support.fake_anthropic import KEY, FakeAnthropic
 from support.fake_openai import FakeOpenAI
 from support.fake_weather import FakeWeather
@@ -19,6 +23,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # by default, the collector keeps walking the SDKs and torch
 NOWHERE = "http://127.0.0.1:9"
 _vector_once = cache(Quantised._vector)
 
@@ -76,8 +81,23 @@ def folder(home, tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def sample(home, tmp_path_factory):
+    """The home folder starts as a copy of the sample store, which is built once."""
+    built = tmp_path_factory.getbasetemp() / "sample-store"
+    if not built.exists():
+        with FakeAnthropic() as fake:
+            fresh = tmp_path_factory.mktemp("building")
+            with Memory(settings=load(home=fresh, anthropic_api_key=KEY, anthropic_base_url=fake.url)) as memory:
+                sample_store.fill(memory, fake)
+                memory.semantic.catch_up()
+        assert fake.rejected == []
+        fresh.rename(built)
+    shutil.copytree(built, home)
+
+
+@pytest.fixture
 def memory(home, request):
-    for name in {"api", "compatible", "weather", "folder"}.intersection(request.fixturenames):
+    for name in {"api", "compatible", "weather", "folder", "sample"}.intersection(request.fixturenames):
         request.getfixturevalue(name)  # settings are read when the store opens
     with Memory(home) as opened:
         yield opened

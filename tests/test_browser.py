@@ -34,11 +34,6 @@ def server(browser, api, memory):
 
 
 @pytest.fixture
-def sample(api, memory, server):
-    sample_store.fill(memory, api)
-
-
-@pytest.fixture
 def page(browser, server):
     with browser.new_context(base_url=server.url) as context:
         page, faults = context.new_page(), []

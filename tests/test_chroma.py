@@ -90,12 +90,12 @@ def test_a_damaged_folder_is_reported_changes_no_result_and_is_rebuilt(indexed, 
         assert served_by_chroma(memory) and health.vector_index(memory).ok
 
 
-def test_a_write_that_was_killed_is_never_opened(indexed, home):
+def test_a_write_that_was_killed_is_never_opened(indexed, home, warm):
     shutil.copytree(indexed, home)
     script = "import os, chromadb, hitherto\nwrite = chromadb.Collection.upsert\n"
     script += "chromadb.Collection.upsert = lambda *a, **k: write(*a, **k) or os.kill(os.getpid(), 9)\n"
     script += "m = hitherto.Memory(); m.save('A puppy'); m.recall('dog'); m.semantic.chroma.sync()"
-    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
+    assert subprocess.run([warm / "python", "-c", script]).returncode == -signal.SIGKILL
     with Memory(home) as memory:
         epoch = memory.db.get(chroma_state.STATE)["epoch"]
         assert memory.recall("young dog")[0].text == "A puppy"
@@ -103,7 +103,7 @@ def test_a_write_that_was_killed_is_never_opened(indexed, home):
         assert served_by_chroma(memory) and memory.db.get(chroma_state.STATE)["epoch"] != epoch
 
 
-def test_a_sound_index_is_not_rebuilt_by_restarts_or_other_writers(indexed, home):
+def test_a_sound_index_is_not_rebuilt_by_restarts_or_other_writers(indexed, home, warm):
     shutil.copytree(indexed, home)
     script = (
         "import hitherto, os\nm = hitherto.Memory(); m.save(str(os.getpid())); m.recall('x'); m.semantic.chroma.sync()"
@@ -113,7 +113,7 @@ def test_a_sound_index_is_not_rebuilt_by_restarts_or_other_writers(indexed, home
         for i in range(2):
             memory.save(f"Barge {i}")
             settle(memory)
-            subprocess.run([sys.executable, "-c", script], check=True)
+            subprocess.run([warm / "python", "-c", script], check=True)
             assert served_by_chroma(memory)
         assert memory.db.get(chroma_state.STATE)["epoch"] == epoch
 

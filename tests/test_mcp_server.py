@@ -30,11 +30,11 @@ class Connection:
 
 
 @pytest.fixture
-def connect(tmp_path):
+def connect(tmp_path, warm):
     @contextmanager
-    def connected(*flags, mode="auto"):
-        arguments = ["-X", "importtime", "-m", "hitherto", "mcp", *flags]
-        launch = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+    def connected(*flags, mode="auto", cold=False):
+        program = [sys.executable, "-X", "importtime", "-m", "hitherto"] if cold else [str(warm / "hitherto")]
+        launch = StdioServerParameters(command=program[0], args=[*program[1:], "mcp", *flags], env=dict(os.environ))
         with (tmp_path / "stderr").open("w") as errors, start_blocking_portal() as portal:
             client = Client(stdio_client(launch, errlog=errors), mode=mode, read_timeout_seconds=120)
             with portal.wrap_async_context_manager(client):
@@ -45,7 +45,7 @@ def connect(tmp_path):
 
 
 def test_it_initializes_and_lists_hinted_tools_with_no_model_loaded(connect, tmp_path):
-    with connect(mode="legacy") as server:
+    with connect(mode="legacy", cold=True) as server:
         tools = server.tools()
     assert {name: (t.annotations.read_only_hint, t.annotations.destructive_hint) for name, t in tools.items()} == {
         "save_memory": (False, False),

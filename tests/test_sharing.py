@@ -23,20 +23,24 @@ def die(*args, **kwargs): os.kill(os.getpid(), signal.SIGKILL)
 """
 
 
-def start(script, **options):
-    return subprocess.Popen([sys.executable, "-c", PRELUDE + script], stdout=subprocess.PIPE, text=True, **options)
+def start(script, python=sys.executable, **options):
+    return subprocess.Popen([python, "-c", PRELUDE + script], stdout=subprocess.PIPE, text=True, **options)
 
 
-def dies(script):
-    with start(script) as process:
-        assert process.wait() == -signal.SIGKILL
+@pytest.fixture
+def dies(warm):
+    def run(script):
+        with start(script, warm / "python") as process:
+            assert process.wait() == -signal.SIGKILL
+
+    return run
 
 
-def test_processes_that_open_a_new_store_together_all_write(home):
+def test_processes_that_open_a_new_store_together_all_write(home, warm):
     script = (
         "m = Memory()\nfor i in range(10): m.save(f'{os.getpid()} {i}'); m.save(f'{os.getpid()}-{i}', key='shared')"
     )
-    processes = [start(script) for _ in range(6)]
+    processes = [start(script, warm / "python") for _ in range(6)]
     assert [process.communicate() and process.returncode for process in processes] == [0] * 6
     with Memory(home) as memory:
         assert (len(memory.facts()), len(memory.history("shared"))) == (61, 60)
@@ -76,7 +80,7 @@ def test_killed_writers_lose_nothing_that_they_acknowledged(home):
     assert faults_after(home, acknowledged) == []
 
 
-def test_a_call_whose_process_died_is_closed_as_unknown_and_not_run_again(api, memory):
+def test_a_call_whose_process_died_is_closed_as_unknown_and_not_run_again(api, memory, dies):
     ran = []
 
     def pay() -> str:
@@ -90,7 +94,7 @@ def test_a_call_whose_process_died_is_closed_as_unknown_and_not_run_again(api, m
     assert ran == []
 
 
-def test_a_compaction_that_was_killed_leaves_no_half(memory):
+def test_a_compaction_that_was_killed_leaves_no_half(memory, dies):
     session = memory.session()
     for i in range(30):
         session.append({"role": "user", "content": f"We decided to order crate {i} of lemons from the market. " * 4})
@@ -108,7 +112,7 @@ def test_a_compaction_that_was_killed_leaves_no_half(memory):
         ("Database.empty_log", True),
     ],
 )
-def test_an_erasure_that_was_killed_is_undone_or_finished_by_the_next_start(home, moment, erased):
+def test_an_erasure_that_was_killed_is_undone_or_finished_by_the_next_start(home, moment, erased, dies):
     dies(
         "from hitherto.memory.erasure import scrub\nfrom hitherto.memory.storage.database import Database\n"
         f"m = Memory(); fact = m.save('My locker code is zq7741xk'); {moment} = die; m.forget(fact.id)"
@@ -118,7 +122,7 @@ def test_an_erasure_that_was_killed_is_undone_or_finished_by_the_next_start(home
         assert not scrub.pending(memory.db)
 
 
-def test_a_first_start_that_was_killed_in_mid_migration_is_made_again(home):
+def test_a_first_start_that_was_killed_in_mid_migration_is_made_again(home, dies):
     dies(
         "import sqlite_utils\nrun = sqlite_utils.Database.execute\n"
         "sqlite_utils.Database.execute = lambda db, sql, *a: die() if 'TABLE facts' in sql else run(db, sql, *a)\n"
