@@ -11,9 +11,7 @@ from hitherto.tools.schemas import ForeignSchema
 from hitherto.tools.stop import Stop
 from support import fake_openai
 from support.fake_anthropic import Fail, Say, check_schema, text_in
-from tests.calling import configured, result_of, results_of
-from tests.test_control import echo
-from tests.test_loop import chatter
+from tests.calling import chatter, configured, echo, result_of, results_of
 
 
 @pytest.fixture(autouse=True)
