@@ -180,7 +180,7 @@ def test_chat_says_what_went_wrong_and_can_be_stopped(api, page, memory):
     expect(page.get_by_label("Message")).to_have_value("Not lost")
     api.script.extend([Fail(401), Say(calls=[("save_memory", {"value": "I like tea", "pinned": True})])])
     press(page, "Send")
-    expect(page.get_by_role("alert")).to_contain_text("ANTHROPIC_API_KEY")
+    expect(page.locator("#log")).to_contain_text("ANTHROPIC_API_KEY")  # the alert gives way to the stored reason
     expect(page.locator("#log")).to_contain_text("Not lost")
     say(page, "Pin it")
     expect(page.locator(".approval")).to_be_visible()
