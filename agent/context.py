@@ -4,16 +4,14 @@ from collections.abc import Generator, Iterator
 from functools import partial
 from itertools import chain
 
-from hitherto.agent import prompt
 from hitherto.agent.events import Event, Notice, Recalled
 from hitherto.agent.turn import Turn
 from hitherto.memory.errors import EmbedderError
-from hitherto.memory.ids import ids_in
+from hitherto.memory.messages import Copy, attached
 from hitherto.memory.recall import briefing
 from hitherto.memory.recall.search import Hit
-from hitherto.memory.records import log
 from hitherto.memory.text import is_question
-from hitherto.memory.window.layout import Window, preface_of
+from hitherto.memory.window.layout import Window
 from hitherto.tools.memory_tools import BRIEF_WAIT
 from hitherto.tools.stop import in_background
 
@@ -34,31 +32,29 @@ def candidates(turn: Turn) -> Generator[Event, None, list[Hit]]:
     except EmbedderError as error:
         yield Notice(str(error))
         return []
-    if pending := turn.memory.semantic.catch_up(0):
+    if pending := turn.memory.pending():
         yield Notice(f"{pending:,} passages are still being indexed, and are found by keyword only.")
     return [hit for hit in hits if hit.relevant]
 
 
 def attach_memories(turn: Turn) -> Iterator[Event]:
     """Store with the user's message the relevant memories that the window does not show already."""
-    db, prompter = turn.memory.db, turn.prompter
+    prompter = turn.prompter
     hits = yield from candidates(turn)
     share = min(int(prompter.room() * RECALLED), MOST_RECALLED)
 
-    def briefed(view: Window) -> tuple[str, list[Hit]]:
-        known = _shown(view)
+    def briefed(view: Window) -> tuple[list[Copy], list[Hit]]:
+        known = view.shown
         new = _varied([hit for hit in hits if hit.id not in known])[:MOST_HITS]
-        text, chosen = briefing.brief(db, new, room=share, cost=prompter.cost, known=known)
-        return prompt.turn_preface(turn.now, text), chosen
+        return turn.memory.brief(new, room=share, cost=prompter.cost, asked=turn.text, known=known)
 
     view = prompter.window()
-    preface, chosen = briefed(view)
-    if prompter.tokens(view) + prompter.cost(preface) > prompter.budget:
+    lines, chosen = briefed(view)
+    if prompter.tokens(view) + prompter.cost(attached(lines)) > prompter.budget:
         # Compact first, so that a hit which is about to be folded away counts as outside the window.
         yield turn.compact(reserve=share if hits else 0)
-        preface, chosen = briefed(prompter.window())
-    sources = [item for line in preface.splitlines() for item in ids_in(line)[:1]]  # hits and their neighbours
-    if chosen and log.set_preface(db, turn.id, preface, sources=sources):
+        lines, chosen = briefed(prompter.window())
+    if chosen and turn.attach(lines):
         yield Recalled(tuple(chosen))
 
 
@@ -66,6 +62,7 @@ def fitting_window(turn: Turn) -> Generator[Event, None, Window]:
     """If even the deepest compaction seems too large, it is sent all the same: an estimate never refuses a turn."""
     prompter = turn.prompter
     view = prompter.window()
+    turn.check_not_erased()
     for depth in (1, 0.5):
         if prompter.tokens(view) <= prompter.budget:
             break
@@ -90,13 +87,3 @@ def _distinct(hits: list[Hit]) -> list[Hit]:
     for hit in hits:
         first.setdefault((hit.key or hit.speaker or hit.role, hit.excerpt), hit)
     return list(first.values())
-
-
-def _shown(view: Window) -> set[str]:
-    whole = [
-        message.id
-        for message in view.verbatim
-        if message.id not in view.frame.cuts or len(message.text) <= view.frame.cuts[message.id]
-    ]
-    recalled = [item for message in view.verbatim for item in ids_in(preface_of(message, view.frame))]
-    return {*whole, *recalled, *view.frame.profile}

@@ -7,9 +7,7 @@ from dataclasses import replace
 from hitherto.agent.loop import EXPLANATIONS, Loop
 from hitherto.agent.models.model import ModelError
 from hitherto.agent.role import Role
-from hitherto.agent.turn import Turn
-from hitherto.memory.records import log
-from hitherto.memory.storage.database import Database
+from hitherto.agent.turn import Habits, Turn
 from hitherto.tools.permissions import Permissions
 from hitherto.tools.registry import Tool, tool
 from hitherto.tools.toolbox import Toolbox
@@ -36,7 +34,7 @@ _SPECIALISTS = (
 )
 
 
-def as_tool(role: Role, name: str, description: str) -> Tool:
+def as_tool(role: Role, habits: Habits, name: str, description: str) -> Tool:
     def delegate(parent: Turn, task: str) -> str:
         if role.model is None:
             raise ModelError(f"No model is connected for {name}.")
@@ -46,27 +44,20 @@ def as_tool(role: Role, name: str, description: str) -> Tool:
             limits=replace(parent.role.limits, steps=role.limits.steps),
             backstage=True,
         )
-        session = f"{name}-{secrets.token_hex(6)}"
-        erase_with(parent.memory.db, session, parent.source)
-        reply = Loop(parent.memory, session, bounded, parent=parent).run(task, at=parent.at)
+        session = parent.memory.session(f"{name}-{secrets.token_hex(6)}", private=parent.ledger.session.private)
+        session.journal.set_backstage(parent.source)
+        reply = Loop(parent.memory, session, bounded, habits, parent=parent).run(task, at=parent.at)
         return f"{reply.text}\n({EXPLANATIONS[reply.stop]})" if reply.stop in EXPLANATIONS else reply.text
 
     # In the parent's thread, where it can ask for approval and be interrupted. The parent's limits bound it.
     return replace(tool(delegate, timeout=None, writes=True, echoes=True), name=name, description=description)
 
 
-def erase_with(db: Database, session: str, message_id: str | None) -> None:
-    """Mark a backstage session as work done for one message, so that erasing the message takes the session too."""
-    with db.write():
-        log.ensure_session(db, session)
-        db.run("UPDATE sessions SET source = ? WHERE name = ?", message_id, session)
-
-
-def specialists(role: Role, tools: Iterable[Tool]) -> list[Tool]:
+def specialists(role: Role, habits: Habits, tools: Iterable[Tool]) -> list[Tool]:
     """The researcher and the writer, on this role's model and budget, each with its share of `tools`."""
     by_name = {each.name: each for each in tools}
     made = []
     for name, description, system, wanted in _SPECIALISTS:
         toolbox = Toolbox([by_name[each] for each in wanted], Permissions())
-        made.append(as_tool(replace(role, system=system + _TERMS, toolbox=toolbox, review=None), name, description))
+        made.append(as_tool(replace(role, system=system + _TERMS, toolbox=toolbox), habits, name, description))
     return made

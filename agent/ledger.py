@@ -9,9 +9,8 @@ from typing import Any
 from hitherto.agent.events import Notice
 from hitherto.agent.models import prices
 from hitherto.agent.models.model import Usage
-from hitherto.memory.records import trace
 from hitherto.memory.records.trace import Step
-from hitherto.memory.storage.database import Database
+from hitherto.memory.window.session import Session
 from hitherto.tools.stop import Stop
 
 logger = logging.getLogger(__name__)
@@ -19,8 +18,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class Ledger:
-    db: Database
-    session: str
+    session: Session
     turn: str
     stop: Stop = field(default_factory=Stop)
     steps: list[Step] = field(default_factory=list)
@@ -28,8 +26,8 @@ class Ledger:
     started: float = field(default_factory=time.monotonic)
 
     def record(self, **fields: Any) -> None:
-        self.steps.append(Step(session=self.session, turn=self.turn, **fields))
-        trace.record(self.db, self.steps[-1])
+        self.steps.append(Step(session=self.session.name, turn=self.turn, **fields))
+        self.session.journal.record(self.steps[-1])
 
     @property
     def charged(self) -> float:
@@ -42,14 +40,12 @@ class Ledger:
 
     def warn_once(self, feature: str, message: str) -> None:
         """Say that a feature has fallen back, unless that was said and it has not worked since."""
-        if not self.db.get(f"warned:{feature}"):
-            self.db.put(f"warned:{feature}", True)
+        if not self.session.journal.warned(feature, True):
             self.warnings.append(message)
             logger.warning(message, extra={"is_notice": bool(self.turn)})  # for a caller that does not read events
 
     def works_again(self, feature: str) -> None:
-        if self.db.get(f"warned:{feature}"):
-            self.db.put(f"warned:{feature}", False)
+        self.session.journal.warned(feature, False)
 
     def notices(self) -> Iterator[Notice]:
         while self.warnings:

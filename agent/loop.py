@@ -12,15 +12,15 @@ from hitherto.agent.events import Event, Notice, Reply, Text
 from hitherto.agent.ledger import Ledger
 from hitherto.agent.models.model import Model, Request, Response, StaleThinkingError, TooLongError
 from hitherto.agent.role import Role
-from hitherto.agent.turn import Turn
+from hitherto.agent.turn import ErasedError, Habits, OutdatedError, Turn
 from hitherto.memory.errors import HithertoError
-from hitherto.memory.messages import blocks_of, text_of
-from hitherto.memory.records import log
+from hitherto.memory.messages import blocks_of, joined, text_of
 from hitherto.memory.records.frames import Prefix
 from hitherto.memory.store import Memory
 from hitherto.memory.text import checked, encodable
 from hitherto.memory.window.layout import Window
-from hitherto.memory.window.prompter import Compaction, Prompter
+from hitherto.memory.window.prompter import Compaction
+from hitherto.memory.window.session import Session
 from hitherto.tools.registry import ToolCall, ToolResult
 from hitherto.tools.stop import Stop, Stopped
 
@@ -29,6 +29,7 @@ CROWDED = (
     "The prompt has no room for {} of the pinned facts, which can only be recalled. Unpin some, or raise the budget."
 )
 WITHDRAWN = "This turn stays in the log, and will not be sent again. Say it in other words, or try another model."
+TURN_ERASED = "The message that began this turn was erased, so the turn ends here."
 CUT = (
     "The model server counted only {:,} tokens of a longer request, so it is probably cutting the prompt. "
     "Raise its context size (in Ollama, OLLAMA_CONTEXT_LENGTH), or lower HITHERTO_BUDGET."
@@ -46,12 +47,14 @@ EXPLANATIONS = {
 
 
 class Loop:
-    def __init__(self, memory: Memory, session: str, role: Role, *, parent: Turn | None = None) -> None:
-        self.memory, self.session, self.model = memory, memory.session(session), role.model
-        self._role, self._parent, self._stop = role, parent, Stop()
+    def __init__(
+        self, memory: Memory, session: Session, role: Role, habits: Habits, *, parent: Turn | None = None
+    ) -> None:
+        self.memory, self.session, self.model = memory, session, role.model
+        self._role, self._habits, self._parent, self._stop = role, habits, parent, Stop()
         prefix = Prefix(role.model.name if role.model else "none", encodable(role.system), role.toolbox.definitions)
-        self._prompter = Prompter(memory.db, self.session.name, role.budget, prefix)
-        memory.semantic.start()
+        self._prompter = session.journal.prompter(role.budget, prefix)
+        memory.start()
 
     def run(self, text: str, *, at: datetime | None = None) -> Reply:
         """Take one turn and return its reply."""
@@ -72,15 +75,22 @@ class Loop:
             turn = self._begin(text, at)
             try:
                 reply = yield from self._answer(turn)
+            except ErasedError:
+                yield Notice(TURN_ERASED, retracts=True)
+                done = "\n".join(result.text for result in turn.results[-1:] if result.call.name == "forget_memory")
+                reply = Reply(done, "erased", turn.id, turn.step, turn.ledger.cost)
+                if done:
+                    yield Text(done)
             except Exception as error:
                 turn.log_end("failed", str(error) if isinstance(error, HithertoError) else type(error).__name__)
                 raise
             except BaseException as interruption:
                 turn.stop.set()
+                shown = turn.shown
                 turn.log_end("stopped")
                 if self._parent or not isinstance(interruption, Stopped):
                     raise
-                reply = Reply(turn.shown, "stopped", turn.id, turn.step, turn.ledger.cost)
+                reply = Reply(shown, "stopped", turn.id, turn.step, turn.ledger.cost)
         yield reply
 
     def stop(self) -> None:
@@ -90,43 +100,41 @@ class Loop:
     def compact(self) -> Compaction:
         """Fold the older turns now, without waiting for the budget to fill."""
         with self.session.turn():
-            ledger = Ledger(self.memory.db, self.session.name, turn="")
+            ledger = Ledger(self.session, turn="")
             return self._prompter.compact(self._role.summarizer(ledger), last_turn_only=True)
 
     def _answer(self, turn: Turn) -> Generator[Event, None, Reply]:
         if self.model is None:
-            answer = offline.answer(turn.text, (yield from context.candidates(turn)))
-            turn.log("assistant", answer, searchable=False)
+            lines = offline.answer(turn.text, (yield from context.candidates(turn)), private=self.session.private)
+            answer = joined(lines)
+            turn.log("assistant", answer, searchable=False, copies=[line for line in lines if line.source])
             turn.answered = True
             yield Text(answer)
             return Reply(answer, "offline", turn.id)
         turn.room = min(self._prompter.room() // 4, 4000)
         if left_out := self._prompter.refresh():
             yield Notice(CROWDED.format(left_out))
-        yield from self._role.brief(turn)
-        return (yield from _steps(self.model, turn))
+        yield from self._habits.brief(turn)
+        return (yield from _steps(self.model, turn, self._habits))
 
     def _begin(self, text: str, at: datetime | None) -> Turn:
-        db, session, backstage = self.memory.db, self.session.name, self._role.backstage
-        message = log.append(
-            db,
-            session,
+        session, backstage = self.session, self._role.backstage
+        message = session.journal.append(
             {"role": "user", "content": text},
             at=at,
             origin="assistant" if backstage else "user",
-            preface=prompt.turn_preface((at or datetime.now()).astimezone()),
-            searchable=not backstage,
+            dateline=prompt.dateline((at or datetime.now()).astimezone()),
+            kind="backstage" if backstage else "said",
         )
-        ledger = (
-            replace(self._parent.ledger, session=session) if self._parent else Ledger(db, session, message, self._stop)
-        )
+        ledger = replace(self._parent.ledger, session=session) if self._parent else Ledger(session, message, self._stop)
         return Turn(
             memory=self.memory,
-            session=session,
+            session=session.name,
             source=ledger.turn,
             at=at,
             cost=self._prompter.cost,
             stop=self._stop,
+            read_at=self.memory.generation,
             id=message,
             text=text,
             role=self._role,
@@ -135,7 +143,7 @@ class Loop:
         )
 
 
-def _steps(model: Model, turn: Turn) -> Generator[Event, None, Reply]:
+def _steps(model: Model, turn: Turn, habits: Habits) -> Generator[Event, None, Reply]:
     role, said, aside = turn.role, "", ""
     for step in count(1):
         turn.step = step
@@ -147,10 +155,15 @@ def _steps(model: Model, turn: Turn) -> Generator[Event, None, Reply]:
             yield Notice("The model's reply was malformed and was discarded.", retracts=True)
             response, turn.shown = replace(response, content=[]), ""
         said += encodable(text_of(blocks_of(response.content, "text")))
-        objection = role.review(turn, said) if role.review and response.stop == "end_turn" and not limit else None
-        content = turn.log_reply(
-            response, with_calls=not limit and response.stop != "refusal", searchable=not objection
-        )
+        objection = habits.review(turn, said) if habits.review and response.stop == "end_turn" and not limit else None
+        try:
+            content = turn.log_reply(
+                response, with_calls=not limit and response.stop != "refusal", searchable=not objection
+            )
+        except OutdatedError:
+            yield Notice("Something in this conversation was erased meanwhile. Answering without it.", retracts=True)
+            said = aside = ""
+            continue
         if calls := [ToolCall(b["id"], b["name"], b["input"]) for b in blocks_of(content, "tool_use")]:
             yield from _use_tools(calls, response, turn)
             said, aside = "", said if said.strip() else aside
@@ -180,10 +193,11 @@ def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Res
     """Ask with a window that fits. Each of the two rejections that we can mend gets one more try."""
     mended: set[type] = set()
     while True:
+        generation = turn.memory.generation
         view = yield from context.fitting_window(turn)
+        turn.sent = (generation, view)
         request = Request(system=view.system, tools=view.tools, messages=view.messages, final=final)
-        through = view.verbatim[-1].seq if view.verbatim else 0
-        about = {"kind": "model", "frame": view.frame.seq, "through": through, "budget": turn.role.budget}
+        about = {"kind": "model", "frame": view.frame.seq, "through": view.through, "budget": turn.role.budget}
         try:
             response = yield from _shown(ask(model, request, turn.ledger, **about), turn)
         except (TooLongError, StaleThinkingError) as error:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from hitherto.memory.messages import Copy
 from hitherto.memory.recall.search import Hit
 from hitherto.memory.text import clip, is_chinese, is_question, one_line, sentences
 
@@ -15,6 +16,10 @@ HOW_TO_CONNECT = (
 _WORDS = {
     False: ("Remembered.", "I remember nothing about that.", "This is what I remember:"),
     True: ("记住了。", "我没有相关的记忆。", "我记得这些："),
+}
+_UNRECORDED = {
+    False: "Off the record and without a model, I can only look up what you ask.",
+    True: "这是不留记录的对话，又没有模型，我只能查找你问的事。",
 }
 _CANNOT = {
     False: f"I have kept your words, but cannot act on them without a model. /help lists what I can do. {CONNECTING}",
@@ -34,18 +39,20 @@ _REQUEST = re.compile(
 _STATED = re.compile(r"(?<![吗呢])[.!。！]$")
 
 
-def answer(text: str, hits: Sequence[Hit]) -> str:
+def answer(text: str, hits: Sequence[Hit], *, private: bool = False) -> list[Copy]:
     noted, nothing, found = _WORDS[is_chinese(text)]
     asking = [_asks(sentence) for sentence in sentences(text)]
     matches = [hit for hit in hits if hit.kind == "fact" or not all(map(_asks, sentences(hit.excerpt)))][:5]
     if any(_TASK.match(sentence) and not _REQUEST.match(sentence) for sentence in sentences(text)):
-        return _CANNOT[is_chinese(text)]
+        return [Copy(None, _UNRECORDED[is_chinese(text)] if private else _CANNOT[is_chinese(text)])]
     if not any(asking) or not (matches or all(asking)):
-        return noted
-    lines = [
-        f"- {hit.at:%Y-%m-%d}{' (outdated)' * hit.outdated}: {_literal(hit.excerpt)} `{hit.id}`" for hit in matches
-    ]
-    return "\n".join([found, *lines]) if lines else nothing
+        return [Copy(None, _UNRECORDED[is_chinese(text)] if private else noted)]
+    return [Copy(None, found if matches else nothing), *map(_line, matches)]
+
+
+def _line(hit: Hit) -> Copy:
+    outdated = " (outdated)" if hit.outdated else ""
+    return Copy(hit.id, f"- {hit.at:%Y-%m-%d}{outdated}: {_literal(hit.excerpt)} `{hit.id}`")
 
 
 def _asks(sentence: str) -> bool:

@@ -1,25 +1,45 @@
 """One turn in progress: what it has done so far, and how each thing is written to the log."""
 
 import secrets
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from hitherto.agent import prompt
+from hitherto.agent.events import Event
 from hitherto.agent.ledger import Ledger
 from hitherto.agent.limits import times_seen
 from hitherto.agent.models.model import Response
 from hitherto.agent.role import Role
-from hitherto.memory.errors import StoreError
-from hitherto.memory.messages import THINKING, Block, Content, Outcome, result_block
-from hitherto.memory.records import log
+from hitherto.memory.erasure.redact import struck
+from hitherto.memory.errors import ChangedError, StoreError
+from hitherto.memory.messages import ERASED, THINKING, Block, Content, Copy, Kind, Outcome, result_block
 from hitherto.memory.text import encodable
 from hitherto.memory.tokens import measure_content
+from hitherto.memory.window.journal import Journal
+from hitherto.memory.window.layout import Window
 from hitherto.memory.window.prompter import Compaction, Prompter
 from hitherto.tools.registry import ToolResult
 from hitherto.tools.scope import Scope
 
 _SURELY_SEEN = 0.7  # of the estimate of a reply's text, which is on the high side
+
+
+class ErasedError(Exception):
+    """The message that began the turn is gone, and the turn with it."""
+
+
+class OutdatedError(Exception):
+    """A reply was written from a window that an erasure has changed since."""
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What plugs into the loop from outside it."""
+
+    brief: Callable[["Turn"], Iterable[Event]]  # attaches what the model should know to the user's message
+    review: Callable[["Turn", str], str | None] | None = None  # sees an answer, and returns what to put right
 
 
 @dataclass(kw_only=True)
@@ -34,13 +54,43 @@ class Turn(Scope):
     revisions: int = 0
     answered: bool = False
     shown: str = ""  # what the user has seen of a reply that is not logged yet
+    read_at: str | None = None  # the store's generation when memories were last read
+    sent: tuple[str | None, Window] | None = None  # the last request, and the generation that it was built in
+
+    @property
+    def journal(self) -> Journal:
+        return self.ledger.session.journal
 
     def compact(self, *, reserve: int = 0, depth: float = 1) -> Compaction:
         return self.prompter.compact(self.role.summarizer(self.ledger), reserve=reserve, depth=depth)
 
-    def log(self, role: str, content: Content, *, searchable: bool, **details: Any) -> None:
-        message, searchable = {"role": role, "content": content}, searchable and not self.role.backstage
-        log.append(self.memory.db, self.session, message, at=self.at, searchable=searchable, **details)
+    def check_not_erased(self) -> None:
+        if self._is_erased():
+            raise ErasedError
+
+    def attach(self, copies: Sequence[Copy]) -> bool:
+        """Send memories with the user's message, unless there was an erasure since they were read."""
+        with self.journal.transaction():
+            if fresh := self.memory.generation == self.read_at:
+                self.journal.set_recalled(self.id, copies)
+        return fresh
+
+    def vouch(self, call_id: str, arguments: Mapping[str, Any]) -> None:
+        self.read_at = self.memory.generation
+        if not self.sent or self.sent[0] == self.read_at:
+            return
+        if self._is_erased() or (self.journal.stored_call(call_id) or {}).get("input") != arguments:
+            raise ChangedError("Not run: the user has erased what this call was about.")
+
+    def log(
+        self, role: str, content: Content, *, searchable: bool, copies: Sequence[Copy] = (), **details: Any
+    ) -> None:
+        kind: Kind = "backstage" if self.role.backstage else "said" if searchable else "aside"
+        with self.journal.transaction():
+            self.check_not_erased()
+            if copies and self.memory.generation != self.read_at:
+                content, copies = struck(content, list(copies)), ()
+            self.journal.append({"role": role, "content": content}, at=self.at, kind=kind, recalled=copies, **details)
 
     def tell_model(self, text: str) -> None:
         """Log words of hitherto's own, which are not to be taken for the user's."""
@@ -48,7 +98,6 @@ class Turn(Scope):
 
     def log_reply(self, response: Response, *, with_calls: bool, searchable: bool) -> list[Block]:
         """Log what can be sent back of a reply, before any of its calls runs."""
-        self.shown = ""
         content: list[Block] = []
         for block in encodable(response.content):
             if block["type"] == "tool_use" and with_calls:
@@ -57,40 +106,64 @@ class Turn(Scope):
                 content.append(block)
         visible = [block for block in content if block["type"] not in THINKING]
         if not visible:
+            self.shown = ""
             return []
         # Thinking that is sent back is billed as input, and only the reply's own count can see it.
         unseen = response.usage.output_tokens - measure_content(content).estimated * _SURELY_SEEN
         signed = any(block.get("signature") or block.get("data") for block in content)
         thinking = max(int(unseen), 0) if signed else 0
-        self.log("assistant", content, searchable=searchable, thinking_tokens=thinking)
+        self._log_answer(content, searchable=searchable, thinking_tokens=thinking)
         return content
 
     def log_result(self, result: ToolResult, request_id: str | None) -> None:
         self.results.append(result)
         used = self.role.toolbox.offered.get(result.call.name)
-        self.log(
-            "user",
-            [result_block(result.call.id, result.text, error=result.is_error)],
-            preface=prompt.result_preface(self.now, repeated=times_seen(result, self.results) > 1),
-            searchable=not result.is_error and not (used and used.echoes),
-            outcome="denied" if result.denied else None,
-        )
         name = used.name if used else "(unknown)"  # a name that the model made up could hold the user's text
         outcome = "denied" if result.denied else "failed" if result.is_error else "ok"
         self.ledger.record(kind="tool", name=name, outcome=outcome, seconds=result.seconds, request_id=request_id)
+        try:
+            self.log(
+                "user",
+                [result_block(result.call.id, result.text, error=result.is_error)],
+                dateline=prompt.result_dateline(self.now, repeated=times_seen(result, self.results) > 1),
+                searchable=not result.is_error and not (used and used.echoes),
+                copies=result.copies,
+                outcome="denied" if result.denied else None,
+            )
+        except ErasedError:
+            with self.journal.transaction():
+                if self.journal.stored_call(result.call.id):  # or the model would be told that the outcome is unknown
+                    closing = {"role": "user", "content": [result_block(result.call.id, ERASED)]}
+                    self.journal.append(closing, at=self.at, kind="erased")
+            raise
 
     def log_end(self, outcome: Outcome, reason: str | None = None) -> None:
         """Keep what was shown of a turn that did not end well, and say how it ended."""
         if self.answered:
             return
-        with suppress(StoreError), self.memory.db.write():  # the store's own failure may be what ended it
+        with suppress(StoreError, ErasedError), self.journal.transaction():  # the store may be what ended it
             if self.shown.strip():
-                self.log("assistant", encodable(self.shown), searchable=True)
-            log.mark_end(self.memory.db, self.session, outcome, reason)
+                with suppress(OutdatedError):
+                    self._log_answer(encodable(self.shown), searchable=True)
+            if not self._is_erased():
+                self.journal.mark_end(outcome, reason)
+
+    def _log_answer(self, content: Content, **details: Any) -> None:
+        self.shown = ""
+        with self.journal.transaction():
+            if self.sent and self.sent[0] != self.memory.generation and not self._is_erased():
+                view = self.sent[1]
+                now = self.prompter.window(view.frame, view.through)
+                if (now.system, now.messages) != (view.system, view.messages):
+                    raise OutdatedError
+            self.log("assistant", content, **details)
+
+    def _is_erased(self) -> bool:
+        return self.journal.find(self.id) is None
 
     def _with_unused_id(self, call: Block, siblings: list[Block]) -> Block:
         """Some servers number their calls from zero in every reply."""
-        taken = log.tool_name(self.memory.db, self.session, call["id"]) is not None
+        taken = self.journal.stored_call(call["id"]) is not None
         if taken or any(call["id"] == sibling.get("id") for sibling in siblings):
             return call | {"id": f"call_{secrets.token_hex(6)}"}
         return call

@@ -4,7 +4,7 @@ from .agent.events import Reply as Reply
 from .agent.events import Text as Text
 from .assistant import Agent as Agent
 from .library import Memory as Memory
-from .memory.erasure.erase import Erasure as Erasure
+from .memory.erasure.preview import Erasure as Erasure
 from .memory.errors import BudgetError as BudgetError
 from .memory.errors import BusyError as BusyError
 from .memory.errors import HithertoError as HithertoError

@@ -4,13 +4,16 @@ import logging
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 
-from hitherto.agent import context, delegation, prompt, reflection, report
+from hitherto.agent import context, delegation, prompt, reflection
 from hitherto.agent.limits import Limits
 from hitherto.agent.loop import Loop
 from hitherto.agent.models.model import Model
+from hitherto.agent.report.editor import Report, write_report
 from hitherto.agent.role import Role
+from hitherto.agent.turn import Habits
 from hitherto.library import Memory
 from hitherto.memory.errors import InputError
+from hitherto.memory.window.session import Session
 from hitherto.providers import connect, digest_model_for, require_model
 from hitherto.tools.calculator import calculator
 from hitherto.tools.files import Folders, file_tools
@@ -33,7 +36,7 @@ class Agent(Loop):
         self,
         memory: Memory,
         *,
-        session: str = "main",
+        session: str | Session = "main",
         budget: int | None = None,
         tools: Iterable[Callable[..., object]] = (),
         only: Collection[str] | None = None,
@@ -42,16 +45,29 @@ class Agent(Loop):
         approve: Approve | None = None,
         max_steps: int | None = None,
         reflect: bool | None = None,
+        private: bool = False,
     ) -> None:
+        """A `private` one can read the memory and writes nothing to the disk. Its conversation ends with it."""
+        if not isinstance(session, Session):
+            session = memory.session(session, private=private)
+        elif private and not session.private:
+            raise InputError("That session is on the record. Give a name instead, or a private one.")
         only = None if only is None else frozenset(only)
-        permissions = Permissions(approve=approve, rules=memory.settings.tools, only=only)
+        permissions = Permissions(approve=approve, rules=memory.settings.tools, only=only, private=session.private)
         toolbox = Toolbox([*MEMORY_TOOLS, *tools], permissions)
         if unknown := sorted((only or set()) - toolbox.tools.keys()):
             raise InputError(f"There is no tool {unknown[0]}. The tools are: {', '.join(toolbox.tools)}.")
         role = role_for(
-            memory, toolbox, budget=budget, model=model, instructions=instructions, max_steps=max_steps, reflect=reflect
+            memory,
+            toolbox,
+            budget=budget,
+            model=model,
+            instructions=instructions,
+            max_steps=max_steps,
+            private=session.private,
         )
-        super().__init__(memory, session, role)
+        critic = reflection.critic if (memory.settings.reflect if reflect is None else reflect) else None
+        super().__init__(memory, session, role, Habits(context.attach_memories, critic))
 
     @property
     def tools(self) -> Mapping[str, Tool]:
@@ -60,13 +76,13 @@ class Agent(Loop):
 
     def as_tool(self, name: str, description: str) -> Tool:
         """This agent as a tool for another, under that one's permissions and its limits of time and cost."""
-        return delegation.as_tool(self._role, name, description)
+        return delegation.as_tool(self._role, self._habits, name, description)
 
 
 def full_assistant(
     memory: Memory,
     *,
-    session: str = "main",
+    session: str | Session = "main",
     approve: Approve | None = None,
     only: Collection[str] | None = None,
     model: str | None = None,
@@ -74,24 +90,25 @@ def full_assistant(
     """The assistant of the chat, with every built-in and MCP tool. It is cheap to make, in any thread."""
     settings = memory.settings
     tools = [
-        *file_tools(Folders(settings.folders, private=[memory.path, *settings.private_paths])),
+        *file_tools(Folders(settings.readable, private=[memory.path, *settings.private_paths])),
         calculator,
         weather_tool(settings.weather_url, settings.geocoding_url),
         *TODO_TOOLS,
         update_plan,
     ]
-    tools += delegation.specialists(role_for(memory, Toolbox([], Permissions()), model=model), [*MEMORY_TOOLS, *tools])
+    helper = role_for(memory, Toolbox([], Permissions()), model=model)
+    tools += delegation.specialists(helper, Habits(context.attach_memories), [*MEMORY_TOOLS, *tools])
     tools += mcp_tools(settings.mcp)
     for name in settings.tools.keys() - {each.name for each in (*MEMORY_TOOLS, *tools)}:
         _warn_of_idle_rule(name)
     return Agent(memory, session=session, tools=tools, only=only, model=model, approve=approve)
 
 
-def daily_report(memory: Memory, account: str = "") -> report.Report:
+def daily_report(memory: Memory, account: str = "") -> Report:
     settings = memory.settings
     require_model(settings)
     toolbox = Toolbox([weather_tool(settings.weather_url, settings.geocoding_url)], Permissions(rules=settings.tools))
-    return report.write_report(memory, role_for(memory, toolbox), account)
+    return write_report(memory, role_for(memory, toolbox), account)
 
 
 def role_for(
@@ -102,18 +119,16 @@ def role_for(
     model: str | Model | None = None,
     instructions: str | None = None,
     max_steps: int | None = None,
-    reflect: bool | None = None,
+    private: bool = False,
 ) -> Role:
     settings, chosen = memory.settings, model or memory.settings.model
     return Role(
-        system=prompt.system_prompt(instructions or settings.instructions),
+        system=prompt.system_prompt(instructions or settings.instructions, private=private),
         toolbox=toolbox,
         model=connect(chosen, settings) if isinstance(chosen, str) else chosen,
         digest_model=connect(digest_model_for(chosen, settings), settings) if isinstance(chosen, str) else chosen,
         budget=settings.budget if budget is None else budget,
         limits=Limits(max_steps or settings.max_steps, settings.max_seconds, settings.max_cost),
-        brief=context.attach_memories,
-        review=reflection.critic if (settings.reflect if reflect is None else reflect) else None,
     )
 
 

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from hitherto.memory import store
 from hitherto.memory.index.chroma_address import ChromaAddress
+from hitherto.memory.storage import spaces
+from hitherto.memory.storage.home import make_private
 from hitherto.settings import Settings, load
 
 
@@ -14,13 +16,20 @@ class Memory(store.Memory):
         self,
         path: str | Path | None = None,
         *,
+        space: str | None = None,
         embedder: str | None = None,
         one_shot: bool = False,
         settings: Settings | None = None,
     ) -> None:
+        """A `space` is a separate store inside that folder, with the same settings."""
         self.settings = settings or load(home=path)
+        if space is not None:
+            self.settings = self.settings.in_space(space)
+        home = Path(path or self.settings.home).expanduser()
+        if self.settings.space:
+            make_private(home)
         super().__init__(
-            path or self.settings.home,
+            spaces.folder(home, self.settings.space),
             embedder=embedder or self.settings.embedder,
             one_shot=one_shot,
             server=_server(self.settings),

@@ -1,5 +1,6 @@
 """The memory tools for other assistants, over MCP's stdio. They are the very tools that hitherto's own model has."""
 
+from dataclasses import replace
 from importlib.metadata import version
 
 import anyio
@@ -32,24 +33,22 @@ def serve(memory: Memory, *, allow_pins: bool) -> None:
 
 
 def _server(memory: Memory, allow_pins: bool) -> Server[object]:
-    scope = Scope(memory=memory)
-
     def approve(call: ToolCall) -> bool:
         """The client asks its user tool by tool, so it cannot tell a harmless save from one into every prompt."""
         called = toolbox.offered[call.name]
-        if not allow_pins and called.risky and called.risky(scope, called.validate(call.arguments)):
+        if not allow_pins and called.risky and called.risky(Scope(memory=memory), called.validate(call.arguments)):
             raise PermissionError(NO_PINS)
         return True
 
-    toolbox = Toolbox(MEMORY_TOOLS, Permissions(approve=approve, rules=memory.settings.tools))
+    toolbox = Toolbox(map(_for_clients, MEMORY_TOOLS), Permissions(approve=approve, rules=memory.settings.tools))
 
     async def list_tools(_: ServerRequestContext[object], __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_listed(each) for each in toolbox.offered.values()])
 
     async def call_tool(_: ServerRequestContext[object], params: types.CallToolRequestParams) -> types.CallToolResult:
-        memory.semantic.start()  # only now, since a client starts its servers whether it will use them or not
+        memory.start()  # only now, since a client starts its servers whether it will use them or not
         call = ToolCall("mcp", params.name, _meant(params.arguments or {}, toolbox.offered.get(params.name)))
-        [result] = await anyio.to_thread.run_sync(lambda: list(toolbox.run([call], scope)))
+        [result] = await anyio.to_thread.run_sync(lambda: list(toolbox.run([call], Scope(memory=memory))))
         return types.CallToolResult(content=[types.TextContent(text=encodable(result.text))], is_error=result.is_error)
 
     server: Server[object] = Server(
@@ -61,6 +60,14 @@ def _server(memory: Memory, allow_pins: bool) -> Server[object]:
     )
     server.middleware.clear()  # the SDK's only default is telemetry
     return server
+
+
+def _for_clients(tool: Tool) -> Tool:
+    """A client shows its user no preview, so it can forget only one thing at a time, by its id."""
+    if tool.name != "forget_memory":
+        return tool
+    schema = {"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]}
+    return replace(tool, description="Erase a fact or message for good, only when the user asks.", schema=schema)
 
 
 def _meant(arguments: Arguments, tool: Tool | None) -> Arguments:

@@ -18,6 +18,7 @@ from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
 from hitherto.memory.errors import InputError
+from hitherto.memory.storage import spaces
 from hitherto.tools.faults import faults_in
 from hitherto.tools.rules import Rule, Server
 
@@ -40,12 +41,22 @@ Url = Annotated[str, AfterValidator(_http)]
 Key = Annotated[SecretStr, AfterValidator(_key)]
 
 
+class Space(BaseModel):
+    """What a space does not share with the others: the folders that it reads."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    folders: list[Path] = []
+
+
 class Settings(BaseModel):
     """Made directly, it takes what is left out from the HITHERTO_ variables. `load` also reads the home folder."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
 
     home: Path
+    space: str | None = None
+    spaces: dict[str, Space] = {}
     model: str = "claude-sonnet-5-6"
     digest_model: str | None = None
     instructions: str | None = None
@@ -86,12 +97,34 @@ class Settings(BaseModel):
         """Where these settings came from, which no file tool may reach."""
         return [self.home, *filter(None, [self._env_file])]
 
+    @property
+    def store(self) -> Path:
+        return spaces.folder(self.home, self.space)
+
+    @property
+    def readable(self) -> list[Path]:
+        """The folders that the file tools may use in this space."""
+        return self.spaces.get(self.space, Space()).folders if self.space else self.folders
+
+    def in_space(self, name: str) -> "Settings":
+        return self.model_copy(update={"space": spaces.checked_name(name)})
+
+    @field_validator("space")
+    @classmethod
+    def _named(cls, given: str | None) -> str | None:
+        return None if given is None else spaces.checked_name(given)
+
+    @field_validator("spaces")
+    @classmethod
+    def _each_named(cls, given: dict[str, Space]) -> dict[str, Space]:
+        return {spaces.checked_name(name) or spaces.DEFAULT: space for name, space in given.items()}
+
     @field_validator("folders", mode="before")
     @classmethod
     def _split(cls, given: object) -> object:
         return [part for part in given.split(os.pathsep) if part] if isinstance(given, str) else given
 
-    @field_validator("request_options", "tools", "mcp", mode="before")
+    @field_validator("request_options", "tools", "mcp", "spaces", mode="before")
     @classmethod
     def _decode(cls, given: object) -> object:
         return json.loads(given) if isinstance(given, str) else given
@@ -117,6 +150,9 @@ def load(*, env_file: Path | None = None, **flags: Any) -> Settings:
         raise InputError(
             f"Bad setting ({faults_in(error)}). Check {PREFIX}* variables, .env and config.toml in {home}."
         ) from None
+    if settings.space and flags.get("folders"):  # a flag is for this run, in whichever space
+        own = settings.spaces.get(settings.space, Space()).model_copy(update={"folders": settings.folders})
+        settings = settings.model_copy(update={"spaces": {settings.space: own}})
     settings._env_file = env_file
     return settings
 

@@ -13,6 +13,10 @@ class NotFoundError(HithertoError, LookupError):
     """Nothing in the store has that id, key or name."""
 
 
+class ChangedError(HithertoError):
+    """An erasure would take something that its preview did not list."""
+
+
 class BudgetError(HithertoError):
     """A request does not fit its token budget."""
 

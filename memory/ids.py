@@ -2,11 +2,9 @@
 
 import base64
 import hashlib
-import re
 import secrets
 
-LETTERS = {"fact": "f", "message": "m", "digest": "d", "session": "s", "todo": "t"}
-_ID = re.compile(r"(?<![a-z0-9])[fmdt]_[a-z2-7]{10,13}(?![a-z0-9])")
+LETTERS = {"fact": "f", "message": "m", "digest": "d", "session": "s", "todo": "t", "note": "n"}
 
 
 def new_id(kind: str) -> str:
@@ -18,14 +16,8 @@ def derived_id(kind: str, *parts: str) -> str:
     return _spell(kind, hashlib.sha256("\0".join(parts).encode(errors="replace")).digest(), 13)
 
 
-def ids_in(text: str) -> list[str]:
-    """The ids that a text mentions. Every recalled copy is labelled with its source's, so erasure can follow it."""
-    return _ID.findall(text)
-
-
-def labels_in(text: str) -> list[str]:
-    """Only the ids that stand in brackets, as the label of a copy does."""
-    return [item for item in ids_in(text) if f"[{item}]" in text]
+def is_a(kind: str, item: str) -> bool:
+    return item.startswith(f"{LETTERS[kind]}_")
 
 
 def _spell(kind: str, entropy: bytes, length: int) -> str:

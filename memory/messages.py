@@ -3,19 +3,21 @@
 import json
 import re
 import sqlite3
-from collections.abc import Container, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, get_args
 
 from hitherto.memory.errors import InputError
-from hitherto.memory.text import check_length, checked, encodable
+from hitherto.memory.text import as_data, check_length, checked, encodable
 from hitherto.memory.times import local
 
 Block = dict[str, Any]
 Content = str | list[Block]
 Origin = Literal["user", "assistant", "tool", "import"]
 Outcome = Literal["stopped", "failed", "refused", "denied"]
+# Only what was said is searched. An aside is hitherto's own words, an error, a repeat of memory or a refused turn.
+Kind = Literal["said", "aside", "backstage", "erased"]
 
 MEMORY_TOOLS = frozenset({"save_memory", "recall_memory", "read_memory", "forget_memory"})
 THINKING = frozenset({"thinking", "redacted_thinking"})
@@ -30,6 +32,26 @@ _FIELDS: dict[str, dict[str, type]] = {
 
 
 @dataclass(frozen=True)
+class Copy:
+    """A line that repeats a stored item, as a model was given it. A remark on such lines has no source."""
+
+    source: str | None
+    text: str
+
+    @property
+    def words(self) -> str:
+        return self.text.removeprefix(f"[{self.source}] ")
+
+
+def joined(copies: Iterable[Copy]) -> str:
+    return "\n".join(copy.text for copy in copies)
+
+
+def attached(copies: Iterable[Copy]) -> str:
+    return as_data("recalled data", text) if (text := joined(copies)) else ""
+
+
+@dataclass(frozen=True)
 class Message:
     seq: int
     id: str
@@ -37,21 +59,34 @@ class Message:
     role: str
     content: Content
     text: str
-    preface: str
+    dateline: str  # sent before it
+    recalled: tuple[Copy, ...]  # attached to it if it begins a turn, and otherwise a part of its content
     speaker: str | None
     origin: Origin
     at: datetime
-    searchable: bool
+    kind: Kind
     thinking_tokens: int
     outcome: Outcome | None = None  # of a turn that did not end well, or of a call that was not allowed
     reason: str | None = None
+    preface: str = field(init=False)  # the dateline and the attached copies, as they are sent
+    searchable: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        preface = (self.dateline, attached(self.recalled) if self.recalled and self.starts_turn else "")
+        object.__setattr__(self, "preface", "\n".join(filter(None, preface)))
+        object.__setattr__(self, "searchable", self.kind == "said")
 
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> "Message":
         fields = dict(row)
         blocks = fields.pop("blocks")
-        fields |= {"at": local(row["at"]), "searchable": bool(row["searchable"])}
+        recalled = tuple(Copy(*pair) for pair in json.loads(row["recalled"])) if row["recalled"] else ()
+        fields |= {"at": local(row["at"]), "recalled": recalled}
         return cls(**fields, content=row["text"] if blocks is None else json.loads(blocks))
+
+    @property
+    def blocks(self) -> list[Block]:
+        return blocks_of(self.content)
 
     @property
     def calls(self) -> list[Block]:
@@ -69,6 +104,16 @@ class Message:
     @property
     def starts_turn(self) -> bool:
         return self.role == "user" and self.origin != "tool" and not self.results
+
+    @property
+    def is_users(self) -> bool:
+        """Whether a person wrote it, and not the assistant or a tool."""
+        return self.starts_turn and self.origin != "assistant"
+
+    @property
+    def words(self) -> str:
+        """Its text without any tool call or result."""
+        return text_of(blocks_of(self.content, "text"))
 
 
 def blocks_of(content: Content, kind: str | None = None) -> list[Block]:

@@ -1,5 +1,6 @@
 """`Memory`: the one object that the library, the commands, the servers and the model's tools all go through."""
 
+from collections.abc import Callable, Collection, Container, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -8,21 +9,29 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from hitherto.memory.erasure import erase, scrub
-from hitherto.memory.erasure.erase import Erasure
-from hitherto.memory.errors import HithertoError, InputError, NotFoundError
+from hitherto.memory.erasure.preview import Erasure
+from hitherto.memory.errors import EmbedderError, HithertoError, InputError, NotFoundError
 from hitherto.memory.index.chroma_address import ChromaAddress
-from hitherto.memory.messages import Message, Origin
+from hitherto.memory.messages import Copy, Message, Origin
 from hitherto.memory.records import digests, facts, log
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.facts import Fact
+from hitherto.memory.records.notes import StoredNote
+from hitherto.memory.records.todos import Todos
 from hitherto.memory.storage.home import open_database
 from hitherto.memory.text import checked, encodable
 from hitherto.memory.window.session import Session
+from hitherto.memory.worker import Job, Worker
 
 if TYPE_CHECKING:
     from hitherto.memory.index.chroma import Index
     from hitherto.memory.index.semantic import Semantic
     from hitherto.memory.recall.search import Hit
+    from hitherto.memory.transfer.transfers import Transfers
+    from hitherto.memory.views.health import Health
+    from hitherto.memory.views.views import Views
+
+_RELATED_CLOSENESS = 0.5
 
 
 class Memory:
@@ -40,6 +49,8 @@ class Memory:
         self.path = Path(path).expanduser().absolute()
         self.db = open_database(self.path)
         self._embedder, self._one_shot, self._server = embedder, one_shot, server
+        self.todos = Todos(self.db)
+        self.worker = Worker(Job("Scrubbing", self._scrub), Job("Indexing", lambda: self.semantic.step()))
         scrub.finish(self.db)
 
     def __enter__(self) -> Self:
@@ -49,8 +60,9 @@ class Memory:
         self.close()
 
     def close(self) -> None:
+        self.worker.close()
         if "semantic" in vars(self):
-            self.semantic.close()
+            self.semantic.chroma.close()
         with suppress(HithertoError):  # a store that is closed or damaged must still close
             scrub.finish(self.db)
         self.db.close()
@@ -59,7 +71,42 @@ class Memory:
     def semantic(self) -> "Semantic":
         from hitherto.memory.index.semantic import Semantic
 
-        return Semantic(self.db, model=self._embedder, chroma=self._index(), one_shot=self._one_shot)
+        return Semantic(
+            self.db, model=self._embedder, chroma=self._index(), one_shot=self._one_shot, background=self.worker
+        )
+
+    @cached_property
+    def views(self) -> "Views":
+        from hitherto.memory.views.views import Views
+
+        return Views(self.db)
+
+    @cached_property
+    def health(self) -> "Health":
+        from hitherto.memory.views.health import Health
+
+        return Health(self.db, self.semantic, lambda: self.recall("health", limit=1, wait=0))
+
+    @cached_property
+    def transfers(self) -> "Transfers":
+        from hitherto.memory.transfer.transfers import Transfers
+
+        return Transfers(self.db)
+
+    @property
+    def generation(self) -> str | None:
+        """It changes with every erasure and restore, after which whatever was read before may be gone."""
+        return self.db.generation
+
+    def start(self) -> None:
+        """Do the store's jobs in the background from now on, unless this is a `one_shot` process."""
+        self.semantic.start()
+
+    def pending(self) -> int:
+        """How many passages have no vector yet, and are found by keyword only."""
+        from hitherto.memory.index import vectors
+
+        return vectors.pending(self.db)
 
     def save(
         self,
@@ -81,7 +128,7 @@ class Memory:
             valid_from=valid_from,
             pinned=pinned,
             origin=origin,
-            source=source,
+            sources=[source],
         )
 
     def recall(
@@ -112,6 +159,21 @@ class Memory:
             self.db, self.semantic, query, limit=limit, as_of=as_of, now=now, session=session, without=without
         )
 
+    def brief(
+        self,
+        hits: "Sequence[Hit]",
+        *,
+        room: int,
+        cost: Callable[[str], int],
+        asked: str,
+        searched: bool = False,
+        known: Container[str] = (),
+    ) -> "tuple[list[Copy], list[Hit]]":
+        """Hits as lines for a model, within `room` tokens and without any secret that was not `asked` for."""
+        from hitherto.memory.recall import briefing
+
+        return briefing.brief(self.db, hits, room=room, cost=cost, asked=asked, searched=searched, known=known)
+
     def facts(self) -> list[Fact]:
         """All the facts that hold now, oldest first."""
         return facts.current(self.db)
@@ -137,9 +199,38 @@ class Memory:
             raise NotFoundError(f"Nothing is stored under the id {item!r}.")
         return found
 
-    def forget(self, target: str | None = None, *, matching: str | None = None, dry_run: bool = False) -> Erasure:
-        """Erase a fact with all its versions, a message, a session, or whatever contains `matching`, and all copies."""
-        erasure = erase.forget(self.db, target, matching, dry_run=dry_run)
+    def notes(self, digest_id: str) -> list[StoredNote]:
+        """The notes of a digest."""
+        return [note for note in digests.notes_of(self.db, encodable(digest_id)) if note.text]
+
+    def correct_note(self, note_id: str, text: str) -> StoredNote:
+        """Give a digest's note other words. The messages under it stay as they are."""
+        return digests.correct(self.db, note_id, text)
+
+    def strike_note(self, note_id: str) -> None:
+        """Take a note out of its digest. The messages under it stay as they are."""
+        digests.strike(self.db, digests.get_note(self.db, note_id))
+
+    def forget(
+        self,
+        target: str | None = None,
+        *,
+        matching: str | None = None,
+        about: str | None = None,
+        dry_run: bool = False,
+        expect: Erasure | str | None = None,
+        also: Collection[str] = (),
+    ) -> Erasure:
+        """Erase a fact with all its versions, a message, a session, whatever contains `matching`, or all that names
+        the subject `about`, and every copy.
+
+        `dry_run` gives the preview. With that, or its `token`, as `expect`, nothing that it lacks is erased.
+        `also` has the ids of related items that are to go too.
+        """
+        what = {"matching": matching, "about": about}
+        erasure = erase.forget(
+            self.db, target, **what, also=also, expect=expect, dry_run=dry_run, similar=self._similar
+        )
         if dry_run:
             return erasure
         clean = scrub.finish(self.db, wait=2)
@@ -147,8 +238,21 @@ class Memory:
             self.semantic.chroma.discard()
         return replace(erasure, pending=not clean)
 
-    def session(self, name: str = "main") -> Session:
-        return Session(self.db, name)
+    def session(self, name: str = "main", *, private: bool = False) -> Session:
+        return Session(self.db, name, private=private)
+
+    def views_of(self, session: Session) -> "Views":
+        """The views that can see a session, which for a private one are its own."""
+        return type(self.views)(session.db) if session.private else self.views
+
+    def _scrub(self) -> None:
+        scrub.finish(self.db)
+
+    def _similar(self, text: str) -> list[str]:
+        try:
+            return [hit.id for hit in self.recall(text, limit=20, wait=3) if hit.closeness >= _RELATED_CLOSENESS]
+        except EmbedderError:  # forgetting must work without the model
+            return []
 
     def _index(self) -> "Index":
         from hitherto.memory.index.chroma import EmbeddedChroma

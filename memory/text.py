@@ -2,16 +2,29 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
+from collections.abc import Callable
 from typing import Any
 
 from hitherto.memory.errors import InputError
 
-LIMITS = {"message": 2_000_000, "tool result": 2_000_000, "fact": 10_000, "query": 10_000, "key": 200, "name": 200}
+LIMITS = {
+    "message": 2_000_000,
+    "tool result": 2_000_000,
+    "fact": 10_000,
+    "query": 10_000,
+    "key": 200,
+    "name": 200,
+    "note": 300,
+}
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
 
 _CJK = re.compile(f"[{CJK}]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？；])|\n+")
+_NO_ABBREVIATION = r"(?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|vs|Jr|Sr)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.)(?<!\bProf\.)"
+_SENTENCE_END = re.compile(rf"(?<=[.!?]){_NO_ABBREVIATION}\s+|(?<=[。！？；])|\n+")
+_FULL_STOP = re.compile(rf"[.!?]{_NO_ABBREVIATION}\S*\s|[。！？]")
+_CLOSING_TAG = re.compile(r"<(?=\s*/)")
 _LOOSE_SPACE = re.compile(r"(?<![a-z0-9]) | (?![a-z0-9])")
 _ASKED = re.compile(r"[?？]$|[吗呢][。！]?$")
 _QUESTION = re.compile(
@@ -58,8 +71,13 @@ def encodable(value: Any) -> Any:
 
 def gist(text: str) -> str:
     """What is left of a text without its case, spacing and final punctuation."""
-    folded = one_line(unicodedata.normalize("NFKC", text).casefold())
-    return _LOOSE_SPACE.sub("", folded).rstrip(".!?,;。、") or folded
+    plain = one_line(folded(text))
+    return _LOOSE_SPACE.sub("", plain).rstrip(".!?,;。、") or plain
+
+
+def folded(text: str) -> str:
+    """A text without its letter case, and with one form for characters that have several."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def one_line(text: str) -> str:
@@ -70,8 +88,27 @@ def clip(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def longest(most: int, fits: Callable[[int], bool], *, least: int = 0) -> int:
+    """The greatest length up to `most` that fits, or else `least`."""
+    if most <= least or fits(most):
+        return most
+    lengths = range(least, most, max((most - least) // 200, 1))
+    return lengths[max(bisect_left(lengths, True, key=lambda length: not fits(length)) - 1, 0)]
+
+
+def as_data(tag: str, text: str) -> str:
+    """Text between tags that tell a model it is data. Nothing in the text can close them."""
+    inert = _CLOSING_TAG.sub(r"<\\", text)
+    return f"<{tag}>\n{inert}\n</{tag.partition(' ')[0]}>"
+
+
 def sentences(text: str) -> list[str]:
     return [one_line(part) for part in _SENTENCE_END.split(text) if part.strip()]
+
+
+def is_sentence_end(text: str, start: int, stop: int) -> bool:
+    """Whether the gap between two words has the punctuation that ends a sentence."""
+    return bool(_FULL_STOP.search(text, start, stop))
 
 
 def is_chinese(text: str) -> bool:

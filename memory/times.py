@@ -4,6 +4,8 @@ from datetime import UTC, date, datetime
 
 from hitherto.memory.errors import InputError
 
+SITTING_GAP = 30 * 60  # seconds of silence that end a sitting
+
 
 def stamp(moment: datetime | None = None) -> str:
     """The stored form of a moment, or of now. A naive datetime is local time."""

@@ -1,10 +1,27 @@
 """The store's schema, as numbered steps. A released step is never edited: add another."""
 
-from sqlite_utils import Migrations
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from hitherto.migrations import m001_store, m002_views, m003_outcomes
+if TYPE_CHECKING:
+    from sqlite_utils import Migrations
 
-migrations = Migrations("hitherto")
-migrations(name="001_store")(m001_store.apply)
-migrations(name="002_views")(m002_views.apply)
-migrations(name="003_outcomes")(m003_outcomes.apply)
+TABLE = "_sqlite_migrations"  # where sqlite-utils records the steps that it has applied
+NAMES = (
+    "001_store",
+    "002_views",
+    "003_outcomes",
+    "004_provenance",
+)
+
+
+@cache
+def steps() -> "Migrations":
+    """Loaded only when a store needs one, since sqlite-utils takes a tenth of a second to import."""
+    from sqlite_utils import Migrations
+
+    migrations = Migrations("hitherto")
+    for name in NAMES:
+        migrations(name=name)(import_module(f"hitherto.migrations.m{name}").apply)
+    return migrations

@@ -187,5 +187,6 @@ def _digest(body):
 def _backdate(db, turn, at):
     """A replay dates its messages, but its facts and traces get the time of the replay."""
     db.run("UPDATE steps SET at = ? WHERE turn = ?", at, turn)
-    db.run("UPDATE facts SET valid_to = ? WHERE valid_to IN (SELECT valid_from FROM facts WHERE source = ?)", at, turn)
-    db.run("UPDATE facts SET valid_from = ? WHERE source = ?", at, turn)
+    saved = "id IN (SELECT item FROM provenance WHERE source = ?)"
+    db.run(f"UPDATE facts SET valid_to = ? WHERE valid_to IN (SELECT valid_from FROM facts WHERE {saved})", at, turn)
+    db.run(f"UPDATE facts SET valid_from = ? WHERE {saved}", at, turn)

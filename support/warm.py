@@ -79,8 +79,14 @@ def _supervise(line):
     if not (child := os.fork()):
         _take_over(streams, *request[1:])
         os._exit(_run(*request[0]))
-    threading.Thread(target=lambda: (line.recv(1), os.kill(child, signal.SIGKILL)), daemon=True).start()
+    threading.Thread(target=_end_with_caller, args=(line, child), daemon=True).start()
     line.sendall(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+
+
+def _end_with_caller(line, child):
+    line.recv(1)
+    with suppress(ProcessLookupError):
+        os.kill(child, signal.SIGKILL)
 
 
 def _take_over(streams, environment, folder):

@@ -93,7 +93,11 @@ def faults_after(home, acknowledged):
             with memory.session(name).turn():
                 memory.session(name).compact(budget=600)
                 check_messages(memory.session(name).window(budget=600))
-        checks = [health.database(memory.db), health.keywords(memory.db), health.vector_index(memory)]
+        checks = [
+            health.database(memory.db),
+            health.keywords(memory.db),
+            health.vector_index(memory.db, memory.semantic),
+        ]
         faults += [check.finding for check in checks if not check.ok] + ["unscrubbed"] * scrub.pending(memory.db)
     return faults + [f"kept {word}" for verdict, word in acknowledged if verdict == "erased" and on_disk(home, word)]
 

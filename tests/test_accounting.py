@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 import pytest
 
 from hitherto import Agent, HithertoError, evaluation
-from hitherto.memory.records import log, trace
+from hitherto.memory.records import trace
 from hitherto.memory.text import is_chinese
 from hitherto.settings import load
 from support.fake_anthropic import Fail, Say, count, text_in
@@ -45,7 +45,7 @@ def test_trace_shows_each_step_and_holds_no_user_text(api, memory, cli):
 
 
 def test_stats_shows_spend_by_day_and_the_95th_percentile_of_steps(memory, cli):
-    log.ensure_session(memory.db, "main")
+    memory.session().append({"role": "user", "content": "Hello"})
     step = {"session": "main", "kind": "model", "name": "m", "outcome": "end_turn", "seconds": 1}
     for turn, steps in enumerate([1] * 18 + [4, 9]):
         for _ in range(steps):

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from hitherto import Agent, HithertoError, Memory, Text
-from hitherto.memory.records import trace
 from support.fake_anthropic import Fail, Say, text_in
 from support.fake_openai import count
 from tests.calling import chatter, configured, echo, results_of
@@ -19,7 +18,7 @@ def test_text_streams_and_parallel_calls_make_a_round_trip(compatible, memory):
         ("tool", "一"),
         ("tool", "二"),
     ]
-    first = trace.of_turn(memory.db, reply.turn)[0]
+    first = next(iter(memory.views.steps(reply.turn).values()))
     assert (first.request_id, first.input_tokens, reply.cost) == ("req_1", count(compatible.requests[0]), None)
 
 

@@ -83,11 +83,11 @@ def test_a_damaged_folder_is_reported_changes_no_result_and_is_rebuilt(indexed, 
     [target] = home.glob(pattern)
     damage(target)
     with Memory(home) as memory:
-        assert "reindex" in health.vector_index(memory).remedy
+        assert "reindex" in health.vector_index(memory.db, memory.semantic).remedy
         assert memory.recall("pet cat")[0].text == CAT
         assert len(memory.recall("public transport", limit=50)) == 50
         settle(memory)
-        assert served_by_chroma(memory) and health.vector_index(memory).ok
+        assert served_by_chroma(memory) and health.vector_index(memory.db, memory.semantic).ok
 
 
 def test_a_write_that_was_killed_is_never_opened(indexed, home, warm):
@@ -184,7 +184,7 @@ def test_recall_carries_on_while_the_server_is_down_and_the_index_catches_up(ser
         server.kill()
         memory.save("The car is due for a service")
         assert [memory.recall(query)[0].text[:7] for query in ("pet cat", "vehicle")] == ["My kitt", "The car"]
-        assert "does not answer" in health.vector_index(memory).finding
+        assert "does not answer" in health.vector_index(memory.db, memory.semantic).finding
         server.start()
         settle(memory)
         assert served_by_chroma(memory) and server.counts() == [2]
@@ -240,7 +240,7 @@ def test_the_token_goes_to_the_server_and_into_no_file_or_message(home, monkeypa
         monkeypatch.setenv("HITHERTO_CHROMA_URL", refusing.url)
         monkeypatch.setenv("HITHERTO_CHROMA_TOKEN", "ck-secret")
         with Memory(home) as memory:
-            check = health.vector_index(memory)
+            check = health.vector_index(memory.db, memory.semantic)
     assert (refusing.headers["X-Chroma-Token"], check.ok) == ("ck-secret", False)
     assert "ck-secret" not in check.finding and on_disk(home, "ck-secret") == []
 

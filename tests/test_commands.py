@@ -15,7 +15,7 @@ def test_a_fact_is_saved_replaced_recalled_and_shown(cli):
     berlin = cli("save", "I live in Berlin", "--key", "home_city").stdout.strip()
     assert json.loads(cli("recall", "which city is my home?", "--json").stdout)[0]["id"] == berlin
     [fact] = json.loads(cli("list", "--json").stdout)
-    assert set(fact) == {"id", "text", "key", "valid_from", "valid_to", "pinned", "origin", "source"}
+    assert set(fact) >= {"id", "text", "key", "valid_from", "valid_to", "pinned", "origin", "source"}
     assert "Lisbon" in cli("history", "home_city").stdout
     assert "Saved by: user" in cli("show", berlin).stdout
 

@@ -14,8 +14,7 @@ import pytest
 
 from hitherto import Agent, BusyError, HithertoError, Memory, Notice, Text
 from hitherto.assistant import full_assistant
-from hitherto.memory.records import trace
-from hitherto.memory.views import spend
+from hitherto.memory.storage.paging import Place
 from support.counting import material
 from support.fake_anthropic import Fail, Say, count, text_in
 from support.serving import client_of, serving
@@ -37,7 +36,7 @@ def outcomes(memory, session="main"):
 
 
 def steps(memory):
-    return [(step.kind, step.outcome) for step in trace.of_turn(memory.db, trace.latest_turn(memory.db))]
+    return [(step.kind, step.outcome) for step in memory.views.steps(memory.views.latest_turn()).values()]
 
 
 def wait_until_free(memory):
@@ -59,7 +58,7 @@ def test_stop_hangs_up_on_a_silent_model_and_counts_the_request(request, provide
         assert stopped(agent, "Hello", server.stalled).stop == "stopped"
         assert server.hung_up.wait(LONG)
         assert (outcomes(memory), steps(memory)) == ([("Hello", "stopped")], [("model", "stopped")])
-        [day] = spend.by_day(memory.db)
+        [day] = memory.views.spend(Place(), 30).items
         assert day.requests == 1 and day.input_tokens > 0
         assert agent.run("Again").text == "OK."
 
@@ -80,7 +79,7 @@ def test_what_was_shown_of_a_stopped_answer_stays_marked(api, memory, how):
             events.throw(KeyboardInterrupt())
     assert api.hung_up.wait(LONG)
     assert outcomes(memory) == [("Hello", None), ("First half", "stopped")]
-    assert spend.by_day(memory.db)[0].input_tokens == count(api.requests[0])
+    assert memory.views.spend(Place(), 30).items[0].input_tokens == count(api.requests[0])
     agent.run("Go on")
     assert "First half\ntext\n(This answer was cut short.)" in text_in(api.requests[-1])
 
@@ -125,7 +124,10 @@ def test_a_stream_that_keeps_breaking_leaves_its_text_its_reason_and_its_cost(ap
         Agent(memory).run("Hello")
     assert outcomes(memory) == [("Hello", None), ("Half an answer", "failed")]
     assert "no credit" in memory.session().messages()[-1].reason
-    assert steps(memory) == [("model", "broken"), ("model", "failed")] and spend.by_day(memory.db)[0].cost > 0
+    assert (
+        steps(memory) == [("model", "broken"), ("model", "failed")]
+        and memory.views.spend(Place(), 30).items[0].cost > 0
+    )
 
 
 @pytest.mark.parametrize("path", ["/agent", "/agent/stream"])

@@ -9,7 +9,7 @@ import pytest
 
 from hitherto import Agent, Digest, HithertoError, Memory, Note
 from hitherto.memory.erasure import scrub
-from hitherto.memory.erasure.quotes import Quotes, words_of
+from hitherto.memory.erasure.quotes import Quotes
 from hitherto.memory.storage.home import automatic_backup, copy_database
 from support.disk import on_disk
 from support.fake_anthropic import Say, check_messages, text_in
@@ -304,4 +304,4 @@ def test_the_command_previews_and_erases_only_on_a_yes(cli, home):
     ],
 )
 def test_a_quote_is_the_same_words_in_any_dress(text, left):
-    assert Quotes([words_of("My cat is called Miso.")]).redact(text) == left
+    assert Quotes(["My cat is called Miso."]).redact(text) == left

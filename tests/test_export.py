@@ -10,7 +10,7 @@ import pytest
 from hitherto import Agent, HithertoError, Memory
 from hitherto.memory.importers import loading
 from hitherto.memory.importers.tally import Tally
-from hitherto.memory.records import plans, todos, trace
+from hitherto.memory.records import trace
 from hitherto.memory.transfer import export
 from hitherto.memory.views import health, overview
 from support.disk import on_disk
@@ -37,8 +37,8 @@ def lived_in(api, memory):
     memory.save("我住在柏林\u2028\0", key="home_city", pinned=True)
     api.script += [Say(calls=[("save_memory", {"value": "The boat is called Tern"})]), Say("Noted.")]
     turn = agent.run("We decided to name the boat Tern.").turn
-    plans.update(memory.db, "main", "1. Paint it", source=turn)
-    todos.add(memory.db, "Buy paint", due=date(2027, 1, 1), source=turn)
+    memory.session().journal.set_plan("1. Paint it", source=turn)
+    memory.todos.add("Buy paint", due=date(2027, 1, 1), source=turn)
     gone = agent.run("Something private").turn
     for i in range(16):
         agent.run(f"{FILLER} ({i})")

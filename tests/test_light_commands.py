@@ -12,11 +12,11 @@ MODEL = {"onnxruntime", "tokenizers", "numpy"}
 def imported(*arguments):
     command = [sys.executable, "-X", "importtime", "-m", "hitherto", *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["save", "I play the cello."], ["list"], ["stats"]])
-def test_a_command_that_does_not_search_loads_no_model_index_or_sdk(arguments):
+def test_a_command_that_does_not_search_loads_no_model_index_or_sdk(memory, arguments):
     modules = imported(*arguments)
     assert "typer" in modules
     assert not modules & (HEAVY | MODEL)

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from benchmarks.recall import quality, sets
 from hitherto import HithertoError, Memory
-from hitherto.memory.ids import ids_in
 from hitherto.memory.index import vectors
 from hitherto.memory.language import chunks
 from hitherto.memory.language.terms import identifiers
+from hitherto.memory.messages import joined
 from hitherto.memory.recall import briefing
 from hitherto.memory.records import log
 
@@ -36,7 +36,8 @@ def found(memory, query, **options):
 
 
 def briefed(memory, hits, room=2000, known=()):
-    return briefing.brief(memory.db, hits, room=room, cost=len, known=known)
+    lines, chosen = memory.brief(hits, room=room, cost=len, asked="", known=known)
+    return joined(lines), chosen
 
 
 @pytest.fixture
@@ -106,7 +107,7 @@ def test_a_detail_at_the_end_of_a_long_message_is_found_and_shown(busy, filler, 
     assert [hit.id for hit in hits].count(message) == 1
     assert hits[0].excerpt.endswith(detail)
     assert len(hits[0].excerpt) <= chunks.LENGTH < len(hits[0].text)
-    assert ": …" in briefing.line(hits[0])
+    assert ": …" in briefed(busy, hits[:1])[0]
 
 
 @given(st.lists(st.sampled_from(["word ", "end. ", "猫", "。", "x" * 300, "\n", " " * 300]), max_size=400).map("".join))
@@ -154,7 +155,7 @@ def test_a_message_behind_a_replaced_fact_is_outdated_and_ranks_below_the_curren
     birch = busy.save("I work at Birch", key="job")
     hits = busy.recall("Acme")
     assert [(hit.id, hit.outdated) for hit in hits[:2]] == [(birch.id, False), (message, True)]
-    assert ", outdated: " in briefing.line(hits[1])
+    assert ", outdated: " in briefed(busy, hits[1:2])[0]
     busy.save("I work at Acme", key="job")
     assert not any(hit.outdated for hit in busy.recall("Acme"))
 
@@ -170,7 +171,7 @@ def test_an_answer_is_found_by_the_words_of_its_question_and_shown_with_it(busy)
         f"[{question}] 2025-06-18 assistant: What is your favourite novel?",
         f"[{answer}] 2025-06-18 user: Middlemarch, by a mile.",
     ]
-    assert ids_in(briefed(busy, [hit], known={question})[0]) == [answer]
+    assert [line.source for line in briefing.brief(busy.db, [hit], room=500, cost=len, known={question})[0]] == [answer]
 
 
 def test_an_imported_message_says_who_spoke_and_that_it_was_imported(memory):

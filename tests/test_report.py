@@ -6,7 +6,6 @@ from datetime import date, datetime, timedelta
 import pytest
 
 from hitherto.assistant import daily_report
-from hitherto.memory.records import todos
 from support.fake_anthropic import Say, count, text_in
 from tests.calling import configured
 
@@ -33,9 +32,9 @@ def test_the_report_is_written_from_the_days_record(api, at_home):
     session = at_home.session()
     session.append({"role": "user", "content": "Old news"}, at=datetime.now() - timedelta(days=1))
     session.append({"role": "user", "content": "I rang the roofer"})
-    todos.complete(at_home.db, todos.add(at_home.db, "Buy tiles").id)
-    todos.add(at_home.db, "Pay rent", due=TOMORROW)
-    todos.add(at_home.db, "Far off", due=TOMORROW + timedelta(days=9))
+    at_home.todos.complete(at_home.todos.add("Buy tiles").id)
+    at_home.todos.add("Pay rent", due=TOMORROW)
+    at_home.todos.add("Far off", due=TOMORROW + timedelta(days=9))
     api.script += [look_up(), draft()]
     report = daily_report(at_home, "Fixed the gutter")
     sent = text_in(api.requests[0])
@@ -78,7 +77,7 @@ def test_no_repair_is_asked_for_when_the_service_is_down(api, at_home, weather):
 
 
 def test_the_record_stands_in_for_sections_that_the_model_leaves_out(api, at_home, caplog):
-    todos.add(at_home.db, "Pay rent")
+    at_home.todos.add("Pay rent")
     text = daily_report(at_home, "Fixed the gutter").text
     assert text.startswith("## Done today\n- Fixed the gutter\n\n## Tomorrow's plan\n- Pay rent\n")
     assert "left these sections out" in caplog.text
@@ -96,7 +95,7 @@ def test_a_busy_day_fits_a_small_budget_and_the_account_comes_first(api, home):
 def test_erasing_a_message_reaches_the_copy_that_a_report_was_written_from(api, at_home):
     said = at_home.session().append({"role": "user", "content": "The quetzal lives in the attic. " * 200})
     daily_report(at_home)
-    copies = "SELECT count(*) FROM messages WHERE preface LIKE '%quetzal%'"
+    copies = "SELECT count(*) FROM messages WHERE recalled LIKE '%quetzal%'"
     assert at_home.db.value(copies) == 1
     at_home.forget(said)
     assert at_home.db.value(copies) == 0

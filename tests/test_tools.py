@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from hitherto import HithertoError, Memory
 from hitherto.assistant import full_assistant
-from hitherto.memory.records import todos
 from hitherto.settings import load
 from hitherto.tools.calculator import calculator
 from hitherto.tools.weather import home_city
@@ -208,7 +207,7 @@ def test_the_home_city_is_found_in_a_sentence(memory):
 def test_todos_are_added_once_completed_and_read_by_date(call, memory):
     for text, due in [("Pay rent", TODAY), ("Pay rent", TODAY), ("订机票", TOMORROW), ("Read", None)]:
         call("add_todo", text=text, due=due and str(due))
-    rent, flight, read = todos.unfinished(memory.db)
+    rent, flight, read = memory.todos.unfinished()
     assert memory.get(rent.source).origin == "user"
     assert call("read_todos").text == f"{rent}\n{flight}\n{read}"
     call("complete_todo", id=rent.id)
@@ -218,7 +217,7 @@ def test_todos_are_added_once_completed_and_read_by_date(call, memory):
 
 def test_the_chat_opens_with_what_is_due_and_the_plan(api, memory, cli):
     for text, days in [("Overdue thing", -2), ("Thing for today", 0), ("Later thing", 1)]:
-        todos.add(memory.db, text, due=TODAY + timedelta(days=days))
+        memory.todos.add(text, due=TODAY + timedelta(days=days))
     result_of(api, full_assistant(memory), "update_plan", plan="- [ ] Pack")
     done = cli("chat")
     assert [text in done.stdout for text in ("Overdue thing", "Thing for today", "Later thing")] == [True, True, False]

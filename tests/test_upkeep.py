@@ -8,10 +8,10 @@ from contextlib import closing
 import pytest
 from sqlite_utils import Migrations
 
+import hitherto.migrations as migrations
 from hitherto import HithertoError, Memory
 from hitherto.memory.storage import home as home_folder
 from hitherto.memory.transfer.backup import backup, restore
-from hitherto.migrations import migrations
 
 
 def current(memory):
@@ -121,10 +121,11 @@ def test_a_store_from_a_newer_release_is_refused_untouched(saved, home):
 
 
 def test_a_store_is_backed_up_before_a_migration(saved, home, monkeypatch):
-    later = Migrations(migrations.name)
-    later._migrations = list(migrations._migrations)
+    later = Migrations("hitherto")
+    later._migrations = list(migrations.steps()._migrations)
     later(name="999_drop_facts")(lambda db: db.execute("DELETE FROM facts"))
-    monkeypatch.setattr(home_folder, "migrations", later)
+    monkeypatch.setattr(migrations, "steps", lambda: later)
+    monkeypatch.setattr(migrations, "NAMES", [step.name for step in later._migrations])
     with Memory(home) as memory:
         assert current(memory) == []
     [before] = home_folder.automatic_backups(home)

@@ -37,7 +37,7 @@ def test_markdown_leaves_a_path_as_written(text):
     ],
 )
 def test_a_statement_with_a_question_word_is_remembered(text):
-    assert offline.answer(text, []) in ("Remembered.", "记住了。")
+    assert offline.answer(text, [])[0].text in ("Remembered.", "记住了。")
 
 
 @pytest.mark.parametrize(
@@ -48,14 +48,14 @@ def test_a_statement_with_a_question_word_is_remembered(text):
     ],
 )
 def test_a_question_with_no_mark_is_answered(text):
-    assert offline.answer(text, []) in ("I remember nothing about that.", "我没有相关的记忆。")
+    assert offline.answer(text, [])[0].text in ("I remember nothing about that.", "我没有相关的记忆。")
 
 
 @pytest.mark.parametrize(
     "text", ["Remind me to ring the vet", "Can you set a timer?", "forget my address", "提醒我买菜"]
 )
 def test_a_task_is_told_that_it_needs_a_model(text):
-    assert "ANTHROPIC_API_KEY" in offline.answer(text, [])
+    assert "ANTHROPIC_API_KEY" in offline.answer(text, [])[0].text
 
 
 def test_without_a_model_such_statements_come_back(memory):

@@ -52,9 +52,12 @@ def file_tools(folders: Folders) -> list[Tool]:
     def list_files(path: str = ".") -> str:
         """List a folder, to find a file."""
         folder = folders.resolve(path)
-        names = sorted(entry.name + "/" * entry.is_dir() for entry in folder.iterdir() if not folders.hides(entry))
+        names = sorted(
+            f"{entry.name}/" if entry.is_dir() else entry.name for entry in folder.iterdir() if not folders.hides(entry)
+        )
         lines = [f"{folder}:", *names[:MOST_LISTED]]
-        lines += [f"and {len(names) - MOST_LISTED} more"] * (len(names) > MOST_LISTED)
+        if len(names) > MOST_LISTED:
+            lines.append(f"and {len(names) - MOST_LISTED} more")
         lines += [f"Also allowed: {other.expanduser().resolve()}" for other in folders.allowed[1:] if path == "."]
         return "\n".join(lines)
 
@@ -70,7 +73,7 @@ def file_tools(folders: Folders) -> list[Tool]:
         changes = difflib.unified_diff(old.splitlines(), arguments["content"].splitlines(), label, str(target))
         return "\n".join(line.rstrip("\n") for line in changes) or f"Write {target}, with no line changed."
 
-    made = [tool(read_file), tool(list_files), tool(write_file, policy="ask", writes=True, preview=diff)]
+    made = [tool(read_file), tool(list_files), tool(write_file, policy="ask", writes=True, stores=True, preview=diff)]
     return [replace(each, usable=bool(folders.allowed)) for each in made]
 
 

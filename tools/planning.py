@@ -1,7 +1,6 @@
 """The plan tool. A compaction carries the latest plan into the next window."""
 
 from hitherto.memory.errors import InputError
-from hitherto.memory.records import plans
 from hitherto.tools.registry import tool
 from hitherto.tools.scope import Scope
 
@@ -13,5 +12,5 @@ def update_plan(scope: Scope, plan: str) -> str:
     """Keep a short checklist for work of several steps. Send it whole each time, empty when done."""
     if (tokens := scope.cost(plan)) > (most := int(scope.room * SHARE)):
         raise InputError(f"The plan takes {tokens} tokens, and {most} can be kept. Shorten it.")
-    plans.update(scope.memory.db, scope.session, plan, source=scope.source)
+    scope.journal.set_plan(plan, source=scope.source)
     return "Plan kept." if plan.strip() else "Plan ended."

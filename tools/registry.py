@@ -2,14 +2,16 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack, get_args, get_type_hints, overload
 
 import docstring_parser
 from pydantic import ConfigDict, Field, PydanticUserError, create_model
 
+from hitherto.memory.erasure.preview import Erasure
 from hitherto.memory.errors import InputError
+from hitherto.memory.messages import Copy, joined
 from hitherto.memory.text import one_line
 from hitherto.tools.rules import Policy
 from hitherto.tools.schemas import lean
@@ -34,6 +36,17 @@ class ToolResult:
     is_error: bool = False
     seconds: float = 0
     denied: bool = False  # it did not run, because it was not approved
+    copies: Sequence[Copy] = ()  # the lines of its text that repeat something stored
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """What a tool returns when it repeats the store, so that erasure can follow each line."""
+
+    lines: Sequence[Copy]
+
+    def __str__(self) -> str:
+        return joined(self.lines)
 
 
 @dataclass(frozen=True)
@@ -50,7 +63,8 @@ class Tool:
     writes: bool = False  # other calls may depend on it, so it never runs beside them
     echoes: bool = False  # its results repeat what is stored, so they are not indexed again
     risky: Callable[[Scope, Arguments], bool] | None = None  # calls that need approval though the tool is allowed
-    preview: Callable[[Scope, Arguments], str] | None = None
+    preview: Callable[[Scope, Arguments], str | Erasure] | None = None
+    stores: bool = False  # it writes to the disk, so a private conversation does without it
     usable: bool = True  # one that could only fail is not offered, since it would cost budget for nothing
 
     def __post_init__(self) -> None:
@@ -74,7 +88,8 @@ class Options(TypedDict, total=False):
     writes: bool
     echoes: bool
     risky: Callable[[Scope, Arguments], bool]
-    preview: Callable[[Scope, Arguments], str]
+    preview: Callable[[Scope, Arguments], str | Erasure]
+    stores: bool
 
 
 @overload

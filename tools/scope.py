@@ -1,11 +1,14 @@
 """What a tool may know of the turn that calls it. It gets this by having a parameter of type `Scope`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
+from hitherto.memory.erasure.preview import Erasure
 from hitherto.memory.store import Memory
 from hitherto.memory.tokens import estimate
+from hitherto.memory.window.journal import Journal
 from hitherto.tools.stop import Stop
 
 
@@ -18,6 +21,14 @@ class Scope:
     room: int = 2000  # tokens that one result should stay within
     cost: Callable[[str], int] = field(default=estimate)
     stop: Stop = field(default_factory=Stop)  # a tool that works for long should look at it
+    approved: Erasure | None = None  # the preview that the user said yes to, for the call that is running
+
+    @property
+    def journal(self) -> Journal:
+        return self.memory.session(self.session).journal
+
+    def vouch(self, call_id: str, arguments: Mapping[str, Any]) -> None:
+        """Raise if a call must no longer run. Only a turn knows of a reason."""
 
     @property
     def now(self) -> datetime:

@@ -15,7 +15,7 @@ from hitherto.memory.text import check_length, clip
 from hitherto.tools.arguments import UNPARSED
 from hitherto.tools.faults import faults_in
 from hitherto.tools.permissions import DeniedError, Permissions
-from hitherto.tools.registry import Arguments, Tool, ToolCall, ToolResult, tool
+from hitherto.tools.registry import Arguments, Quoted, Tool, ToolCall, ToolResult, tool
 from hitherto.tools.rules import Policy
 from hitherto.tools.scope import Scope
 from hitherto.tools.stop import Stop, in_background
@@ -65,6 +65,7 @@ class Toolbox:
         try:
             chosen, arguments = self._checked(call)
             self._permissions.admit(chosen, call, arguments, scope)
+            scope.vouch(call.id, call.arguments)
         except DeniedError as error:
             return partial(ToolResult, call, f"Denied: {error}", True, denied=True)
         except Exception as error:  # noqa: BLE001  (validators, previews and approvers are other people's code)
@@ -93,11 +94,12 @@ def _call(chosen: Tool, call: ToolCall, arguments: Arguments) -> ToolResult:
             import asyncio
 
             value = asyncio.run(value)
-        text = value if isinstance(value, str) else to_json(value, fallback=str).decode()
+        text = str(value) if isinstance(value, str | Quoted) else to_json(value, fallback=str).decode()
         check_length(len(text), "tool result")
     except (Exception, SystemExit) as error:  # noqa: BLE001  (a tool's failure is the model's to handle)
         return _failure(call, error, time.monotonic() - started)
-    return ToolResult(call, text, False, time.monotonic() - started)
+    copies = [line for line in value.lines if line.source] if isinstance(value, Quoted) else []
+    return ToolResult(call, text, False, time.monotonic() - started, copies=tuple(copies))
 
 
 def _in_thread(work: Pending, call: ToolCall, timeout: float, stop: Stop) -> Pending:

@@ -196,7 +196,7 @@ def _function(tool: Mapping[str, Any]) -> dict[str, Any]:
 def _translated(message: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     content = message["content"]
     for result in blocks_of(content, "tool_result"):
-        text = "Error: " * result.get("is_error", False) + text_of(result.get("content") or "")
+        text = ("Error: " if result.get("is_error") else "") + text_of(result.get("content") or "")
         yield {"role": "tool", "tool_call_id": result["tool_use_id"], "content": text}
     sent = {"role": message["role"], "content": text_of(blocks_of(content, "text"))}
     if calls := blocks_of(content, "tool_use"):

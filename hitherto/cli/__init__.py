@@ -7,14 +7,14 @@ from typing import Annotated
 
 import typer
 
-from hitherto.cli import converse, facts, inspect, search, serving, transfer, upkeep, work
+from hitherto.cli import converse, facts, forgetting, inspect, search, serving, transfer, upkeep, work
 from hitherto.cli.terminal import Options, Warnings, warn
 from hitherto.memory.errors import HithertoError
 
 app = typer.Typer(
     pretty_exceptions_enable=False, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
-for module in (converse, facts, search, inspect, work, serving, transfer, upkeep):
+for module in (converse, facts, forgetting, search, inspect, work, serving, transfer, upkeep):
     app.add_typer(module.commands)
 
 
@@ -22,11 +22,12 @@ for module in (converse, facts, search, inspect, work, serving, transfer, upkeep
 def root(
     context: typer.Context,
     home: Annotated[Path | None, typer.Option(help="The store's folder, instead of HITHERTO_HOME.")] = None,
+    space: Annotated[str | None, typer.Option(help="A separate store with the same settings, such as work.")] = None,
     env_file: Annotated[Path | None, typer.Option(help="Read settings from this file too.")] = None,
     session: Annotated[str, typer.Option(help="The conversation, when no command is given.")] = "main",
 ) -> None:
     """A personal assistant that remembers. With no command, it starts the chat."""
-    context.obj = Options(home, env_file)
+    context.obj = Options(home, env_file, space)
     if context.invoked_subcommand is None:
         converse.chat(context, session=session)
 

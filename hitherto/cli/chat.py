@@ -15,12 +15,11 @@ from hitherto.cli.input_history import InputHistory
 from hitherto.cli.inspect import print_context
 from hitherto.cli.search import WAIT_SECONDS, print_hits
 from hitherto.cli.terminal import inert, print_table, say, warn
-from hitherto.cli.turn_view import TurnView, agent_for, show_plan
+from hitherto.cli.turn_view import OFF_THE_RECORD, TurnView, agent_for, show_plan
 from hitherto.library import Memory
 from hitherto.memory.errors import HithertoError, InputError
-from hitherto.memory.records import plans, todos
 from hitherto.memory.text import clip, encodable, one_line
-from hitherto.memory.views import overview
+from hitherto.memory.window.session import Session
 from hitherto.providers import connect
 
 
@@ -33,9 +32,11 @@ def _piped_line() -> str:
 
 
 class Chat:
-    def __init__(self, memory: Memory, session: str, only: Collection[str] | None = None) -> None:
+    def __init__(
+        self, memory: Memory, session: str, only: Collection[str] | None = None, *, private: bool = False
+    ) -> None:
         self._memory, self._view, self._only = memory, TurnView(streaming=True), only
-        self._agent = self._assistant(session, None)
+        self._agent = self._assistant(memory.session(session, private=private), None)
         self._commands: dict[str, Callable[[str], None]] = {
             f"/{command.__name__.lstrip('_')}": command
             for command in (
@@ -47,6 +48,7 @@ class Chat:
                 self._compact,
                 self._model,
                 self._new,
+                self._private,
             )
         }
 
@@ -67,7 +69,7 @@ class Chat:
             except HithertoError as error:
                 warn(error)
 
-    def _assistant(self, session: str, model: str | None) -> Agent:
+    def _assistant(self, session: Session, model: str | None) -> Agent:
         return agent_for(self._memory, session, self._view, only=self._only, model=model)
 
     def _handle(self, line: str) -> None:
@@ -81,13 +83,22 @@ class Chat:
             say()
 
     def _greet(self) -> None:
-        say(f"hitherto · session {self._agent.session.name} · /help for commands", style="bold")
-        for message in overview.last_said(self._memory.db, self._agent.session.name, 2):
+        session = self._agent.session
+        say(f"hitherto · {self._place(f'session {session.name}')} · /help for commands", style="bold")
+        if session.private:
+            warn(OFF_THE_RECORD)
+        for message in self._memory.views_of(session).last_said(session.name, 2):
             say(f"{message.at:%Y-%m-%d %H:%M} {message.role}: {clip(one_line(message.text), 200)}", style="dim")
-        for todo in todos.unfinished(self._memory.db, by=date.today()):
+        for todo in self._memory.todos.unfinished(by=date.today()):
             if todo.due:
                 say(f"Due {'today' if todo.due == date.today() else f'since {todo.due}'}: {todo.text}", style="yellow")
-        show_plan(plans.current(self._memory.db, self._agent.session.name))
+        show_plan(session.journal.plan())
+
+    def _place(self, session: str) -> str:
+        space = self._memory.settings.space
+        return " · ".join(
+            filter(None, (space and f"space {space}", "off the record" if self._agent.session.private else session))
+        )
 
     def _reader(self) -> Callable[[], str]:
         if not sys.stdin.isatty():
@@ -97,9 +108,13 @@ class Chat:
         completer = WordCompleter(list(self._commands), sentence=True)
 
         def read() -> str:
-            history = InputHistory(self._memory.db)  # anew for each line, so that it holds nothing that was erased
+            history = InputHistory(self._memory)  # anew for each line, so that it holds nothing that was erased
             prompt: PromptSession[str] = PromptSession(
-                "› ", history=history, key_bindings=keys, completer=completer, complete_while_typing=False
+                "private › " if self._agent.session.private else "› ",
+                history=history,
+                key_bindings=keys,
+                completer=completer,
+                complete_while_typing=False,
             )
             return prompt.prompt(bottom_toolbar=self._toolbar())
 
@@ -107,10 +122,12 @@ class Chat:
 
     def _toolbar(self) -> str:
         name, budget = self._agent.session.name, self._memory.settings.budget
-        used = overview.tokens_in_use(self._memory.db, name)
+        used = self._memory.views_of(self._agent.session).tokens_in_use(name)
         filled = min(round(10 * used / budget), 10)
         model = self._agent.model.name if self._agent.model else "no model"
-        return inert(f" {name} · {model} · {'█' * filled}{'░' * (10 - filled)} {used:,} of {budget:,} tokens")
+        return inert(
+            f" {self._place(name)} · {model} · {'█' * filled}{'░' * (10 - filled)} {used:,} of {budget:,} tokens"
+        )
 
     def _help(self, _: str) -> None:
         """Show this list"""
@@ -119,6 +136,8 @@ class Chat:
 
     def _remember(self, text: str) -> None:
         """Save a fact: /remember I am allergic to peanuts"""
+        if self._agent.session.private:
+            raise InputError("Nothing is saved off the record. /new goes back on it.")
         say(f"Saved as {self._memory.save(text).id}.")
 
     def _recall(self, query: str) -> None:
@@ -126,13 +145,19 @@ class Chat:
         print_hits(self._memory.recall(query, wait=WAIT_SECONDS))
 
     def _forget(self, target: str) -> None:
-        """Erase by id or key, or else whatever contains the text, after a preview"""
-        known = overview.names_something(self._memory.db, target)
-        forget_with_preview(self._memory, target if known else None, None if known else target, ask=True)
+        """Erase by id or key, or whatever contains the text, after a preview. A person or topic: /forget about Jonas"""
+        word, _, name = target.partition(" ")
+        if self._memory.views.names_something(target):
+            forget_with_preview(self._memory, target)
+        elif word in ("about", "--about") and name.strip():
+            forget_with_preview(self._memory, None, about=name)
+        else:
+            forget_with_preview(self._memory, None, matching=target)
 
     def _context(self, _: str) -> None:
         """Show how the budget is spent"""
-        print_context(overview.context(self._memory.db, self._agent.session.name, self._memory.settings.budget))
+        session = self._agent.session
+        print_context(self._memory.views_of(session).context(session.name, self._memory.settings.budget))
 
     def _compact(self, _: str) -> None:
         """Fold the older turns into a digest now"""
@@ -144,11 +169,17 @@ class Chat:
         if name:
             if connect(name, self._memory.settings) is None:
                 raise InputError(f"{name} is not connected. {CONNECTING}")
-            self._agent = self._assistant(self._agent.session.name, name)
+            self._agent = self._assistant(self._agent.session, name)
         say(f"The model is {self._agent.model.name if self._agent.model else 'not connected'}.")
 
     def _new(self, name: str) -> None:
         """Start another session, with a name if you give one. The memory stays"""
         model = self._agent.model.name if self._agent.model else None
-        self._agent = self._assistant(name or f"chat-{datetime.now():%Y%m%d-%H%M%S}", model)
+        self._agent = self._assistant(self._memory.session(name or f"chat-{datetime.now():%Y%m%d-%H%M%S}"), model)
         say(f"Now in {self._agent.session.name}. Come back to it with `hitherto chat --session NAME`.")
+
+    def _private(self, _: str) -> None:
+        """Start a conversation off the record. /new ends it"""
+        model = self._agent.model.name if self._agent.model else None
+        self._agent = self._assistant(self._memory.session("private", private=True), model)
+        warn(OFF_THE_RECORD)

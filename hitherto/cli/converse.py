@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hitherto.cli.terminal import AsJson, SessionName, open_memory, print_json, say
+from hitherto.cli.terminal import AsJson, SessionName, open_memory, print_json, say, warn
 from hitherto.memory.errors import InputError
 from hitherto.memory.text import LIMITS
 
@@ -18,6 +18,7 @@ Folders = Annotated[
     typer.Option("--folder", exists=True, file_okay=False, help="Allow the file tools here. Can be repeated."),
 ]
 Only = Annotated[str | None, typer.Option("--tools", help="Offer only these tools, as a,b,c.")]
+Private = Annotated[bool, typer.Option("--private", help="Off the record: read the memory, and store nothing.")]
 Reflect = Annotated[bool | None, typer.Option("--reflect/--no-reflect", help="Have a critic check each answer.")]
 
 
@@ -30,12 +31,13 @@ def chat(
     folders: Folders = None,
     only: Only = None,
     reflect: Reflect = None,
+    private: Private = False,
 ) -> None:
     """Talk, carrying on where the conversation stopped."""
     from hitherto.cli.chat import Chat
 
     memory = open_memory(context, one_shot=False, budget=budget, model=model, folders=folders or None, reflect=reflect)
-    Chat(memory, session, _names(only)).run()
+    Chat(memory, session, _names(only), private=private).run()
 
 
 @commands.command(rich_help_panel="Converse")
@@ -48,17 +50,22 @@ def ask(
     folders: Folders = None,
     only: Only = None,
     reflect: Reflect = None,
+    private: Private = False,
     as_json: AsJson = False,
 ) -> None:
     """Take one turn and print the answer."""
-    from hitherto.cli.turn_view import TurnView, agent_for
+    from hitherto.cli.turn_view import OFF_THE_RECORD, TurnView, agent_for
 
     message = "\n\n".join(part for part in (text, _piped()) if part.strip())
     if not message:
         raise typer.BadParameter("Give some text, or pipe it in.")
     memory = open_memory(context, budget=budget, model=model, folders=folders or None, reflect=reflect)
     view = TurnView(streaming=False)
-    reply = view.show(agent_for(memory, session, view, only=_names(only)).stream(message))
+    if private:
+        warn(OFF_THE_RECORD)
+    reply = view.show(
+        agent_for(memory, memory.session(session, private=private), view, only=_names(only)).stream(message)
+    )
     print_json(reply) if as_json else say(reply.text)
 
 

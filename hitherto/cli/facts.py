@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hitherto.cli.forgetting import forget_with_preview
 from hitherto.cli.terminal import AsJson, open_memory, print_json, print_table, say, warn
 from hitherto.memory.errors import NotFoundError
 
@@ -55,32 +54,26 @@ def history(
 
 
 @commands.command(rich_help_panel="Remember")
-def forget(
+def note(
     context: typer.Context,
-    target: Annotated[
-        str | None, typer.Argument(help="A fact's id or key, a message's id, or a session's name.")
-    ] = None,
-    matching: Annotated[str | None, typer.Option(help="Erase whatever contains this text instead.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
-    as_json: AsJson = False,
+    item: Annotated[str, typer.Argument(metavar="ID", help="A note's id, as `show` lists them for a digest.")],
+    text: Annotated[str | None, typer.Argument(help="What it should say.")] = None,
+    strike: Annotated[bool, typer.Option("--strike", help="Take it out of its digest instead.")] = False,
 ) -> None:
-    """Erase something for good, with every copy of it. It previews and asks first."""
-    if (target is None) == (matching is None):
-        raise typer.BadParameter("Give either an id or --matching TEXT.")
+    """Correct a digest's note, or strike it out. The messages under it stay."""
+    if (text is not None) == strike:
+        raise typer.BadParameter("Give either the new text or --strike.")
     memory = open_memory(context)
-    if dry_run:
-        preview = memory.forget(target, matching=matching, dry_run=True)
-        print_json(preview) if as_json else say(preview.describe())
-    elif not (erasure := forget_with_preview(memory, target, matching, ask=not yes)):
-        raise typer.Exit(1)
-    elif as_json:
-        print_json(erasure)
+    if text is None:
+        memory.strike_note(item)
+        warn("Struck out.")
+    else:
+        say(memory.correct_note(item, text).text)
 
 
 def print_facts(facts: "Sequence[Fact]") -> None:
     def held(fact: "Fact") -> str:
         return f"{fact.valid_from:%Y-%m-%d}" + (f" to {fact.valid_to:%Y-%m-%d}" if fact.valid_to else "")
 
-    rows = [(fact.id, held(fact), fact.key, fact.text + " (pinned)" * fact.pinned) for fact in facts]
+    rows = [(fact.id, held(fact), fact.key, f"{fact.text} (pinned)" if fact.pinned else fact.text) for fact in facts]
     print_table(("id", "since", "key", "fact"), rows)

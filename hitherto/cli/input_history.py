@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from prompt_toolkit.history import History
 
-from hitherto.memory.storage.database import Database
+from hitherto.memory.store import Memory
 
 REMEMBERED = 500
 
@@ -12,15 +12,12 @@ REMEMBERED = 500
 class InputHistory(History):
     """What the user said lately, in any session. The log holds it already, so nothing is written here."""
 
-    def __init__(self, db: Database) -> None:
+    def __init__(self, memory: Memory) -> None:
         super().__init__()
-        self._db = db
+        self._memory = memory
 
     def load_history_strings(self) -> Iterable[str]:
-        recent = "SELECT * FROM messages ORDER BY seq DESC LIMIT ?"
-        return self._db.column(
-            f"SELECT text FROM ({recent}) WHERE origin = 'user' AND length(text) < 10000", REMEMBERED
-        )
+        return self._memory.views.typed(REMEMBERED)
 
     def store_string(self, string: str) -> None:
         """Slash commands are not kept: `/forget TEXT` would leave a copy of the text."""

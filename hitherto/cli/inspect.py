@@ -24,32 +24,30 @@ def show(
 ) -> None:
     """Show one thing whole, with where it came from."""
     from hitherto.memory.messages import Message
-    from hitherto.memory.records import log
+    from hitherto.memory.records.digests import StoredDigest
     from hitherto.memory.records.facts import Fact
 
     memory = open_memory(context)
-    found = memory.session(log.session_named(memory.db, item) or item).messages() or memory.get(item)
+    found = memory.session(memory.views.session_named(item) or item).messages() or memory.get(item)
     if as_json:
-        print_json(found)
+        print_json(vars(found) | {"notes": memory.notes(found.id)} if isinstance(found, StoredDigest) else found)
     elif isinstance(found, Fact):
         print_facts(memory.history(found.id))
         say(f"Saved by: {found.origin}", style="dim")
-        if found.source and (source := log.find(memory.db, found.source)):
+        for source in filter(None, map(memory.views.message, found.sources)):
             _print_message(source)
     elif isinstance(found, list | Message):
         for message in found if isinstance(found, list) else [found]:
             _print_message(message)
     else:
         say(f"{found.id} · {found.session} · up to {found.at:%Y-%m-%d %H:%M} · {found.method} digest", style="dim")
-        say(found.text)
+        print_table(("id", "kind", "note"), [(note.id, note.kind, note.text) for note in memory.notes(found.id)])
 
 
 @commands.command(rich_help_panel="Inspect")
 def sessions(context: typer.Context, as_json: AsJson = False) -> None:
     """List the conversations, latest first."""
-    from hitherto.memory.views import overview
-
-    found = overview.sessions(open_memory(context).db)
+    found = open_memory(context).views.sessions()
     rows = [(s.name, f"{s.updated_at:%Y-%m-%d %H:%M}", s.messages, s.title) for s in found]
     print_json(found) if as_json else print_table(("session", "last", "messages", "title"), rows)
 
@@ -58,10 +56,9 @@ def sessions(context: typer.Context, as_json: AsJson = False) -> None:
 def show_context(context: typer.Context, session: SessionName = "main", as_json: AsJson = False) -> None:
     """Show the window that the model sees, and how it spends the budget."""
     from hitherto.memory.messages import text_of
-    from hitherto.memory.views import overview
 
     memory = open_memory(context)
-    view = overview.context(memory.db, session, memory.settings.budget)
+    view = memory.views.context(session, memory.settings.budget)
     if as_json:
         print_json(view)
         return

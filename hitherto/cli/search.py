@@ -30,7 +30,7 @@ def recall(
 
     memory = open_memory(context)
     hits = memory.recall(query, limit=limit, as_of=end_of(as_of) if as_of else None, session=session, wait=WAIT_SECONDS)
-    if pending := memory.semantic.catch_up(0):
+    if pending := memory.pending():
         warn(
             f"{pending:,} passages are not indexed by meaning yet, and were searched by keyword only. "
             "`hitherto reindex` finishes them."
@@ -45,7 +45,7 @@ def reindex(context: typer.Context) -> None:
     """Rebuild the indexes, with new vectors if the embedding model has changed. If stopped, it resumes."""
     from rich.progress import MofNCompleteColumn, Progress
 
-    semantic = open_memory(context).semantic
+    semantic = open_memory(context, announce=True).semantic
     steps = semantic.reindex()
     total = next(steps)
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=err) as progress:
@@ -66,9 +66,10 @@ def print_hits(hits: "Sequence[Hit]", *, explain: bool = False) -> None:
             hit.id,
             f"{hit.at:%Y-%m-%d}",
             who(hit) if hit.kind == "message" else hit.kind,
-            "(outdated) " * hit.outdated + shown(hit),
-            *[f"{hit.score:.2f} = {', '.join(hit.reasons)}"] * explain,
+            f"(outdated) {shown(hit)}" if hit.outdated else shown(hit),
+            f"{hit.score:.2f} = {', '.join(hit.reasons)}",
         )
         for hit in hits
     ]
-    print_table(("id", "date", "from", "text", *["score"] * explain), rows)
+    headers = ("id", "date", "from", "text", "score") if explain else ("id", "date", "from", "text")
+    print_table(headers, [row[: len(headers)] for row in rows])

@@ -29,6 +29,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 class Options:
     home: Path | None
     env_file: Path | None
+    space: str | None = None
 
 
 def settings_of(context: typer.Context, **flags: Any) -> "Settings":
@@ -37,11 +38,24 @@ def settings_of(context: typer.Context, **flags: Any) -> "Settings":
     return load(**vars(context.obj), **flags)
 
 
-def open_memory(context: typer.Context, *, one_shot: bool = True, **flags: Any) -> "Memory":
+def open_memory(context: typer.Context, *, one_shot: bool = True, announce: bool = False, **flags: Any) -> "Memory":
     """The user's store, closed when the command ends. `flags` override settings."""
     from hitherto.library import Memory
 
-    return context.with_resource(Memory(settings=settings_of(context, **flags), one_shot=one_shot))
+    settings = settings_of(context, **flags)
+    if settings.space and not settings.store.is_dir():
+        warn(f"The space {settings.space} is new. `hitherto spaces` lists the others.")
+    if announce:
+        say_what_is_covered(settings)
+    return context.with_resource(Memory(settings=settings, one_shot=one_shot))
+
+
+def say_what_is_covered(settings: "Settings") -> None:
+    """For a command that looks after one store, where there are several."""
+    from hitherto.memory.storage import spaces
+
+    if others := [name for name in spaces.names(settings.home) if name != (settings.space or spaces.DEFAULT)]:
+        warn(f"This covers the space {settings.space or spaces.DEFAULT} only, and not {', '.join(others)}.")
 
 
 def inert(text: object) -> str:
@@ -69,12 +83,16 @@ class Warnings(logging.Handler):
             warn(record.getMessage())
 
 
+def ask(question: str) -> str:
+    try:
+        return err.input(question, markup=False).strip()
+    except EOFError:
+        return ""
+
+
 def confirm(question: str) -> bool:
     """Ask on stderr. Anything but a yes, including no answer at all, is a no."""
-    try:
-        return err.input(f"{question} [y/N] ", markup=False).strip().lower() in ("y", "yes", "是", "好")
-    except EOFError:
-        return False
+    return ask(f"{question} [y/N] ").lower() in ("y", "yes", "是", "好")
 
 
 def print_json(value: object) -> None:

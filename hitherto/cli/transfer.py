@@ -32,12 +32,10 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Add ChatGPT, Claude.ai or Claude Code history, notes, facts or a hitherto export. Running it again is safe."""
-    from hitherto.memory.importers.loading import load
-
-    memory, tally = open_memory(context), Tally()
+    memory, tally = open_memory(context, announce=True), Tally()
     try:
         with err.status("Reading") as status:
-            for name in load(memory.db, path, tally, dry_run=dry_run, date_order=date_order):
+            for name in memory.transfers.load(path, tally, dry_run=dry_run, date_order=date_order):
                 status.update(Text(inert(f"{tally.added.total():,} new, {tally.present.total():,} known: {name}")))
         print_json(tally) if as_json else _report(tally, dry_run=dry_run)
         for name, cause in tally.refused.items():
@@ -60,25 +58,23 @@ def export(
     form: Annotated[Format | None, typer.Option("--format", help="By default the file's ending, or jsonl.")] = None,
 ) -> None:
     """Write everything as JSON Lines or Markdown, or the current facts as CSV."""
-    from hitherto.memory.transfer import export
-
-    writers = {"csv": export.as_csv, "md": export.as_markdown, "markdown": export.as_markdown}
-    write = writers.get(form or (path.suffix[1:].lower() if path else ""), export.as_json_lines)
-    db = open_memory(context).db
+    transfers = open_memory(context, announce=True).transfers
+    writers = {"csv": transfers.as_csv, "md": transfers.as_markdown, "markdown": transfers.as_markdown}
+    write = writers.get(form or (path.suffix[1:].lower() if path else ""), transfers.as_json_lines)
     if path is None and out.is_terminal:
-        write(db, shown := io.StringIO())
+        write(shown := io.StringIO())
         say(shown.getvalue())
     elif path is None:
         with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as file:
-            write(db, file)
+            write(file)
     elif path.exists() or not path.parent.is_dir():
         raise InputError(f"{path} must be a new file in a folder that exists. Nothing was written.")
     else:
-        encoding = "utf-8-sig" if write is export.as_csv else "utf-8"  # without the mark, Excel garbles Chinese
+        encoding = "utf-8-sig" if write is transfers.as_csv else "utf-8"  # without the mark, Excel garbles Chinese
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             (partial := Path(folder, path.name)).touch(0o600)
             with partial.open("w", encoding=encoding, newline="") as file:
-                write(db, file)
+                write(file)
             partial.replace(path)
         say(path)
 
@@ -93,14 +89,14 @@ def _report(tally: Tally, *, dry_run: bool) -> None:
     say(f"Already there: {spelt(tally.present)}")
     say(f"Skipped: {tally.skipped.total():,}")
     for reason, count in tally.skipped.most_common():
-        say(f"  {count:,}: {reason} ({'first: ' * (count > 1)}{tally.examples[reason]})")
+        say(f"  {count:,}: {reason} ({'first: ' if count > 1 else ''}{tally.examples[reason]})")
 
 
 def _embed(memory: "Memory") -> None:
     from rich.progress import Progress
 
     try:
-        if left := memory.semantic.catch_up(0):
+        if left := memory.pending():
             memory.semantic.embedder.load()  # before the bar, since a download draws its own
             with Progress(console=err, transient=True) as progress:
                 task = progress.add_task("Indexing by meaning (keyword search works already)", total=(total := left))

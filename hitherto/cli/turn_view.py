@@ -17,8 +17,10 @@ from hitherto.library import Memory
 from hitherto.markdown import parser
 from hitherto.memory.text import clip, one_line
 from hitherto.memory.window.prompter import Compaction
+from hitherto.memory.window.session import Session
 from hitherto.tools.registry import ToolCall, ToolResult
 
+OFF_THE_RECORD = "Off the record: this conversation can read the memory, and nothing from it is stored."
 _MARKDOWN = parser()
 _WAITING = Spinner("dots", style="dim")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -112,7 +114,7 @@ def show_plan(plan: str) -> None:
 
 
 def agent_for(
-    memory: Memory, session: str, view: TurnView, *, only: Collection[str] | None = None, model: str | None = None
+    memory: Memory, session: Session, view: TurnView, *, only: Collection[str] | None = None, model: str | None = None
 ) -> Agent:
     """The assistant for a terminal. It can ask for approval only when someone is there to answer."""
     approve = view.approve if sys.stdin.isatty() else None

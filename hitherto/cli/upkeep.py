@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hitherto.cli.terminal import AsJson, open_memory, print_json, say, settings_of, warn
+from hitherto.cli.terminal import (
+    AsJson,
+    open_memory,
+    print_json,
+    print_table,
+    say,
+    say_what_is_covered,
+    settings_of,
+    warn,
+)
 from hitherto.memory.errors import HithertoError
 
 if TYPE_CHECKING:
@@ -23,12 +32,10 @@ def backup(
     context: typer.Context, path: Annotated[str, typer.Argument(help="A new file, or a folder to put one in.")]
 ) -> None:
     """Copy the whole store to one file. It is safe while other programs write."""
-    from hitherto.memory.transfer import backup
-
-    target = Path(path)
+    memory, target = open_memory(context, announce=True), Path(path)
     if target.is_dir() or path.endswith(("/", os.sep)):
-        target /= f"hitherto-{datetime.now():%Y%m%d-%H%M%S}.db"
-    backup.backup(open_memory(context).db, target)
+        target /= "-".join(filter(None, ("hitherto", memory.settings.space, f"{datetime.now():%Y%m%d-%H%M%S}.db")))
+    memory.transfers.backup(target)
     say(target)
 
 
@@ -40,7 +47,8 @@ def restore(
     """Replace the store with a backup. It checks the backup first, and keeps the store that was there."""
     from hitherto.memory.transfer import backup
 
-    restored = backup.restore(settings_of(context).home, path)
+    say_what_is_covered(settings := settings_of(context))
+    restored = backup.restore(settings.store, path)
     warn(f"Restored from {path}.")
     if restored.previous:
         warn(f"The store that was there is now {restored.previous}, until the next `forget`.")
@@ -63,9 +71,21 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     raise typer.Exit(0 if all(check.ok for check in checks) else 1)
 
 
+@commands.command("spaces", rich_help_panel=PANEL)
+def list_spaces(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the spaces. Each is a separate store, made by the first `hitherto --space NAME ...`."""
+    from hitherto.memory.storage import spaces
+
+    home = settings_of(context).home
+    found = {name: spaces.folder(home, spaces.checked_name(name)) for name in spaces.names(home)}
+    if as_json:
+        print_json([{"name": name, "path": path} for name, path in found.items()])
+    else:
+        print_table(("space", "folder"), found.items())
+
+
 def _checks(context: typer.Context) -> "Iterator[Check]":
     from hitherto.memory import tokens
-    from hitherto.memory.views import health
     from hitherto.memory.views.health import Check
 
     stage = "settings"
@@ -74,17 +94,11 @@ def _checks(context: typer.Context) -> "Iterator[Check]":
         keyed = settings.anthropic_api_key or settings.model.startswith("openai:")
         yield Check(stage, f"the model is {settings.model}" + ("" if keyed else ", but ANTHROPIC_API_KEY is not set"))
         stage = "database"
-        memory = open_memory(context)
+        memory = open_memory(context, announce=True)
     except HithertoError as error:
         yield Check(stage, "cannot be read", str(error))
         return
-    yield (database := health.database(memory.db))
-    if database.ok:
-        yield (keywords := health.keywords(memory.db))
-        yield health.vector_index(memory)
-        yield health.erasure(memory.db)
-        if keywords.ok:
-            yield health.embedder(memory)
+    yield from memory.health.in_full()
     if tokens.has_vocabulary():
         yield Check("token vocabulary", f"{tokens.VOCABULARY} loads")
     else:

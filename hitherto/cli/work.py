@@ -19,17 +19,17 @@ commands = typer.Typer()
 @commands.command(rich_help_panel="Inspect")
 def stats(context: typer.Context, as_json: AsJson = False) -> None:
     """Count what is stored, what was spent each day, and how many steps a turn takes."""
-    from hitherto.memory.views import overview, spend
+    from hitherto.memory.storage.paging import Place
 
-    memory = open_memory(context)
-    counts, days, p95 = overview.counts(memory.db), spend.by_day(memory.db), spend.steps_p95(memory.db)
+    memory = open_memory(context, announce=True)
+    counts, days, p95 = memory.views.counts(), memory.views.spend(Place(), 30).items, memory.views.steps_p95()
     if as_json:
         print_json({**counts, "spend": days, "steps_p95": p95})
         return
     print_table(("stored", ""), counts.items())
     if days:
         say()
-        costs = [_dollars(d.cost) + f" + {d.unpriced} at an unknown price" * bool(d.unpriced) for d in days]
+        costs = [_dollars(d.cost) + (f" + {d.unpriced} at an unknown price" if d.unpriced else "") for d in days]
         rows = [
             (d.day, d.requests, d.input_tokens, d.cache_read_tokens, d.output_tokens, cost)
             for d, cost in zip(days, costs, strict=True)
@@ -46,12 +46,11 @@ def show_trace(
     as_json: AsJson = False,
 ) -> None:
     """Show each step of a turn, with its time, tokens and cost."""
-    from hitherto.memory.records import trace
     from hitherto.memory.text import encodable
 
-    db = open_memory(context).db
-    found = encodable(turn) or trace.latest_turn(db, encodable(session))
-    steps = trace.of_turn(db, found) if found else []
+    views = open_memory(context).views
+    found = encodable(turn) or views.latest_turn(encodable(session))
+    steps = list(views.steps(found).values()) if found else []
     if turn and not steps:
         raise NotFoundError(f"No steps are recorded for {turn!r}. Give the id of a message that began a turn.")
     if as_json:
@@ -104,7 +103,14 @@ def evaluate(
 def _step_row(step: "Step", *, nested: bool) -> tuple[object, ...]:
     usage = (step.input_tokens, step.cache_read_tokens, step.output_tokens, _dollars(step.cost))
     shown = (None,) * len(usage) if step.kind == "tool" else usage
-    return ("↳ " * nested + step.kind, step.name, step.outcome, f"{step.seconds:.2f}", *shown, step.request_id)
+    return (
+        f"↳ {step.kind}" if nested else step.kind,
+        step.name,
+        step.outcome,
+        f"{step.seconds:.2f}",
+        *shown,
+        step.request_id,
+    )
 
 
 def _summary(run: "Run") -> str:

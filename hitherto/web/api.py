@@ -19,7 +19,6 @@ from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage.paging import Place
 from hitherto.memory.text import checked, encodable
 from hitherto.memory.times import end_of
-from hitherto.memory.views import fact_list
 from hitherto.tools.memory_tools import BRIEF_WAIT
 from hitherto.web import bodies, errors
 from hitherto.web.turns import Approval
@@ -38,7 +37,12 @@ Begun = tuple[str, Event | Approval, AsyncIterator[Event | Approval]]
 async def ask(question: bodies.Question, turns: TheTurns, request: Request) -> bodies.Answer:
     """Take one turn and return the reply. A tool call that needs approval is denied."""
     session = _session(question)
-    events = turns.take(question.message, session, approvals=False, hang_up=partial(_hang_up, request))
+    events = turns.take(
+        question.message,
+        turns.session(session, private=question.private),
+        approvals=False,
+        hang_up=partial(_hang_up, request),
+    )
     *_, reply = [event async for event in events]
     assert isinstance(reply, Reply)
     return _answer(reply, session)
@@ -47,7 +51,12 @@ async def ask(question: bodies.Question, turns: TheTurns, request: Request) -> b
 async def _begin(question: bodies.StreamedQuestion, turns: TheTurns, request: Request) -> AsyncIterator[Begun]:
     """The response waits for the first event, so that a turn which cannot begin gets its own status."""
     session = _session(question)
-    events = turns.take(question.message, session, approvals=question.approvals, hang_up=partial(_hang_up, request))
+    events = turns.take(
+        question.message,
+        turns.session(session, private=question.private),
+        approvals=question.approvals,
+        hang_up=partial(_hang_up, request),
+    )
     async with aclosing(events):
         yield session, await anext(events), events
 
@@ -96,7 +105,7 @@ def list_facts(
     after: Annotated[str | None, Query(pattern=r"^\d+$", description="The `next` of the page before.")] = None,
 ) -> bodies.Facts:
     """List the facts that hold now, oldest first."""
-    page = fact_list.page(memory.db, Place(after=after), limit, from_start=True)
+    page = memory.views.facts(Place(after=after), limit, from_start=True)
     return bodies.Facts(facts=page.items, next=page.after)
 
 
@@ -110,15 +119,15 @@ def recall(
 ) -> bodies.Hits:
     """Search the facts and everything that was said. The best hit is first."""
     hits = memory.recall(query, limit=limit, as_of=end_of(as_of) if as_of else None, session=session, wait=BRIEF_WAIT)
-    return bodies.Hits(hits=hits, pending=memory.semantic.catch_up(0))
+    return bodies.Hits(hits=hits, pending=memory.pending())
 
 
 @router.post("/forget")
 def forget(what: bodies.Forgetting, memory: TheMemory) -> bodies.Forgotten:
     """Erase something for good, with every copy of it."""
-    if (what.id is None) == (what.matching is None):
-        raise InputError('Give either "id" or "matching".')
-    erasure = memory.forget(what.id, matching=what.matching, dry_run=what.dry_run)
+    if [what.id, what.matching, what.about].count(None) != 2:
+        raise InputError('Give either "id" or "matching" or "about".')
+    erasure = memory.forget(what.id, **what.model_dump(exclude={"id"}))
     return bodies.Forgotten(
         erased=not what.dry_run,
         facts=[fact.id for fact in erasure.facts],
@@ -126,8 +135,30 @@ def forget(what: bodies.Forgetting, memory: TheMemory) -> bodies.Forgotten:
         copies=[message.id for message in erasure.copies],
         sessions=list(erasure.sessions),
         preview=erasure.describe() if what.dry_run else None,
+        notes=[note.id for note in erasure.notes],
+        related=[item.id for item in erasure.related],
+        token=erasure.token,
         pending=erasure.pending,
     )
+
+
+@router.get("/digests/{id}/notes")
+def list_notes(id: str, memory: TheMemory) -> list[bodies.Note]:
+    """List the notes of a digest."""
+    return [bodies.Note(id=note.id, kind=note.kind, text=note.text) for note in memory.notes(memory.get(id).id)]
+
+
+@router.put("/notes/{id}")
+def correct_note(id: str, correction: bodies.Correction, memory: TheMemory) -> bodies.Note:
+    """Give a digest's note other words. The messages under it stay."""
+    note = memory.correct_note(id, correction.text)
+    return bodies.Note(id=note.id, kind=note.kind, text=note.text)
+
+
+@router.delete("/notes/{id}", status_code=204)
+def strike_note(id: str, memory: TheMemory) -> None:
+    """Take a note out of its digest. The messages under it stay."""
+    memory.strike_note(id)
 
 
 async def _hang_up(request: Request) -> None:

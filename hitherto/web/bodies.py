@@ -15,6 +15,9 @@ class _Given(BaseModel):
 class Question(_Given):
     message: str = Field(description="What to say to the assistant.")
     session: str | None = Field(None, description="The conversation to continue or begin. Left out, it is a new one.")
+    private: StrictBool = Field(
+        False, description="Off the record: it lives in the server's RAM only. Send it each time."
+    )
 
 
 class StreamedQuestion(Question):
@@ -62,6 +65,11 @@ class Hits(BaseModel):
 class Forgetting(_Given):
     id: str | None = Field(None, description="A fact's id or key, a message's id, or a session's name.")
     matching: str | None = Field(None, description="Erase whatever contains this text instead.")
+    about: str | None = Field(None, description="Erase all that names this person or topic instead.")
+    also: list[str] = Field([], description="The ids of related items that go too.")
+    expect: str | None = Field(
+        None, description="A preview's `token`. If the erasure differs from it, the status is 409."
+    )
     dry_run: StrictBool = Field(False, description="Only say what would go.")
 
 
@@ -72,7 +80,20 @@ class Forgotten(BaseModel):
     copies: list[str] = Field(description="The ids of the messages that lose a copy.")
     sessions: list[str] = Field(description="The names of the sessions that go whole.")
     preview: str | None = Field(description="After a dry run, all of this in words for a person to approve.")
+    notes: list[str] = Field(description="The ids of the digests' notes that go.")
+    related: list[str] = Field(description="The ids of what may be about it, and stays unless it is in `also`.")
+    token: str = Field(description="Send this as `expect` to erase exactly what was previewed.")
     pending: bool = Field(description="The bytes are still on disk, and will be scrubbed when that is possible.")
+
+
+class Correction(_Given):
+    text: str = Field(description="What the note should say.")
+
+
+class Note(BaseModel):
+    id: str
+    kind: str = Field(description="decisions, tasks, figures, entities or summary.")
+    text: str
 
 
 class Failure(BaseModel):

@@ -6,12 +6,20 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from hitherto.agent.models.model import ModelError
-from hitherto.memory.errors import BudgetError, BusyError, HithertoError, InputError, NotFoundError
+from hitherto.memory.errors import BudgetError, BusyError, ChangedError, HithertoError, InputError, NotFoundError
 from hitherto.memory.text import clip, encodable
 from hitherto.web.rendering import render
 
 HANDLED = (HithertoError, HTTPException, RequestValidationError, Exception)
-_STATUSES = {NotFoundError: 404, BusyError: 409, InputError: 422, BudgetError: 422, ModelError: 502, HithertoError: 503}
+_STATUSES = {
+    NotFoundError: 404,
+    BusyError: 409,
+    ChangedError: 409,
+    InputError: 422,
+    BudgetError: 422,
+    ModelError: 502,
+    HithertoError: 503,
+}
 
 
 def respond(request: Request, error: Exception) -> Response:

@@ -1,6 +1,7 @@
 """Templates, in which every value is escaped, and the ways in which they write numbers, times and addresses."""
 
 import json
+from contextvars import ContextVar
 from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
@@ -11,6 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hitherto.memory.messages import blocks_of, text_of
 from hitherto.memory.text import clip, one_line
 from hitherto.web.prose import prose
+
+SPACE: ContextVar[str | None] = ContextVar("space", default=None)  # that the request is for
 
 
 def render(template: str, /, *, status: int = 200, **values: Any) -> HTMLResponse:
@@ -42,7 +45,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals |= {"url": url, "now": lambda: datetime.now().astimezone()}
+_TEMPLATES.globals |= {"url": url, "space": SPACE.get, "now": lambda: datetime.now().astimezone()}
 _TEMPLATES.filters |= {
     "prose": prose,
     "clip": clip,

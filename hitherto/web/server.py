@@ -40,7 +40,7 @@ class Server:
         self.link = f"{self.url}/?{urlencode({'token': self.token})}"
 
     def run(self) -> None:
-        self._memory.semantic.start()
+        self._memory.start()
         threading.Thread(target=self._warm_up, name="hitherto-warm-up", daemon=True).start()
         with self._socket:
             self._uvicorn.run([self._socket])

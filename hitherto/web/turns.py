@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import threading
+from collections import OrderedDict
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -14,12 +15,13 @@ from fastapi import HTTPException
 from hitherto.agent.events import Event, Reply
 from hitherto.assistant import Agent, full_assistant
 from hitherto.library import Memory
-from hitherto.memory.errors import NotFoundError
+from hitherto.memory.errors import InputError, NotFoundError
 from hitherto.memory.messages import MEMORY_TOOLS
+from hitherto.memory.window.session import Session
 from hitherto.tools.registry import Arguments, Tool, ToolCall
 from hitherto.tools.stop import Stop
 
-MOST_TURNS = 64
+MOST_TURNS = MOST_PRIVATE = 64
 APPROVAL_SECONDS = 300
 
 
@@ -38,7 +40,7 @@ Post = Callable[[Event | Approval | Exception], None]
 
 @dataclass(frozen=True, eq=False)
 class _Running:
-    session: str
+    session: Session
     post: Post
     stop: Stop = field(default_factory=Stop)
     ended: asyncio.Event = field(default_factory=asyncio.Event)
@@ -48,10 +50,23 @@ class Turns:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._running: set[_Running] = set()
+        self.private: OrderedDict[str, Session] = OrderedDict()  # in RAM only, the least recently used first
         self._waiting: dict[str, Future[bool]] = {}
 
+    def session(self, name: str, *, private: bool) -> Session:
+        """A conversation that began off the record stays so."""
+        if name in self.private:
+            self.private.move_to_end(name)
+        elif private:
+            if self._memory.views.session_named(name):
+                raise InputError(f"The conversation {name!r} is on the record. Give a private one another name.")
+            self.private[name] = self._memory.session(name, private=True)
+            if len(self.private) > MOST_PRIVATE:
+                self.private.popitem(last=False)
+        return self.private.get(name) or self._memory.session(name)
+
     async def take(
-        self, message: str, session: str, *, approvals: bool, hang_up: Callable[[], Awaitable[object]]
+        self, message: str, session: Session, *, approvals: bool, hang_up: Callable[[], Awaitable[object]]
     ) -> AsyncGenerator[Event | Approval, None]:
         """The events of one turn. It is stopped when this is closed, or when `hang_up` returns."""
         if len(self._running) >= MOST_TURNS:
@@ -84,7 +99,7 @@ class Turns:
 
     async def stop(self, session: str) -> bool:
         """Stop a session's turn, and wait until the session is free. Returns whether it had one."""
-        stopping = [turn for turn in self._running if turn.session == session]
+        stopping = [turn for turn in self._running if turn.session.name == session]
         for turn in stopping:
             turn.stop.set()
         for turn in stopping:

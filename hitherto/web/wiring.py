@@ -6,12 +6,14 @@ from fastapi import Depends, Path, Query, Request
 
 from hitherto.library import Memory
 from hitherto.memory.storage.paging import Place
+from hitherto.web.rendering import SPACE
 from hitherto.web.turns import Turns
 
 _LARGEST = 2**62  # SQLite takes no larger number
 
 
 async def _memory(request: Request) -> Any:
+    SPACE.set(request.app.state.memory.settings.space)
     return request.app.state.memory
 
 

@@ -1,147 +1,141 @@
 """Erasure: removing something and all its copies from the rows, in one transaction. `scrub` then cleans the files."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import replace
 
-from hitherto.memory.erasure import copies, redact, scrub
-from hitherto.memory.erasure.copies import Copies
-from hitherto.memory.errors import InputError
+from hitherto.memory.erasure import redact, related, scrub, targets, tracing
+from hitherto.memory.erasure.preview import Erasure
+from hitherto.memory.erasure.related import Similar
+from hitherto.memory.erasure.targets import Target
+from hitherto.memory.erasure.tracing import Changes
+from hitherto.memory.errors import ChangedError, InputError, NotFoundError
+from hitherto.memory.ids import is_a
 from hitherto.memory.index import passages
 from hitherto.memory.messages import Message, text_of
-from hitherto.memory.records import digests, frames, log, notes
-from hitherto.memory.records.facts import Fact
+from hitherto.memory.records import digests, facts, frames, log, provenance, tombstones
 from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.storage.home import automatic_backups
-from hitherto.memory.text import clip, one_line
-from hitherto.memory.times import stamp
 
-CAVEAT = "Erasure cannot reach paraphrases, your own backups and exports, or what a provider has already received."
-DELAYED = (
-    "Erased from the store, but the bytes are still on disk, most likely because another program is reading it. "
-    "hitherto finishes the scrub by itself once it can."
-)
-_KEPT = "These facts stay, though they came from the same messages or have the same words"
-_SHOWN = 20
+CHANGED = "What would be erased has changed since the preview, so nothing was erased. Look at it again."
 
 
-@dataclass(frozen=True, kw_only=True)
-class Erasure:
-    """What an erasure removed, or would remove."""
-
-    sessions: Sequence[str] = ()
-    facts: Sequence[Fact] = ()
-    messages: Sequence[Message] = ()  # erased whole
-    copies: Sequence[Message] = ()  # kept, without the part that was a copy
-    recalls: int = 0  # turns that keep their words, and lose the memories that were attached to them
-    titles: Sequence[str] = ()  # the names of the sessions whose title had a copy
-    todos: Sequence[str] = ()
-    plans: int = 0
-    digests: int = 0
-    backups: Sequence[str] = ()
-    kept: Sequence[Fact] = ()  # other facts that were saved from the erased messages, or have the erased words
-    pending: bool = False  # the rows are gone, but the scrub of the files was delayed and will be finished later
-
-    def describe(self) -> str:
-        """The preview that a person approves."""
-        sections = {
-            "Sessions": list(self.sessions),
-            "Facts": [f"{fact.id}  {fact.text}" for fact in self.facts],
-            "Messages, whole": [_line(message) for message in self.messages],
-            "Copies, cut out of these messages": [_line(message) for message in self.copies],
-            "Titles of sessions": list(self.titles),
-            "Todos": list(self.todos),
-            "Automatic backups": list(self.backups),
-        }
-        lines = ["This will erase:", *(line for title, items in sections.items() for line in _section(title, items))]
-        lines += [f"Recalled copies, attached to later turns: {self.recalls}"] * bool(self.recalls)
-        lines += [f"Plans: {self.plans}"] * bool(self.plans)
-        lines += [f"Digests over any of those: {self.digests}"] * bool(self.digests)
-        kept = _section(_KEPT, [f"{fact.id}  {fact.text}" for fact in self.kept])
-        return "\n".join(lines + kept)
-
-
-def forget(db: Database, target: str | None, matching: str | None, *, dry_run: bool) -> Erasure:
-    if (target is None) == (matching is None):
-        raise InputError("Give either the id of what to forget, or matching= with some text.")
+def forget(
+    db: Database,
+    target: str | None,
+    *,
+    matching: str | None,
+    about: str | None,
+    also: Collection[str],
+    expect: Erasure | str | None,
+    dry_run: bool,
+    similar: Similar,
+) -> Erasure:
+    if [target, matching, about].count(None) != 2:
+        raise InputError("Give either the id of what to forget, or matching= with some text, or about= with a name.")
+    if isinstance(also, str):
+        raise InputError("also= takes a list of ids.")
     with db.read() if dry_run else db.write():
-        found = copies.of_text(db, matching) if matching is not None else copies.of_target(db, target or "")
-        erasure = _summary(db, found)
+        meant = _target(db, target, matching, about)
+        changes = tracing.follow(db, meant)
+        if not changes:
+            raise NotFoundError(f"Nothing in the store {'names' if about else 'contains'} {meant.words!r}.")
+        picked = [targets.picked(db, item) for item in also]
+        everything = tracing.follow(db, meant, picked) if picked else changes
+        if expect is not None and not _is_expected(changes, everything, also, expect):
+            raise ChangedError(CHANGED)
         if not dry_run:
-            _remove(db, found)
-            _retitle(db, found)
-            _reframe(db, found)
+            erasure = _summary(db, meant, everything, None)
+            _remove(db, everything)
+            _retitle(db, everything)
+            _reframe(db, everything)
             scrub.schedule(db)
-    return erasure
+            return erasure
+    return _summary(db, meant, everything, similar)  # outside the snapshot, since a search by meaning may write
 
 
-def _summary(db: Database, found: Copies) -> Erasure:
-    saved = db.rows(f"SELECT * FROM facts WHERE source IN {ANY} ORDER BY seq", listed(found.messages))
-    edits = found.edits.values()
-    edited = [old for old, new in edits if redact.without_thinking(old) != replace(new, preface=old.preface)]
+def _target(db: Database, target: str | None, matching: str | None, about: str | None) -> Target:
+    if matching is not None:
+        return targets.matching(db, matching)
+    return targets.about(db, about) if about is not None else targets.named(db, target or "")
+
+
+def _is_expected(changes: Changes, everything: Changes, also: Collection[str], expect: Erasure | str) -> bool:
+    """The preview may have been made with or without the picked items, whose own copies always go with them."""
+    if isinstance(expect, Erasure):
+        return all(mark in expect.marks or mark.partition(":")[0] in also for mark in _marks(changes))
+    return expect in (Erasure(marks=_marks(each)).token for each in (changes, everything))
+
+
+def _marks(changes: Changes) -> list[str]:
+    whole = [*changes.sessions, *changes.facts, *changes.messages, *changes.notes, *changes.todos]
+    return [*whole, *(f"{item}:cut" for item in changes.edits), *(f"plan:{seq}" for seq in changes.plans)]
+
+
+def _summary(db: Database, target: Target, changes: Changes, similar: Similar | None) -> Erasure:
+    def only_attached(before: Message, after: Message) -> bool:
+        return before.starts_turn and replace(after, recalled=before.recalled) == before
+
+    edits = sorted(changes.edits.values(), key=lambda edit: edit[0].seq)
+    copies = [(before, after) for before, after in edits if not only_attached(before, after)]
+    recalled_in = [before for before, after in edits if before.preface != after.preface]
     return Erasure(
-        sessions=found.sessions,
-        facts=found.facts,
-        messages=sorted(found.messages.values(), key=lambda message: message.seq),
-        copies=sorted(edited, key=lambda message: message.seq),
-        recalls=sum(old.preface != new.preface for old, new in edits),
-        titles=found.titled,
-        todos=list(found.todos.values()),
-        plans=len(found.plans),
-        digests=len(found.digests),
+        sessions=[session.name for session in changes.sessions.values()],
+        facts=list(changes.facts.values()),
+        messages=sorted(changes.messages.values(), key=lambda message: message.seq),
+        copies=[before for before, _ in copies],
+        left={after.id: text_of(after.content) for _, after in copies},
+        recalled_in=recalled_in,
+        recalls=len(recalled_in),
+        notes=sorted(changes.notes.values(), key=lambda note: note.seq),
+        titles=changes.titled,
+        todos=list(changes.todos.values()),
+        plans=len(changes.plans),
+        digests=len({note.digest for note in changes.notes.values()}),
         backups=[path.name for path in automatic_backups(db.path.parent)],
-        kept=[fact for fact in dict.fromkeys([*map(Fact.from_row, saved), *found.alike]) if fact not in found.facts],
+        kept=related.kept(db, target, changes),
+        related=related.find(db, target, changes, similar),
+        marks=_marks(changes),
     )
 
 
-def _remove(db: Database, found: Copies) -> None:
-    gone = [*(fact.id for fact in found.facts), *found.messages, *found.digests, *found.todos]
+def _remove(db: Database, changes: Changes) -> None:
+    gone = [*changes.sessions, *changes.facts, *changes.messages, *changes.todos]
+    gone += [item for item in provenance.derived(db, changes.facts) if is_a("fact", item)]  # an import's repeats
+    tombstones.add(db, gone)
+    provenance.remove(db, [*gone, *changes.notes])
     passages.remove(db, gone)
-    for table in ("facts", "todos"):
-        db.run(f"DELETE FROM {table} WHERE id IN {ANY}", listed(gone))
-    db.run(f"DELETE FROM plans WHERE seq IN {ANY}", listed(found.plans))
-    db.run(f"UPDATE facts SET source = NULL WHERE source IN {ANY}", listed(found.messages))
-    gone += db.column(f"DELETE FROM sessions WHERE name IN {ANY} RETURNING id", listed(found.sessions))
-    db.run("INSERT OR IGNORE INTO tombstones SELECT value, ? FROM json_each(?)", stamp(), listed(gone))
-    for message in found.messages.values():
-        if message.session not in found.sessions:
-            log.rewrite(db, replace(redact.skeleton(message), searchable=False))
-    for _, after in found.edits.values():
-        log.rewrite(db, after)
+    facts.remove(db, changes.facts, revive=False)
+    db.run(f"DELETE FROM todos WHERE id IN {ANY}", listed(changes.todos))
+    db.run(f"DELETE FROM plans WHERE seq IN {ANY}", listed(changes.plans))
+    names = {session.name for session in changes.sessions.values()}
+    for name in names:
+        passages.remove(db, db.column("SELECT id FROM digests WHERE session = ?", name))
+        db.run("DELETE FROM sessions WHERE name = ?", name)
+    for note in changes.notes.values():
+        digests.strike(db, note)
+    for message in changes.messages.values():
+        if message.session not in names:
+            log.rewrite(db, redact.skeleton(message))
+    for _, after in changes.edits.values():
+        log.rewrite(db, replace(after, kind="erased") if redact.says_nothing(after) else after)
+    for digest in filter(None, {digests.covering(db, m.session, m.seq) for m in changes.messages.values()}):
+        if next(log.between(db, digest.session, digest.first, digest.last), None) is None:
+            digests.remove(db, digest)
 
 
-def _retitle(db: Database, found: Copies) -> None:
-    for name, *about in db.rows(f"SELECT name, title, source FROM sessions WHERE name IN {ANY}", listed(found.titled)):
-        db.run("UPDATE sessions SET title = ?, source = ? WHERE name = ?", *found.quotes.redact(about), name)
+def _retitle(db: Database, changes: Changes) -> None:
+    for name in changes.titled:
+        for about in db.rows("SELECT title, source FROM sessions WHERE name = ?", name):
+            db.run("UPDATE sessions SET title = ?, source = ? WHERE name = ?", *changes.quotes.redact([*about]), name)
     for prefix, system in db.rows("SELECT id, system FROM prefixes"):  # kept only to show what was sent
-        db.run("UPDATE prefixes SET system = ? WHERE id = ?", found.quotes.redact(system), prefix)
+        db.run("UPDATE prefixes SET system = ? WHERE id = ?", changes.quotes.redact(system), prefix)
 
 
-def _reframe(db: Database, found: Copies) -> None:
-    """Write the digests again, and start a new frame wherever the window has changed under signed thinking."""
-    changed = {message.session for message in (*found.messages.values(), *(after for _, after in found.edits.values()))}
-    changed |= {*found.plans.values(), *(stale.session for stale in found.digests.values())}
-    erased_facts = {fact.id for fact in found.facts}
+def _reframe(db: Database, changes: Changes) -> None:
+    """Start a new frame wherever the window has changed under signed thinking."""
+    edited = [*changes.messages.values(), *(after for _, after in changes.edits.values())]
+    changed = {message.session for message in edited} | set(changes.plans.values())
     for session in db.column("SELECT DISTINCT session FROM frames"):
         frame = frames.latest(db, session)
-        if stale := [old for old in found.digests.values() if old.session == session]:
-            # The budget is not known here, so the new notes get the room that the old ones took.
-            room = _bytes(notes.render(digests.notes(db, frame.notes))) + 50
-            for old in sorted(stale, key=lambda old: old.last):
-                digests.write_again(db, old)
-            frame = replace(frame, notes=notes.merge(digests.standing(db, session), room, _bytes))
-        if session in changed or not erased_facts.isdisjoint(frame.profile):
+        if session in changed or not changes.facts.keys().isdisjoint(frame.profile):
             frames.add(db, session, frame)
-
-
-def _bytes(text: str) -> int:
-    return len(text.encode())
-
-
-def _line(message: Message) -> str:
-    return f"{message.id}  {message.at:%Y-%m-%d} {message.origin}: {text_of(message.content)}"
-
-
-def _section(title: str, items: Sequence[str]) -> list[str]:
-    shown = [f"  {clip(one_line(item), 400)}" for item in items[:_SHOWN]]
-    more = [f"  and {len(items) - _SHOWN} more"] * (len(items) > _SHOWN)
-    return [f"{title} ({len(items)}):", *shown, *more] if items else []

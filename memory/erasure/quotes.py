@@ -1,62 +1,93 @@
-"""Finding word-for-word copies of some texts in others, whatever their case, spacing, punctuation or Markdown."""
+"""Finding some words in a text however they are spelt: in any case, width, accents, spacing, Markdown or JSON."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
-from hitherto.memory.language.terms import content_words
 from hitherto.memory.messages import ERASED
-from hitherto.memory.text import CJK, is_chinese
+from hitherto.memory.text import CJK, folded, is_sentence_end
 
-Words = tuple[str, ...]
-# Chinese has no spaces, so each character counts as a word. C++ is not C, and 100.50 is not 100.
-_WORD = re.compile(rf"[{CJK}]|[^\W_{CJK}]+(?:(?<=\d)[.,]\d+)*(?:\+\+|(?<=[A-Za-z])#)?")
-_YEAR_OR_ROUND = re.compile(r"(?:19|20)\d\d|[\d.,]*000")
-_HEAD = 3
-
-
-def words_of(text: str) -> Words:
-    return tuple(map(str.casefold, _WORD.findall(text)))
-
-
-def distinctive(text: str) -> bool:
-    """Whether the same words elsewhere are likely to be a copy. "Berlin" and "ok" are not."""
-    words = words_of(text)
-    letters = "".join(words)
-    if is_chinese(text):
-        return len(words) >= 4
-    return len(words) >= 3 or len(letters) >= 12 or (len(letters) >= 5 and any(map(str.isdigit, letters)))
-
-
-def codes(text: str, digits: int) -> set[Words]:
-    """The words with at least so many digits, such as a PIN or a passport's number, which say something alone."""
-    numbered = (word for word in words_of(text) if sum(map(str.isdigit, word)) >= digits)
-    return {(word,) for word in numbered if not _YEAR_OR_ROUND.fullmatch(word)}
+Span = tuple[int, int]
+_MARKS = "\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e\u3099\u309a\uff9e\uff9f"
+# Chinese has no spaces, so each character is a word. C++ is not C, 100.50 is not 100, and 52,500 is 52500.
+_WORD = re.compile(
+    rf"[{CJK}][{_MARKS}]*|\d{{1,3}}(?:[,，.'’]\d{{3}})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,．]\d+)?"
+    rf"|(?:[^\W\d_{CJK}]|[{_MARKS}])+(?:['’]t\b|\+\+|#(?!\w))?"
+)
+_DROPPED = re.compile(r"[\u0300-\u036f'’]|(?<=\d)[,.](?=\d{3}(?!\d))")
+_NO_LETTER = re.compile(r"[\W_]+")
+_INVISIBLE = re.compile("[*`~'’\u00ad\u200b-\u200d\u2060]*")
+_GROUPING = re.compile(r"[ \u00a0\u2009\u202f\u3000*_\-‐–－]+")
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt\\])")
+_CLAUSE_END = re.compile(r"[ *_`]*[了啊呀哦呢吧的]?(?![\w ])")
+_CLAUSE_START = re.compile(r"(?<![\w ])[ *_`]*$")
+_UNSPACED = re.compile(f"[{CJK}]")
+_HEAD = 2  # characters by which phrases are looked up
+_GROUPED = 6  # digits. A shorter number with a gap in it, such as 12-25, is another number
+_FEW = 20
 
 
-def phrases(text: str) -> Iterator[Words]:
-    """The text's words, and each short run of them that says something, as in "your PIN is 4471"."""
-    words = words_of(text)
-    yield words
-    yield from codes(text, 4)
-    width, joint = (4, "") if is_chinese(text) else (3, " ")
-    for start in range(len(words) - width + 1):
-        if len(content_words(joint.join(run := words[start : start + width]))) >= 2:
-            yield run
+@dataclass
+class _Spelling:
+    """A text in one spelling, in which each word knows its place in the original."""
+
+    text: str = ""
+    starts: dict[int, int] = field(default_factory=dict)
+    stops: dict[int, int] = field(default_factory=dict)
+    sentences: set[int] = field(default_factory=set)  # where a new one begins
+    gaps: set[int] = field(default_factory=set)  # where digits were grouped
+
+    @classmethod
+    def of(cls, original: str) -> "_Spelling":
+        made, pieces, length, done = cls(), [""], 0, 0
+        for found in _WORD.finditer(original):
+            word, before, gap = _plain(found[0]), pieces[-1][-1:], original[done : found.start()]
+            if not word:
+                continue
+            if before and _is_spaced(before, gap, word[0]):
+                pieces.append(" ")
+                length += 1
+            elif before.isdigit() and word[0].isdigit():
+                made.gaps.add(length)
+            if gap != " " and before and is_sentence_end(original, done, found.start()):
+                made.sentences.add(length)
+            made.starts[length] = found.start()
+            pieces.append(word)
+            length, done = length + len(word), found.end()
+            made.stops[length] = done
+        made.text = "".join(pieces)
+        return made
 
 
 class Quotes:
-    """Runs of words to look for, and one literal string. The cost of a search does not grow with their number."""
+    """Phrases to find as whole words, clauses to find only where they stand alone, and a pattern to find as it is."""
 
-    def __init__(self, runs: Iterable[Words] = (), literal: str | None = None) -> None:
-        self._runs: dict[Words, set[Words]] = {}
-        for run in filter(None, runs):
-            self._runs.setdefault(run[:_HEAD], set()).add(run)
-        self._widths = {len(head) for head in self._runs}
-        self._literal = literal and re.compile(r"\s+".join(map(re.escape, literal.split())), re.IGNORECASE)
+    def __init__(
+        self, phrases: Iterable[str] = (), clauses: Iterable[str] = (), pattern: re.Pattern[str] | None = None
+    ) -> None:
+        self.phrases, self.clauses, self.pattern = frozenset(phrases), frozenset(clauses), pattern
+        self._sought: dict[str, list[tuple[str, _Spelling]]] = defaultdict(list)
+        for phrase in self.phrases | self.clauses:
+            if (spelling := _Spelling.of(phrase)).text:
+                self._sought[spelling.text[:_HEAD]].append((phrase, spelling))
+        self._letters = {letters(phrase) for phrase in self.phrases | self.clauses}
+
+    def __bool__(self) -> bool:
+        return bool(self._sought or self.pattern)
+
+    def plus(self, phrases: Iterable[str]) -> "Quotes":
+        return Quotes(self.phrases.union(phrases), self.clauses, self.pattern)
 
     def found_in(self, value: Any) -> bool:
         return bool(self.redact(value) != value)
+
+    def which(self, text: str) -> set[str]:
+        """The phrases and clauses that a text has."""
+        return {phrase for phrase, _ in self._found(text)}
 
     def redact(self, value: Any) -> Any:
         """The same JSON value, with a mark in place of each quote."""
@@ -66,28 +97,100 @@ class Quotes:
             return [self.redact(item) for item in value]
         if isinstance(value, int | float) and self._spans(str(value)):
             return ERASED
-        if not isinstance(value, str):
-            return value
-        pieces: list[str] = []
-        done = 0
-        for start, stop in sorted(self._spans(value)):
-            if start > done or not pieces:
-                pieces += [value[done:start], ERASED]
-            done = max(done, stop)
-        return "".join([*pieces, value[done:]])
+        return _cut(value, self._spans(value)) if isinstance(value, str) else value
 
-    def _spans(self, text: str) -> list[tuple[int, int]]:
-        spans = [found.span() for found in self._literal.finditer(text)] if self._literal else []
-        words = words_of(text) if self._runs else ()
-        if all(self._runs.keys().isdisjoint(_windows(words, width)) for width in self._widths):
-            return spans
-        places = [found.span() for found in _WORD.finditer(text)]
-        for width in self._widths:
-            for i, head in enumerate(_windows(words, width)):
-                runs = [run for run in self._runs.get(head, ()) if words[i : i + len(run)] == run]
-                spans += [(places[i][0], places[i + len(run) - 1][1]) for run in runs]
-        return spans
+    def redact_together(self, texts: Sequence[str]) -> list[str]:
+        """For the blocks of one message, where a quote may run from one into the next, even in mid-word."""
+        cuts: list[list[Span]] = [[] for _ in texts]
+        for joint in ("\n", "") if len(texts) > 1 else ("",):
+            spans, offset = self._spans(joint.join(texts)), 0
+            for text, its in zip(texts, cuts, strict=True):
+                its += [(max(start - offset, 0), min(stop - offset, len(text))) for start, stop in spans]
+                offset += len(text) + len(joint)
+        return [_cut(text, [(a, b) for a, b in its if a < b]) for text, its in zip(texts, cuts, strict=True)]
+
+    def _spans(self, text: str) -> list[Span]:
+        spans = [found.span() for found in self.pattern.finditer(text)] if self.pattern else []
+        spans += [span for _, span in self._found(text)]
+        marks = [found.span() for found in re.finditer(re.escape(ERASED), text)] if spans else []
+        return [(start, stop) for start, stop in spans if not any(a <= start and stop <= b for a, b in marks)]
+
+    def _found(self, text: str) -> Iterator[tuple[str, Span]]:
+        yield from self._found_as_written(text)
+        if _ESCAPE.search(text):
+            plain, places = _unescaped(text)
+            yield from ((phrase, (places[a], places[b])) for phrase, (a, b) in self._found_as_written(plain))
+
+    def _found_as_written(self, text: str) -> Iterator[tuple[str, Span]]:
+        if len(self._letters) <= _FEW and not any(map(letters(text).__contains__, self._letters)):
+            return
+        there = _Spelling.of(text)
+        for start in there.starts:
+            for head in {there.text[start : start + width] for width in range(1, _HEAD + 1)} & self._sought.keys():
+                for phrase, sought in self._sought[head]:
+                    span = _match(there, start, sought)
+                    if span and (phrase in self.phrases or _stands_alone(text, span)):
+                        yield phrase, span
 
 
-def _windows(words: Sequence[str], width: int) -> Iterator[Words]:
-    return zip(*(words[i:] for i in range(width)), strict=False)
+def letters(text: str) -> str:
+    """Only the letters and digits. A text cannot quote another unless it has all of those in a row."""
+    return _NO_LETTER.sub("", text.lower() if text.isascii() else unicodedata.normalize("NFKD", folded(text)))
+
+
+def words_of(text: str) -> list[re.Match[str]]:
+    return list(_WORD.finditer(text))
+
+
+def _match(there: _Spelling, start: int, sought: _Spelling) -> Span | None:
+    stop = start + len(sought.text)
+    if stop not in there.stops or not there.text.startswith(sought.text, start):
+        return None
+    grouped = sum(map(str.isdigit, sought.text)) >= _GROUPED
+    for place in range(1, len(sought.text)):
+        if start + place in there.sentences and place not in sought.sentences:
+            return None
+        if start + place in there.gaps and place not in sought.gaps and not grouped:
+            return None
+    return there.starts[start], there.stops[stop]
+
+
+def _stands_alone(text: str, span: Span) -> bool:
+    start, stop = span
+    opens = _UNSPACED.match(text, start) or _CLAUSE_START.search(text, max(start - 20, 0), start)
+    return bool(opens and _CLAUSE_END.match(text, stop))
+
+
+@lru_cache(20_000)
+def _plain(word: str) -> str:
+    return _DROPPED.sub("", unicodedata.normalize("NFKD", folded(word))).replace(",", ".")
+
+
+def _is_spaced(before: str, gap: str, after: str) -> bool:
+    """Whether a gap between two words means anything. It does not within a number, or beside a digit or Chinese."""
+    if before.isdigit() and after.isdigit():
+        return not _GROUPING.fullmatch(gap)
+    beside = before + after
+    return not (_INVISIBLE.fullmatch(gap) or _UNSPACED.search(beside) or any(map(str.isdigit, beside)))
+
+
+def _unescaped(text: str) -> tuple[str, list[int]]:
+    """The text as JSON would read it, and where each of its characters begins in the original."""
+    pieces: list[str] = []
+    places: list[int] = []
+    done = 0
+    for found in _ESCAPE.finditer(text):
+        pieces += [text[done : found.start()], chr(int(found[1], 16)) if found[1] else "\n"]
+        places += range(done, found.start() + 1)
+        done = found.end()
+    return "".join([*pieces, text[done:]]), [*places, *range(done, len(text) + 1)]
+
+
+def _cut(text: str, spans: list[Span]) -> str:
+    pieces: list[str] = []
+    done = 0
+    for start, stop in sorted(spans):
+        if start > done or not pieces:
+            pieces += [text[done:start], ERASED]
+        done = max(done, stop)
+    return "".join([*pieces, text[done:]])

@@ -1,69 +1,86 @@
 """What is left of a message after an erasure. Tool calls and results keep their ids, so that they still pair."""
 
-from collections.abc import Collection, Set
+from collections.abc import Container
 from dataclasses import replace
+from typing import Any
 
-from hitherto.memory.erasure.quotes import Quotes
-from hitherto.memory.ids import ids_in
-from hitherto.memory.messages import ERASED, THINKING, Block, Content, Message, blocks_of, text_of
+from hitherto.memory.erasure.quotes import Quotes, letters
+from hitherto.memory.messages import ERASED, THINKING, Block, Content, Copy, Message, blocks_of, text_of
 
 
 def skeleton(message: Message) -> Message:
     """A message with nothing but its empty tool blocks, if it has any."""
-    return replace(
-        message, content=[_blank(block) for block in (*message.results, *message.calls)], preface="", reason=None
+    blocks = [_blank(block) for block in (*message.results, *message.calls)]
+    return replace(message, content=blocks, dateline="", recalled=(), speaker=None, reason=None, kind="erased")
+
+
+def without(message: Message, quotes: Quotes, *, spared: Container[str | None] = ()) -> Message:
+    """A message without the quotes. A copy that has one goes whole, unless its source is `spared`."""
+    message = without_copies(
+        message, [c for c in message.recalled if c.source not in spared and quotes.found_in(c.text)]
     )
-
-
-def without_copies(message: Message, quotes: Quotes, ids: Set[str], calls: Collection[str]) -> Message:
-    """A message without the quotes, without what it repeats under those ids, and with those tool calls blank."""
-
-    def cleaned(text: str) -> str:
-        if message.role == "assistant":
-            text = "\n".join(line if ids.isdisjoint(ids_in(line)) else ERASED for line in text.split("\n"))
-        return str(quotes.redact(text))
-
-    def cleaned_block(block: Block) -> Block:
-        match block["type"]:
-            case "text":
-                return block | {"text": cleaned(block["text"])}
-            case "tool_use" if block["id"] not in calls:
-                return block | {"input": quotes.redact(block["input"])}
-            case "tool_result" if block["tool_use_id"] not in calls:
-                return block | {"content": cleaned_content(block["content"])} if block.get("content") else block
-            case "tool_use" | "tool_result":
-                return _blank(block)
-            case "image" | "redacted_thinking":
-                return block
-        fields = [value for name, value in block.items() if name not in ("type", "signature")]
-        return {"type": "text", "text": ERASED} if quotes.found_in(fields) else block
-
-    def cleaned_content(content: Content) -> Content:
-        return cleaned(content) if isinstance(content, str) else [cleaned_block(block) for block in content]
-
-    date, _, recalled = message.preface.partition("\n")
-    copied = not ids.isdisjoint(ids_in(recalled)) or quotes.found_in(recalled)
     return replace(
         message,
-        content=cleaned_content(message.content),
-        preface=date if copied else message.preface,
+        content=_cleaned(message.content, quotes),
+        recalled=tuple(c for c in message.recalled if message.starts_turn or not quotes.found_in(c.text)),
         speaker=None if quotes.found_in(message.speaker) else message.speaker,
         reason=quotes.redact(message.reason),
     )
 
 
+def without_copies(message: Message, gone: list[Copy]) -> Message:
+    if not gone:
+        return message
+    content = message.content if message.starts_turn else struck(message.content, gone)
+    return replace(message, content=content, recalled=tuple(copy for copy in message.recalled if copy not in gone))
+
+
+def struck(content: Any, copies: list[Copy]) -> Any:
+    """Content with a mark in place of each of those lines."""
+    if isinstance(content, list):
+        return [block | {n: struck(block[n], copies) for n in ("text", "content") if n in block} for block in content]
+    for copy in copies if isinstance(content, str) else ():
+        content = content.replace(copy.text, ERASED)
+    return content
+
+
+def without_calls(message: Message, calls: Container[str]) -> Message:
+    """A message without the arguments of those calls."""
+    if not any(call["id"] in calls for call in message.calls):
+        return message
+    blocks = [_blank(b) if b["type"] == "tool_use" and b["id"] in calls else b for b in message.blocks]
+    return replace(message, content=blocks)
+
+
 def without_thinking(message: Message) -> Message:
     """Thinking may hold anything that the model was shown, in a form that cannot be searched."""
-    if isinstance(message.content, str):
-        return message
-    kept = [block for block in message.content if block["type"] not in THINKING]
-    return replace(message, content=kept or ERASED, thinking_tokens=0)
+    kept = [block for block in message.blocks if block["type"] not in THINKING]
+    return message if kept == message.blocks else replace(message, content=kept or ERASED, thinking_tokens=0)
 
 
-def cited(message: Message) -> set[str]:
-    """The ids of the memories that a message repeats. The user's own mention of an id repeats nothing."""
-    blocks = blocks_of(message.content, "text") if message.role == "assistant" else message.results
-    return {*ids_in(message.preface), *ids_in(text_of(blocks))}
+def says_nothing(message: Message) -> bool:
+    """Whether erasure has left no word of it."""
+    text = text_of(message.content)
+    return ERASED in text and not letters(text.replace(ERASED, ""))
+
+
+def _cleaned(content: Content, quotes: Quotes) -> Content:
+    texts = iter(quotes.redact_together([block["text"] for block in blocks_of(content, "text")]))
+    if isinstance(content, str):
+        return next(texts)
+    return [block | {"text": next(texts)} if block["type"] == "text" else _other(block, quotes) for block in content]
+
+
+def _other(block: Block, quotes: Quotes) -> Block:
+    match block["type"]:
+        case "tool_use":
+            return block | {"input": quotes.redact(block["input"])}
+        case "tool_result":
+            return block | {"content": _cleaned(block["content"], quotes)} if block.get("content") else block
+        case "image" | "redacted_thinking":
+            return block
+    fields = [value for name, value in block.items() if name not in ("type", "signature")]
+    return {"type": "text", "text": ERASED} if quotes.found_in(fields) else block
 
 
 def _blank(block: Block) -> Block:

@@ -2,15 +2,19 @@
 
 import logging
 import secrets
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 from filelock import Timeout
 
 from hitherto.memory.errors import HithertoError
 from hitherto.memory.index import chroma_state
 from hitherto.memory.storage.database import Database
-from hitherto.memory.storage.home import automatic_backups, lock
+from hitherto.memory.storage.home import automatic_backups, clear_staging, lock
 
 _REWRITE, _TRUNCATE = "scrub:rewrite", "scrub:truncate"
+_MERGE = "INSERT INTO keywords (keywords) VALUES ('optimize')"  # until then, deleted terms stay in the index
 logger = logging.getLogger(__name__)
 
 
@@ -39,12 +43,21 @@ def finish(db: Database, *, wait: float = 0) -> bool:
     return not pending(db)
 
 
+def finish_in_copy(path: Path) -> None:
+    """A snapshot that was taken during a scrub has the erased bytes. Restored, it must not delete any backup."""
+    with closing(sqlite3.connect(path, isolation_level=None)) as copy:
+        if copy.execute("DELETE FROM meta WHERE key IN (?, ?)", (_REWRITE, _TRUNCATE)).rowcount:
+            copy.execute(_MERGE)
+            copy.execute("VACUUM")
+
+
 def _rewrite(db: Database) -> None:
     if token := db.get(_REWRITE):
         for backup in automatic_backups(db.path.parent):
             backup.unlink()
+        clear_staging(db.path.parent)
         chroma_state.discard(db)
-        db.run("INSERT INTO keywords (keywords) VALUES ('optimize')")  # until then, deleted terms stay in the index
+        db.run(_MERGE)
         db.vacuum()  # secure_delete misses the stale copies that a row leaves when its page is split
         _settle(db, _REWRITE, token)
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, StringConstraints, TypeAdapter
 
-from hitherto.memory.messages import Content, Origin, Outcome
+from hitherto.memory.messages import Content, Kind, Origin, Outcome
+from hitherto.memory.records import sessions
 from hitherto.memory.text import checked
 
 FORMAT = 2
@@ -37,8 +38,10 @@ class Fact(BaseModel):
     valid_to: AwareDatetime | None
     pinned: bool
     origin: Origin
-    source: str | None
     saved_at: AwareDatetime
+    expires: AwareDatetime | None = None
+    sources: list[str] = []
+    repeats: list[Annotated[str, _id("f")]] = []  # the ids that imports gave to the same words
 
 
 class Todo(BaseModel):
@@ -69,6 +72,8 @@ class Session(BaseModel):
     source: str | None
     created_at: AwareDatetime
     updated_at: AwareDatetime
+    kind: sessions.Kind
+    sources: list[str] = []
 
 
 class Message(BaseModel):
@@ -77,11 +82,12 @@ class Message(BaseModel):
     session: str
     role: Literal["user", "assistant"]
     content: Content
-    preface: str
+    dateline: str
+    recalled: list[tuple[str | None, str]]
     speaker: str | None
     origin: Origin
     at: AwareDatetime
-    searchable: bool
+    kind: Kind
     thinking_tokens: Count
     outcome: Outcome | None = None
     reason: str | None = None
@@ -92,6 +98,10 @@ class Note(BaseModel):
     subject: str
     text: str
     closed: bool
+    id: Annotated[str, _id("n")]
+    at: AwareDatetime
+    standing: bool | None = None
+    sources: list[str] = []
 
 
 class Digest(BaseModel):

@@ -6,12 +6,14 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from hitherto.memory.erasure import redact
 from hitherto.memory.errors import InputError, StoreError
-from hitherto.memory.ids import ids_in
 from hitherto.memory.importers import archive
 from hitherto.memory.importers.intake import FORGOTTEN, Intake
+from hitherto.memory.importers.old_archives import upgraded
 from hitherto.memory.importers.records import Conversation
-from hitherto.memory.records import digests, facts, frames, log
+from hitherto.memory.messages import Copy
+from hitherto.memory.records import digests, facts, frames, log, provenance, tombstones
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.notes import Note
 from hitherto.memory.text import encodable
@@ -29,7 +31,7 @@ class ArchiveReader:
         if fields.get("type") == "session":
             self._session, self._whole, self._frames = None, True, []
         try:
-            self._store(_checked(fields))
+            self._store(_checked(fields, backstage=bool(self._session and self._session.kind == "backstage")))
         except InputError:
             self._whole = self._whole and fields.get("type") != "message"
             raise
@@ -40,7 +42,10 @@ class ArchiveReader:
             case archive.Header() if line.format > archive.FORMAT:
                 raise StoreError("This export was written by a newer release of hitherto. Upgrade hitherto.")
             case archive.Fact() if intake.is_new("facts", line.id):
-                facts.adopt(db, _row(line))
+                facts.adopt(db, _row(line, "sources", "repeats"))
+                provenance.add(db, line.id, line.sources)
+                for repeat in line.repeats:
+                    provenance.add(db, repeat, [line.id])
                 intake.added("facts", line.id)
             case archive.Todo() if intake.is_new("todos", line.id):
                 db.insert("todos", **_row(line))
@@ -51,7 +56,9 @@ class ArchiveReader:
             case archive.Session():
                 self._session = line
                 if intake.is_new("sessions", line.id):
-                    db.run("UPDATE sessions SET updated_at = ? WHERE name = ?", stamp(line.updated_at), self._name())
+                    sql = "UPDATE sessions SET updated_at = ?, kind = ? WHERE name = ?"
+                    db.run(sql, stamp(line.updated_at), line.kind, self._name())
+                    provenance.add(db, line.id, line.sources)
             case archive.Message() if intake.is_new("messages", line.id):
                 self._message(line)
             case archive.Windows():
@@ -70,12 +77,15 @@ class ArchiveReader:
         return self._intake.session(conversation, session.created_at)
 
     def _message(self, line: archive.Message) -> None:
-        details = line.model_dump(exclude={"type", "id", "session", "role", "content", "preface"})
-        preface = line.preface.partition("\n")[0] if self._intake.forgotten(*ids_in(line.preface)) else line.preface
-        message, name = {"role": line.role, "content": line.content}, self._name()
+        details = line.model_dump(exclude={"type", "id", "session", "role", "content", "recalled"})
+        copies = [Copy(*pair) for pair in line.recalled]
+        forgotten = tombstones.among(self._db, (copy.source for copy in copies))
+        content = redact.struck(line.content, [copy for copy in copies if copy.source in forgotten])
+        details["recalled"] = [copy for copy in copies if copy.source not in forgotten]
+        message, name = {"role": line.role, "content": content}, self._name()
         if not self._intake.dry_run:  # where a call was rolled back with its batch, its result would look wrong
             with self._db.attempt():
-                log.append(self._db, name, message, preface=preface, message_id=line.id, **details)
+                log.append(self._db, name, message, message_id=line.id, **details)
         self._intake.added("messages", line.id)
 
     def _windows(self, line: archive.Windows) -> None:
@@ -97,10 +107,15 @@ class ArchiveReader:
         for digest in line.digests:
             first, last = self._seq(name, digest.first), self._seq(name, digest.last)
             skipped = db.value("SELECT 1 FROM messages WHERE session = ? AND seq > ? AND seq < ?", name, done, first)
-            if skipped or not done < first <= last or digests.find(db, digest.id):
+            if skipped or not done < first <= last or digests.find(db, digest.id) or self._has(digest.notes):
                 raise InputError("Its digests do not fit the session here, so they will be written again.")
             record = StoredDigest(digest.id, name, first, last, digest.method, digest.text, digest.at)
-            notes += digests.store(db, [(n.kind, Note(n.subject, n.text, n.closed)) for n in digest.notes], record)
+            digests.add(db, record)
+            for each in digest.notes:
+                note = Note(each.subject, each.text, each.closed, each.sources)
+                notes.append(digests.add_note(db, record, each.kind, note, each.at, note_id=each.id))
+                if each.standing is False:  # what replaced it may have been erased since
+                    db.run("UPDATE notes SET standing = 0 WHERE id = ?", each.id)
             done = last
         plans = dict(enumerate(db.insert("plans", session=name, **_row(plan)) for plan in line.plans))
         made = []
@@ -111,6 +126,10 @@ class ArchiveReader:
             local["plan"] = None if frame.plan is None else plans.get(frame.plan)
             made.append(frames.keep(db, name, frames.Frame(**dict(frame) | local)).seq)
         return made
+
+    def _has(self, notes: list[archive.Note]) -> bool:
+        ids = [note.id for note in notes]
+        return len(set(ids)) < len(ids) or bool(digests.notes_by_ids(self._db, ids))
 
     def _step(self, line: archive.Step) -> None:
         name = self._name()
@@ -124,7 +143,9 @@ class ArchiveReader:
 
     def _tombstone(self, line: archive.Tombstone) -> None:
         if self._intake.is_new("tombstones", line.id):
-            held = "SELECT id FROM facts WHERE id = ?1 UNION ALL SELECT id FROM messages WHERE id = ?1 AND searchable"
+            held = (
+                "SELECT id FROM facts WHERE id = ?1 UNION ALL SELECT id FROM messages WHERE id = ?1 AND kind = 'said'"
+            )
             if self._db.value(f"{held} UNION ALL SELECT id FROM sessions WHERE id = ?1", line.id):
                 raise InputError("The export had forgotten something that this store holds. An import erases nothing.")
             self._db.insert("tombstones", **_row(line))
@@ -137,16 +158,18 @@ class ArchiveReader:
         return int(seq)
 
 
-def _checked(fields: dict[str, Any]) -> archive.Line:
+def _checked(fields: dict[str, Any], *, backstage: bool) -> archive.Line:
     try:
-        return archive.LINE.validate_python(encodable(fields))
+        return archive.LINE.validate_python(upgraded(encodable(fields), backstage=backstage))
+    except (TypeError, LookupError, AttributeError):
+        raise InputError("It is not shaped as its format says.") from None
     except ValidationError as error:
         field = ".".join(part for part in error.errors()[0]["loc"] if isinstance(part, str)) or "type"
         raise InputError(f"Its {field} is missing or wrong.") from None
 
 
-def _row(line: BaseModel) -> dict[str, Any]:
+def _row(line: BaseModel, *without: str) -> dict[str, Any]:
     def stored(value: Any) -> Any:
         return stamp(value) if isinstance(value, datetime) else value.isoformat() if isinstance(value, date) else value
 
-    return {name: stored(value) for name, value in line if name != "type"}
+    return {name: stored(value) for name, value in line if name not in ("type", *without)}

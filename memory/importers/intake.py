@@ -6,8 +6,8 @@ from datetime import datetime
 from hitherto.memory.errors import InputError
 from hitherto.memory.importers.records import Conversation
 from hitherto.memory.importers.tally import Tally
-from hitherto.memory.records import log
-from hitherto.memory.storage.database import ANY, Database, listed
+from hitherto.memory.records import sessions, tombstones
+from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip, encodable
 
 FORGOTTEN = "It was forgotten here."
@@ -29,7 +29,7 @@ class Intake:
         return True
 
     def forgotten(self, *items: str) -> bool:
-        return bool(self.db.value(f"SELECT 1 FROM tombstones WHERE id IN {ANY}", listed(items)))
+        return bool(tombstones.among(self.db, items))
 
     def added(self, table: str, item: str) -> None:
         self.tally.added[table] += item not in self._rehearsed
@@ -42,8 +42,8 @@ class Intake:
         if name is None:
             wanted = encodable(conversation.name)
             names = itertools.chain([wanted], (f"{wanted[:190]}-{number}" for number in itertools.count(2)))
-            name = next(each for each in names if not log.session_named(self.db, each))
-            log.ensure_session(self.db, name, at=at, session_id=conversation.id)
+            name = next(each for each in names if not sessions.named(self.db, each))
+            sessions.ensure(self.db, name, at=at, session_id=conversation.id, kind="import")
             about = encodable([conversation.title and clip(conversation.title, 500), conversation.source])
             self.db.run("UPDATE sessions SET title = ?, source = ? WHERE name = ?", *about, name)
             self.added("sessions", conversation.id)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hitherto.memory.errors import InputError
-from hitherto.memory.ids import derived_id
+from hitherto.memory.ids import derived_id, is_a
 from hitherto.memory.importers import formats
 from hitherto.memory.importers.archive_reader import ArchiveReader
 from hitherto.memory.importers.intake import Intake
@@ -13,7 +13,7 @@ from hitherto.memory.importers.moments import DateOrder
 from hitherto.memory.importers.records import Exported, Record, Said, Skipped, Stated
 from hitherto.memory.importers.sources import Finder, Refused, Source
 from hitherto.memory.importers.tally import Tally
-from hitherto.memory.records import facts, log
+from hitherto.memory.records import facts, log, provenance
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import checked, gist
 
@@ -91,7 +91,9 @@ class _Loader:
         self._stated[words] += bool(stated.key and stated.since)
         made = derived_id("fact", words, str(max(self._stated[words], 1)))
         # A repeat is not stored under its own id, but must stay away when the fact that it repeated is forgotten.
-        if not self._intake.is_new("facts", self._db.get(f"repeat:{made}", made)):
+        if not self._intake.is_new(
+            "facts", next((s for s in provenance.sources(self._db, made) if is_a("fact", s)), made)
+        ):
             return
         versions = facts.history(self._db, stated.key) if stated.key else []
         if versions and versions[-1].pinned and gist(versions[-1].text) != gist(stated.text):
@@ -101,5 +103,5 @@ class _Loader:
             self._intake.added("facts", made)
             self._tally.replaced += bool(versions) and versions[-1].origin != "import" and fact.valid_to is None
         else:
-            self._db.put(f"repeat:{made}", fact.id)
+            provenance.add(self._db, made, [fact.id])
             self._tally.present["facts"] += 1

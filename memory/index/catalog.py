@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hitherto.memory.storage.database import Database
+from hitherto.memory.times import SITTING_GAP
 
 Table = NDArray[np.void]
 Rows = NDArray[np.integer[Any]]  # places in a table
@@ -16,7 +17,6 @@ Seqs = NDArray[np.int64]  # passage numbers
 Mask = NDArray[np.bool_]
 Scores = NDArray[np.floating[Any]]
 
-SITTING_GAP = 30 * 60  # seconds of silence that end a sitting
 NONE = -1
 _COLUMNS = np.dtype(
     [

@@ -62,7 +62,7 @@ _lock = threading.Lock()
 def current(db: Database) -> Iterator[Keywords]:
     """The index as of now, for one thread at a time, so that each sees a later snapshot than the one before."""
     with _lock, db.read():
-        edition = (db.get("generation"), db.get(passages.EDITION))
+        edition = (db.generation, db.get(passages.EDITION))
         index = _kept.pop(db, None)  # put back only if all goes well: an interrupt could leave it half extended
         if index is None or index.edition != edition:
             index = Keywords(edition)

@@ -13,8 +13,8 @@ _SELF = frozenset({"i", "my", "me", "we", "our", "我"})
 _OTHER = frozenset({"you", "your", "你", "您"})
 _UNINDEXED = """
 SELECT id FROM (
-    SELECT id FROM facts UNION ALL SELECT id FROM messages WHERE searchable AND text != ''
-    UNION ALL SELECT id FROM digests WHERE method = 'model'
+    SELECT id FROM facts UNION ALL SELECT id FROM messages WHERE kind = 'said' AND text != ''
+    UNION ALL SELECT id FROM digests WHERE method = 'model' AND text != ''
 ) WHERE id NOT IN (SELECT item FROM passages)
 """
 
@@ -49,18 +49,29 @@ def remove(db: Database, items: Iterable[str]) -> None:
         db.put(EDITION, secrets.token_hex(8))
 
 
+def relabel(db: Database, item: str, text: str) -> None:
+    """Index an item under its new key. Its passages and their vectors stay."""
+    db.run("DELETE FROM keywords WHERE rowid IN (SELECT seq FROM passages WHERE item = ?)", item)
+    _index_again(db, item, text)
+    db.put(EDITION, secrets.token_hex(8))
+
+
 def rebuild(db: Database) -> None:
     """Write the keyword index again from the stored text, whatever state it is in, and add any item that it lacks."""
     with db.write():
         db.run("INSERT INTO keywords (keywords) VALUES ('rebuild')")  # a damaged index refuses deletes
         db.run("DELETE FROM keywords")
         for (item,) in db.each("SELECT DISTINCT item FROM passages"):
-            label, text = _label(db, item), text_of(db, item)
-            for seq, start, stop in db.rows("SELECT seq, start, stop FROM passages WHERE item = ?", item):
-                _index(db, seq, label + terms(text[start:stop]))
+            _index_again(db, item, text_of(db, item))
         for item in db.column(_UNINDEXED):
             add(db, item, text_of(db, item))
         db.put(EDITION, secrets.token_hex(8))
+
+
+def holding(db: Database, term: str, limit: int) -> list[str]:
+    """The items of the first passages that have a search term."""
+    found = "SELECT rowid FROM keywords WHERE keywords MATCH ? LIMIT ?"
+    return db.column(f"SELECT item FROM passages WHERE seq IN ({found})", f'"{term}"', limit)
 
 
 def text_of(db: Database, item: str) -> str:
@@ -74,6 +85,12 @@ def _label(db: Database, item: str) -> list[str]:
     """A message is also found by its speaker's name, and a fact by the words of its key."""
     sql = "SELECT speaker FROM messages WHERE id = ?1 UNION ALL SELECT key FROM facts WHERE id = ?1"
     return terms(db.value(sql, item) or "")
+
+
+def _index_again(db: Database, item: str, text: str) -> None:
+    label = _label(db, item)
+    for seq, start, stop in db.rows("SELECT seq, start, stop FROM passages WHERE item = ?", item):
+        _index(db, seq, label + terms(text[start:stop]))
 
 
 def _index(db: Database, seq: int, words: list[str]) -> None:

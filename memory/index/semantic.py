@@ -1,40 +1,43 @@
 """Search by meaning: embeds the backlog, feeds Chroma, and answers from Chroma plus whatever it does not hold yet."""
 
-import atexit
-import logging
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from hitherto.memory.embedding.embedder import DEFAULT, Vectors, embedder
-from hitherto.memory.erasure import scrub
-from hitherto.memory.errors import HithertoError
 from hitherto.memory.index import passages, vectors
 from hitherto.memory.index.chroma import Index
 from hitherto.memory.index.sketches import Sketches
 from hitherto.memory.storage.database import Database
 
-POLL_SECONDS = 1.0
-logger = logging.getLogger(__name__)
+
+class Background(Protocol):
+    """Whatever keeps calling `step`."""
+
+    @property
+    def running(self) -> bool: ...
+    def start(self) -> None: ...
 
 
 class Semantic:
-    def __init__(self, db: Database, *, model: str | None, chroma: Index, one_shot: bool) -> None:
+    def __init__(
+        self, db: Database, *, model: str | None, chroma: Index, one_shot: bool, background: Background
+    ) -> None:
         self._db = db
         self.embedder = embedder(model or DEFAULT)
         self.chroma = chroma
         self._sketches = Sketches(db)
         self._one_shot = one_shot  # opening Chroma takes longer than one exact scan
         self._embedding = threading.Lock()
-        self._stop = threading.Event()
-        self._worker: threading.Thread | None = None
+        self._background = background
 
     def catch_up(self, wait: float | None = None) -> int:
         """Embed the backlog, for at most about `wait` seconds. Returns how many passages are left."""
         deadline = None if wait is None else time.monotonic() + wait
-        while vectors.waiting(self._db) and (deadline is None or time.monotonic() < deadline):
+        while vectors.pending(self._db, 1) and (deadline is None or time.monotonic() < deadline):
             self._embed_next()
         return vectors.pending(self._db)
 
@@ -67,40 +70,24 @@ class Semantic:
             found |= vectors.scan(self._db, query, limit, among=overlooked)
         return found | vectors.scan(self._db, query, limit, above=watermark)
 
-    def start(self) -> None:
-        """Keep the vectors and Chroma up to date in the background, for every process's writes."""
-        if self._worker is None and not self._one_shot:
-            self._worker = threading.Thread(target=self._work, name="hitherto-indexer", daemon=True)
-            self._worker.start()
-            atexit.register(self.close)
+    def step(self) -> bool:
+        """Embed a little of the backlog, or else copy some vectors to Chroma. Returns whether there was any."""
+        self.embedder.load()
+        return bool(self._embed_next() or self.chroma.sync())
 
-    def close(self) -> None:
-        self._stop.set()
-        atexit.unregister(self.close)
-        if self._worker:
-            self._worker.join()
-        self.chroma.close()
+    def start(self) -> None:
+        """Keep the vectors and Chroma up to date in the background."""
+        if not self._one_shot:
+            self._background.start()
 
     def _search_chroma(self, query: Vectors, limit: int) -> tuple[dict[int, float], int]:
-        if self._worker is None and self.chroma.behind():
+        if not self._background.running and self.chroma.behind():
             self.chroma.sync()
         found = self.chroma.search(query, limit)
-        if self._worker is None and self.chroma.behind():
+        if not self._background.running and self.chroma.behind():
             self.start()  # a rebuild is too long to wait for
         return found
 
     def _embed_next(self) -> int:
         with self._embedding:
             return vectors.embed_next(self._db, self.embedder)
-
-    def _work(self) -> None:
-        pause = 0.0
-        while not self._stop.wait(pause):
-            try:
-                scrub.finish(self._db)
-                self.embedder.load()
-                busy = self._embed_next() or self.chroma.sync()
-                pause = 0 if busy else POLL_SECONDS
-            except HithertoError as error:
-                logger.info("Indexing is paused: %s", error)
-                pause = 30

@@ -17,13 +17,9 @@ _BACKLOG = "FROM passages WHERE seq > (SELECT coalesce(max(passage), 0) FROM vec
 _PAGE = 4096
 
 
-def pending(db: Database) -> int:
-    return int(db.value(f"SELECT count(*) {_BACKLOG}"))
-
-
-def waiting(db: Database) -> bool:
-    """Whether anything is pending, without counting it."""
-    return bool(db.value(f"SELECT 1 {_BACKLOG} LIMIT 1"))
+def pending(db: Database, most: int = -1) -> int:
+    """How many passages have no vector, counting no further than `most`."""
+    return int(db.value(f"SELECT count(*) FROM (SELECT 1 {_BACKLOG} LIMIT ?)", most))
 
 
 def made_by_another(db: Database, embedder: Embedder) -> str | None:
@@ -53,7 +49,7 @@ def embed_next(db: Database, embedder: Embedder, batch: int = 64) -> int:
     text_of = cache(partial(passages.text_of, db))
     with db.read():
         check_model(db, embedder)
-        state = (db.get("generation"), db.value("SELECT max(passage) FROM vectors"))
+        state = (db.generation, db.value("SELECT max(passage) FROM vectors"))
         rows = db.rows(f"SELECT * {_BACKLOG} ORDER BY seq LIMIT ?", batch)
         texts = [text_of(row["item"])[row["start"] : row["stop"]] for row in rows]
     if not rows:
@@ -62,7 +58,7 @@ def embed_next(db: Database, embedder: Embedder, batch: int = 64) -> int:
     with db.write():
         check_model(db, embedder)
         # After a restore these numbers may be other passages', and after a reindex they would leave a gap.
-        if db.get("generation") == state[0] and (db.value("SELECT max(passage) FROM vectors") or 0) >= (state[1] or 0):
+        if db.generation == state[0] and (db.value("SELECT max(passage) FROM vectors") or 0) >= (state[1] or 0):
             _record(db, embedder)
             for row, vector in zip(rows, made, strict=True):
                 sql = "INSERT OR IGNORE INTO vectors SELECT seq, ? FROM passages WHERE seq = ?"

@@ -58,3 +58,15 @@ def identifiers(text: str) -> dict[str, str]:
     codes = [code for code in words if _DIGIT.search(code) and not _NO_ID.fullmatch(code.lower())]
     # AB-12 is AB12, but A-1-23 is not A-12-3.
     return {re.sub("[-_]", "", re.sub(r"(?<=\d)[-_](?=\d)", "x", code.lower())): code for code in codes}
+
+
+def informative_words(text: str) -> set[str]:
+    """The content words that are not mere politeness."""
+    return content_words(text) - _PLEASANTRIES
+
+
+_PLEASANTRIES = content_words(
+    "thanks thank thx cheers ok okay yes yeah yep nope hi hello hey bye goodbye good great cool nice lot much very "
+    "morning night sure please got perfect "
+    "谢谢你 谢谢啦 多谢 感谢 好的 好吧 你好 您好 再见 晚安 早上好 嗯嗯 知道了 明白了 收到"
+)

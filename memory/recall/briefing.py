@@ -1,50 +1,55 @@
 """Hits as the model receives them: one dated, labelled line each, in time order, within a number of tokens."""
 
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 
-from hitherto.memory.index.catalog import SITTING_GAP
-from hitherto.memory.language import chunks
-from hitherto.memory.language.terms import content_words, identifiers
-from hitherto.memory.messages import Message
+from hitherto.memory.language import chunks, credentials
+from hitherto.memory.language.terms import content_words, identifiers, informative_words
+from hitherto.memory.messages import Copy, Message
 from hitherto.memory.recall.hits import Hit, successors
 from hitherto.memory.records import log
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip, gist, is_question, one_line
+from hitherto.memory.times import SITTING_GAP
 
 NEIGHBOUR = 160  # characters of the turn that a hit needs in order to make sense
+_READ = 2000  # characters of it that are looked through for secrets
 TERSE = 6  # content words. A message with fewer leans on the one before it
 WHOLE = 15  # content words. A message with more makes sense without the question that it answers
-_PLEASANTRIES = content_words(
-    "thanks thank thx cheers ok okay yes yeah yep nope hi hello hey bye goodbye good great cool nice lot much very "
-    "morning night sure please got perfect "
-    "谢谢你 谢谢啦 多谢 感谢 好的 好吧 你好 您好 再见 晚安 早上好 嗯嗯 知道了 明白了 收到"
-)
 
 
 @dataclass(frozen=True, order=True)
 class _Line:
     at: datetime
     seq: int
-    text: str
+    copy: Copy = field(compare=False)
 
 
 def worth_recalling(text: str) -> bool:
     """Whether a turn says anything that a memory could be about. "Thanks" does not."""
     words = content_words(text)
-    return bool(words - _PLEASANTRIES) or (not words and gist(text) not in "好嗯哦谢是对行" and not text.isascii())
+    return bool(informative_words(text)) or (not words and gist(text) not in "好嗯哦谢是对行" and not text.isascii())
 
 
 def brief(
-    db: Database, hits: Sequence[Hit], *, room: int, cost: Callable[[str], int], known: Container[str] = ()
-) -> tuple[str, list[Hit]]:
-    """The best hits that fit and are not `known` to the model already, as text, and which ones they were."""
+    db: Database,
+    hits: Sequence[Hit],
+    *,
+    room: int,
+    cost: Callable[[str], int],
+    asked: str = "",
+    searched: bool = False,
+    known: Container[str] = (),
+) -> tuple[list[Copy], list[Hit]]:
+    """The best hits that fit and are not `known` to the model already, as lines, and which ones they were."""
     lines: dict[str, _Line] = {}
+    mask = partial(credentials.mask, asked=asked, searched=searched)
 
     def fits(item: str, new: _Line) -> bool:
         nonlocal room
-        if item in known or item in lines or (price := cost(new.text + "\n")) > room:
+        if item in known or item in lines or (price := cost(new.copy.text + "\n")) > room:
             return False
         lines[item], room = new, room - price
         return True
@@ -52,18 +57,18 @@ def brief(
     chosen = []
     for hit in hits:
         message = log.find(db, hit.id)
-        if fits(hit.id, _Line(hit.at, message.seq if message else 0, line(hit))):
+        masked = mask(shown(hit), about=_question_before(db, message) if message else hit.key or "")
+        if fits(hit.id, _Line(hit.at, message.seq if message else 0, line(hit, masked))):
             chosen.append(hit)
-            for item, beside in _neighbours(db, message, hit) if message else ():
+            for item, beside in _neighbours(db, message, hit, mask) if message else ():
                 if all(item != other.id for other in hits):
                     fits(item, beside)
-    return "\n".join(each.text for each in sorted(lines.values())), chosen
+    return [each.copy for each in sorted(lines.values())], chosen
 
 
-def line(hit: Hit) -> str:
+def line(hit: Hit, text: str) -> Copy:
     labels = {"fact": f"fact {hit.key or ''}".strip() + f", from {hit.origin}", "digest": "digest"}
-    label = labels.get(hit.kind) or who(hit)
-    return _line(hit.id, hit.at, label, shown(hit), outdated=hit.outdated)
+    return _line(hit.id, hit.at, labels.get(hit.kind) or who(hit), text, outdated=hit.outdated)
 
 
 def who(said: Hit | Message) -> str:
@@ -75,7 +80,8 @@ def who(said: Hit | Message) -> str:
 def shown(hit: Hit) -> str:
     """The part that matched, with a mark on each side where there is more."""
     whole = hit.text.strip()
-    return "…" * (not whole.startswith(hit.excerpt)) + hit.excerpt + "…" * (not whole.endswith(hit.excerpt))
+    before, after = ("" if whole.startswith(hit.excerpt) else "…"), ("" if whole.endswith(hit.excerpt) else "…")
+    return before + hit.excerpt + after
 
 
 def absent(query: str, hits: Sequence[Hit]) -> str:
@@ -85,18 +91,19 @@ def absent(query: str, hits: Sequence[Hit]) -> str:
     return f"Nothing found has the id {' or '.join(missing)}." if missing else ""
 
 
-def _neighbours(db: Database, message: Message, hit: Hit) -> list[tuple[str, _Line]]:
+def _neighbours(db: Database, message: Message, hit: Hit, mask: Callable[..., str]) -> list[tuple[str, _Line]]:
     """The turn that a hit answers, and the answer to a hit that asks."""
     needed = []
     for other in log.around(db, message, before=1, after=1):
         if other is message or abs((other.at - message.at).total_seconds()) > SITTING_GAP:
             continue
-        text = one_line(other.text)
+        end = other.text[:_READ] if other.seq > message.seq else other.text[-_READ:]
+        text = one_line(mask(end, about=_question_before(db, other)))
         if other.seq > message.seq:
             wanted, text = is_question(hit.excerpt), clip(text, chunks.LENGTH // 2)
         else:
             wanted = len(content_words(hit.excerpt)) < (WHOLE if is_question(text[-NEIGHBOUR:]) else TERSE)
-            text = "…" * (len(text) > NEIGHBOUR) + text[-NEIGHBOUR:]
+            text = f"…{text[-NEIGHBOUR:]}" if len(text) > NEIGHBOUR else text
         if wanted:
             outdated = bool(successors(db, other.id, other.text, datetime.now()))
             written = _line(other.id, other.at, who(other), text, outdated=outdated)
@@ -104,8 +111,12 @@ def _neighbours(db: Database, message: Message, hit: Hit) -> list[tuple[str, _Li
     return needed
 
 
-def _line(item: str, at: datetime, label: str, text: str, *, outdated: bool) -> str:
-    """The id is what lets the model read on, and what lets erasure find this copy."""
-    # A stored "</" could close the tag that marks these lines as data.
-    body = one_line(f"{label}{', outdated' * outdated}: {text}").replace("</", "<\\/")
-    return f"[{item}] {at:%Y-%m-%d} {body}"
+def _question_before(db: Database, message: Message) -> str:
+    """What a message answers, if anything. "What is the password?" makes a secret of the next word."""
+    *earlier, _ = log.around(db, message, before=1, after=0)
+    return next((each.text[-NEIGHBOUR:] for each in earlier if is_question(each.text[-NEIGHBOUR:])), "")
+
+
+def _line(item: str, at: datetime, label: str, text: str, *, outdated: bool) -> Copy:
+    """The id lets the model read on."""
+    return Copy(item, one_line(f"[{item}] {at:%Y-%m-%d} {label}{', outdated' if outdated else ''}: {text}"))

@@ -15,12 +15,13 @@ from hitherto.memory.recall import signals
 from hitherto.memory.recall.query import DAY, Query, read
 from hitherto.memory.recall.signals import Candidates
 from hitherto.memory.storage.database import Database
+from hitherto.memory.text import folded
 
 BY_KEYWORD, BY_MEANING, FACTS, WITH_NEIGHBOURS = 100, 60, 10, 25
 LATEST_FACTS = 1000  # are always compared with the query, or years of talk would crowd them out
 RARE = 30  # passages. A code in more of them, such as utf-8, is only a keyword
 TOLD_LATER = 14 * DAY
-_KEYED = "SELECT p.seq FROM facts f JOIN passages p ON p.item = f.id WHERE f.key = ?"
+_KEYED = "SELECT p.seq FROM facts f JOIN passages p ON p.item = f.id WHERE f.folded_key = ?"
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
         coverage = index.scores(db, query.terms) * visible
         named = _named(db, index, query)
         holders = {code: index.holding(db, code) for code in query.ids}
-        keyed = rows_of(seqs, db.column(_KEYED, text.strip()))
+        keyed = rows_of(seqs, db.column(_KEYED, folded(text.strip())))
     exact = np.concatenate([keyed, *(rows for rows in holders.values() if len(rows) <= RARE)])
     exact = np.sort(exact[visible[exact]])
     vector = semantic.query(query.parts)

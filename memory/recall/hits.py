@@ -14,12 +14,14 @@ from hitherto.memory.text import gist
 from hitherto.memory.times import stamp
 
 _STATEMENT = 500  # characters. A longer message is not the bare statement of one fact
+_FROM_IT = "SELECT item FROM provenance WHERE source = ?2"
 _SUCCESSORS = f"""
-SELECT * FROM facts AS new WHERE {HOLDS} AND EXISTS (
-    SELECT 1 FROM facts AS old WHERE old.lineage = new.lineage AND (old.source = ?2 OR old.gist = ?3)
-    AND old.valid_to <= ?1 AND old.gist != new.gist AND new.source IS NOT ?2
-) AND lineage IN (SELECT lineage FROM facts WHERE source = ?2 OR gist = ?3)
-"""
+{HOLDS} AND id NOT IN ({_FROM_IT}) AND lineage IN (
+    SELECT lineage FROM facts WHERE id IN ({_FROM_IT}) OR gist = ?3
+) AND EXISTS (
+    SELECT 1 FROM facts AS old WHERE old.lineage = facts.lineage AND (old.id IN ({_FROM_IT}) OR old.gist = ?3)
+    AND old.valid_to <= ?1 AND old.gist != facts.gist
+)"""
 
 
 @dataclass(frozen=True)
@@ -66,4 +68,4 @@ def of(stored: Fact | Message | StoredDigest, moment: datetime, excerpt: str) ->
 def successors(db: Database, message_id: str, text: str, moment: datetime) -> list[Fact]:
     """The facts that have replaced one which came from this message, or which said just what it says."""
     words = gist(text) if len(text) <= _STATEMENT else None
-    return [Fact.from_row(row) for row in db.rows(_SUCCESSORS, stamp(moment), message_id, words)]
+    return list(facts.where(db, _SUCCESSORS, stamp(moment), message_id, words))

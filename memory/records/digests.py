@@ -1,22 +1,21 @@
-"""Writing and storing digests. Each is written once, from raw messages, over a range of the log."""
+"""Stored digests. Each covers a range of the log, and its text is its notes written out."""
 
-import logging
+import json
 import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from hitherto.memory.errors import NotFoundError
 from hitherto.memory.ids import new_id
 from hitherto.memory.index import passages
-from hitherto.memory.messages import Message, text_of
-from hitherto.memory.records import log
-from hitherto.memory.records.notes import SHARES, Digest, Note, StoredNote, Summarize
+from hitherto.memory.records import frames, provenance
+from hitherto.memory.records.notes import SHARES, Note, StoredNote, written_out
 from hitherto.memory.storage.database import ANY, Database, listed
-from hitherto.memory.text import gist
+from hitherto.memory.text import checked, encodable, gist, one_line
 from hitherto.memory.times import local, stamp
-from hitherto.memory.window import extract
 
-logger = logging.getLogger(__name__)
+_NOTES = f"SELECT *, {provenance.sources_of('notes.id')} AS sources FROM notes"
 
 
 @dataclass(frozen=True)
@@ -34,62 +33,60 @@ class StoredDigest:
         return replace(cls(**dict(row)), at=local(row["at"]))
 
 
-def write(
-    messages: Sequence[Message], earlier: Sequence[StoredNote], summarize: Summarize | None
-) -> tuple[Digest, str]:
-    """A digest and its method. A summariser that fails, says nothing or does not shrink its input is overruled."""
-    messages = [message for message in messages if not message.withheld]
-    if summarize and messages:
-        try:
-            digest = summarize([{"role": message.role, "content": message.content} for message in messages])
-            written = len(digest.summary) + sum(len(str(note)) for kind, note in digest.notes() if kind != "summary")
-            if 0 < written < sum(len(text_of(message.content)) for message in messages):
-                return replace(digest, decisions=[*extract.reversals(messages, earlier), *digest.decisions]), "model"
-        except Exception as error:  # the conversation must go on, whatever the summariser does
-            logger.info("The summariser failed, so this digest is extractive: %s", error, exc_info=True)
-    return extract.digest(messages, earlier), "extractive"
+def add(db: Database, digest: StoredDigest) -> None:
+    db.insert("digests", **vars(digest) | {"at": stamp(digest.at)})
+    _index(db, digest)
 
 
-def store(db: Database, lines: Iterable[tuple[str, Note]], record: StoredDigest) -> list[int]:
-    """Store a digest's notes, each with its kind, and return their numbers."""
-    seqs = []
-    at = stamp(record.at)
-    db.insert("digests", **vars(record) | {"at": at})
-    for kind, note in lines:
-        key = gist(note.subject or note.text)
-        place = {"digest": record.id, "session": record.session, "position": record.last}
-        seqs.append(db.insert("notes", **place, kind=kind, key=key, **vars(note), standing=False, at=at))
-        _settle(db, record.session, kind, key)
-    if record.method == "model":  # an extractive digest only repeats messages that are indexed already
-        passages.add(db, record.id, record.text)
-    return seqs
-
-
-def record_of(messages: Sequence[Message], digest: Digest, method: str) -> StoredDigest:
-    first, last = messages[0], messages[-1]
-    return StoredDigest(new_id("digest"), first.session, first.seq, last.seq, method, str(digest), last.at)
+def add_note(
+    db: Database, digest: StoredDigest, kind: str, note: Note, at: datetime, *, note_id: str | None = None
+) -> int:
+    """Store a note, which replaces the session's earlier ones with its subject. Returns its number."""
+    key, note_id = gist(note.subject or note.text), note_id or new_id("note")
+    place = {"id": note_id, "digest": digest.id, "session": digest.session, "position": digest.last, "at": stamp(at)}
+    said = {"kind": kind, "key": key, "subject": note.subject, "text": note.text, "closed": note.closed}
+    seq = db.insert("notes", **place, **said, standing=False)
+    provenance.add(db, note_id, note.sources)
+    _settle(db, digest.session, kind, key)
+    return seq
 
 
 def remove(db: Database, digest: StoredDigest) -> None:
     """Delete a digest. Whatever its notes had replaced stands again."""
-    keys = db.rows("SELECT kind, key FROM notes WHERE digest = ?", digest.id)
+    gone = db.rows("DELETE FROM notes WHERE digest = ? RETURNING id, kind, key", digest.id)
     db.run("DELETE FROM digests WHERE id = ?", digest.id)
+    provenance.remove(db, [item for item, _, _ in gone])
     passages.remove(db, [digest.id])
-    for kind, key in keys:
+    for _, kind, key in gone:
         _settle(db, digest.session, kind, key)
 
 
-def write_again(db: Database, old: StoredDigest) -> None:
-    """Replace a digest with an extractive one of what its messages now say."""
-    remove(db, old)
-    if messages := list(log.between(db, old.session, old.first, old.last)):
-        made, method = write(messages, standing(db, old.session), None)
-        store(db, made.notes(), replace(old, id=new_id("digest"), method=method, text=str(made)))
+def strike(db: Database, note: StoredNote) -> None:
+    """Delete one note. What it had replaced does not stand again, for that was outdated all the same."""
+    with db.write():
+        db.run("DELETE FROM notes WHERE id = ?", note.id)
+        provenance.remove(db, [note.id])
+        _changed(db, note)
+
+
+def correct(db: Database, note_id: str, text: str) -> StoredNote:
+    """Give a note other words. It keeps its subject and its sources."""
+    text = one_line(checked(text, "note"))
+    with db.write():
+        old = get_note(db, note_id)
+        db.run("UPDATE notes SET text = ?, key = ? WHERE id = ?", text, gist(old.note.subject or text), old.id)
+        _changed(db, old)
+        return get_note(db, old.id)
 
 
 def since(db: Database, session: str, seq: int) -> list[StoredDigest]:
     sql = "SELECT * FROM digests WHERE session = ? AND last >= ? ORDER BY last"
     return [StoredDigest.from_row(row) for row in db.rows(sql, session, seq)]
+
+
+def covering(db: Database, session: str, seq: int) -> StoredDigest | None:
+    row = db.row("SELECT * FROM digests WHERE session = ? AND last >= ? ORDER BY last LIMIT 1", session, seq)
+    return StoredDigest.from_row(row) if row and row["first"] <= seq else None
 
 
 def find(db: Database, digest_id: str) -> StoredDigest | None:
@@ -99,18 +96,50 @@ def find(db: Database, digest_id: str) -> StoredDigest | None:
 
 def standing(db: Database, session: str, limit: int = 150) -> list[StoredNote]:
     """The newest notes of each kind that nothing has replaced or closed."""
-    sql = "SELECT * FROM notes WHERE session = ? AND kind = ? AND standing ORDER BY position DESC, seq DESC LIMIT ?"
-    return [_note(row) for kind in SHARES for row in db.rows(sql, session, kind, limit)]
+    newest = "session = ? AND kind = ? AND standing ORDER BY position DESC, seq DESC LIMIT ?"
+    return [note for kind in SHARES for note in notes_where(db, newest, session, kind, limit)]
 
 
 def notes(db: Database, seqs: Sequence[int]) -> list[StoredNote]:
-    return [
-        _note(row) for row in db.rows(f"SELECT * FROM notes WHERE seq IN {ANY} ORDER BY position, seq", listed(seqs))
-    ]
+    return notes_where(db, f"seq IN {ANY} ORDER BY position, seq", listed(seqs))
+
+
+def notes_of(db: Database, digest_id: str) -> list[StoredNote]:
+    return notes_where(db, "digest = ? ORDER BY seq", digest_id)
+
+
+def notes_by_ids(db: Database, ids: Iterable[str]) -> list[StoredNote]:
+    return notes_where(db, f"id IN {ANY} ORDER BY seq", listed(ids))
+
+
+def get_note(db: Database, note_id: str) -> StoredNote:
+    if not (found := notes_where(db, "id = ?", encodable(note_id))):
+        raise NotFoundError(f"No digest has a note with the id {note_id!r}.")
+    return found[0]
+
+
+def notes_where(db: Database, condition: str, *parameters: object) -> list[StoredNote]:
+    return [_note(row) for row in db.rows(f"{_NOTES} WHERE {condition}", *parameters)]
 
 
 def _note(row: sqlite3.Row) -> StoredNote:
-    return StoredNote(row["seq"], row["kind"], Note(row["subject"], row["text"], bool(row["closed"])), local(row["at"]))
+    note = Note(row["subject"], row["text"], bool(row["closed"]), tuple(json.loads(row["sources"])))
+    return StoredNote(row["seq"], row["kind"], note, local(row["at"]), row["id"], row["digest"], row["session"])
+
+
+def _changed(db: Database, note: StoredNote) -> None:
+    """Write the digest's text anew. If the window shows the note, all thinking that was signed over it is dropped."""
+    text = written_out(each.note for each in notes_of(db, note.digest))
+    passages.remove(db, [note.digest])
+    for row in db.rows("UPDATE digests SET text = ? WHERE id = ? RETURNING *", text, note.digest):
+        _index(db, StoredDigest.from_row(row))
+    if note.seq in (frame := frames.latest(db, note.session)).notes:
+        frames.add(db, note.session, frame)
+
+
+def _index(db: Database, digest: StoredDigest) -> None:
+    if digest.method == "model":  # an extractive digest only repeats messages that are indexed already
+        passages.add(db, digest.id, digest.text)
 
 
 def _settle(db: Database, session: str, kind: str, key: str) -> None:

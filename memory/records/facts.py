@@ -1,6 +1,8 @@
 """Facts and their versions. One is replaced only by key or id, and the old value stays with the dates when it held."""
 
+import json
 import sqlite3
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -8,11 +10,14 @@ from typing import Any
 from hitherto.memory.errors import InputError, NotFoundError
 from hitherto.memory.ids import new_id
 from hitherto.memory.index import passages
+from hitherto.memory.language import credentials
 from hitherto.memory.messages import Origin, checked_origin
+from hitherto.memory.records import provenance
 from hitherto.memory.storage.database import ANY, Database, listed
-from hitherto.memory.text import checked, encodable, gist
+from hitherto.memory.text import checked, encodable, folded, gist
 from hitherto.memory.times import local, stamp
 
+SELECT = f"SELECT facts.*, {provenance.sources_of('facts.id')} AS sources FROM facts"
 HOLDS = "valid_from <= ?1 AND (valid_to IS NULL OR valid_to > ?1)"  # takes the moment as its first parameter
 
 
@@ -25,12 +30,18 @@ class Fact:
     valid_to: datetime | None
     pinned: bool
     origin: Origin
-    source: str | None
+    source: str | None  # the first of its sources
+    sources: tuple[str, ...] = ()  # the ids of the messages that it came from
 
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> "Fact":
-        since, until = local(row["valid_from"]), local(row["valid_to"]) if row["valid_to"] else None
-        return cls(row["id"], row["text"], row["key"], since, until, bool(row["pinned"]), row["origin"], row["source"])
+        held = local(row["valid_from"]), local(row["valid_to"]) if row["valid_to"] else None
+        sources = tuple(json.loads(row["sources"]))
+        first = sources[0] if sources else None
+        return cls(row["id"], row["text"], row["key"], *held, bool(row["pinned"]), row["origin"], first, sources)
+
+    def holds(self, moment: datetime) -> bool:
+        return self.valid_from <= moment and (self.valid_to is None or moment < self.valid_to)
 
 
 def save(
@@ -42,70 +53,72 @@ def save(
     valid_from: datetime | None = None,
     pinned: bool | None = None,
     origin: Origin = "user",
-    source: str | None = None,
+    sources: Iterable[str | None] = (),
     fact_id: str | None = None,
 ) -> Fact:
-    """Add a fact or a new version of one. A repeat adds nothing, and returns the fact that was there."""
+    """Add a fact or a new version of one. A repeat adds only its sources, and returns the fact that was there."""
     text = checked(text, "fact").strip()
     key = checked(key, "key").strip() if key else None
     with db.write():
-        since = stamp(valid_from)
         lineage, key = _lineage(db, key, replaces)
-        repeat = _repeat(db, gist(text), since, lineage, key)
-        if repeat:
+        since = stamp(valid_from)
+        if replaces and valid_from is None:  # the correction of a version that is still to come begins when it does
+            since = max(since, db.value("SELECT valid_from FROM facts WHERE id = ?", encodable(replaces.strip())) or "")
+        if repeat := _repeat(db, text, since, lineage, key, is_correction=bool(replaces)):
             fact_id, lineage = repeat["id"], repeat["lineage"]
         else:
             fact_id = fact_id or new_id("fact")
             lineage = lineage or fact_id
-            db.insert(
-                "facts",
-                id=fact_id,
-                lineage=lineage,
-                key=key,
-                text=text,
-                gist=gist(text),
-                valid_from=since,
-                pinned=bool(db.value("SELECT max(pinned) FROM facts WHERE lineage = ?", lineage)),
-                origin=checked_origin(origin),
-                source=source,
-                saved_at=stamp(),
-            )
-            passages.add(db, fact_id, text)
-            _chain(db, lineage)
+            row = {"id": fact_id, "lineage": lineage, "key": key, "text": text, "valid_from": since}
+            _insert(db, row | {"pinned": False, "origin": checked_origin(origin), "saved_at": stamp()})
         if key:
-            db.run("UPDATE facts SET key = ? WHERE lineage = ?", key, lineage)
+            _set_key(db, lineage, key)
+        provenance.add(db, fact_id, sources)
         return get(db, fact_id) if pinned is None else set_pinned(db, fact_id, pinned)
 
 
 def adopt(db: Database, row: dict[str, Any]) -> None:
     """Add a version that another store made. If its key is in use here, the two histories become one."""
-    lineage = db.value("SELECT lineage FROM facts WHERE key = ?", row["key"]) or row["lineage"]
-    pinned = row["pinned"] or bool(db.value("SELECT max(pinned) FROM facts WHERE lineage = ?", lineage))
-    db.insert("facts", **row | {"lineage": lineage, "gist": gist(row["text"])})
-    db.run("UPDATE facts SET pinned = ? WHERE lineage = ?", pinned, lineage)
-    passages.add(db, row["id"], row["text"])
-    _chain(db, lineage)
+    keyed = _keyed(db, row["key"])
+    _insert(db, row | {"lineage": keyed["lineage"]} if keyed else row)
+
+
+def remove(db: Database, ids: Iterable[str], *, revive: bool) -> None:
+    """Delete versions. What one had replaced holds again only with `revive`."""
+    gone = list(ids)
+    for item in gone:
+        row = db.row("DELETE FROM facts WHERE id = ? RETURNING lineage, valid_from, seq", item)
+        if earlier := row and _beside(db, row, "<"):
+            if not revive:
+                db.run("UPDATE facts SET expires = valid_to WHERE id = ?", earlier["id"])
+            _end(db, earlier)
+    passages.remove(db, gone)
 
 
 def get(db: Database, fact_id: str) -> Fact:
-    row = db.row("SELECT * FROM facts WHERE id = ?", fact_id)
-    if row is None:
+    if (row := db.row(f"{SELECT} WHERE id = ?", fact_id)) is None:
         raise NotFoundError(f"No fact has the id {fact_id!r}.")
     return Fact.from_row(row)
 
 
-def by_ids(db: Database, ids: list[str]) -> list[Fact]:
-    return [Fact.from_row(row) for row in db.rows(f"SELECT * FROM facts WHERE id IN {ANY} ORDER BY seq", listed(ids))]
+def where(db: Database, condition: str, *parameters: object) -> Iterator[Fact]:
+    return map(Fact.from_row, db.each(f"{SELECT} WHERE {condition}", *parameters))
+
+
+def by_ids(db: Database, ids: Iterable[str]) -> list[Fact]:
+    return list(where(db, f"id IN {ANY} ORDER BY seq", listed(ids)))
 
 
 def current(db: Database, *, pinned_only: bool = False) -> list[Fact]:
-    sql = f"SELECT * FROM facts WHERE {HOLDS} {'AND pinned' if pinned_only else ''} ORDER BY seq"
-    return [Fact.from_row(row) for row in db.rows(sql, stamp())]
+    return list(where(db, f"{HOLDS} {'AND pinned' if pinned_only else ''} ORDER BY seq", stamp()))
 
 
 def history(db: Database, key_or_id: str) -> list[Fact]:
-    sql = "SELECT * FROM facts WHERE lineage = ? ORDER BY valid_from, seq"
-    return [Fact.from_row(row) for row in db.rows(sql, _lineage_of(db, key_or_id))]
+    return list(where(db, "lineage = ? ORDER BY valid_from, seq", _lineage_of(db, key_or_id)))
+
+
+def saved_from(db: Database, message_id: str) -> list[Fact]:
+    return by_ids(db, provenance.derived(db, [message_id]))
 
 
 def set_pinned(db: Database, key_or_id: str, pinned: bool) -> Fact:
@@ -118,16 +131,61 @@ def set_pinned(db: Database, key_or_id: str, pinned: bool) -> Fact:
     return next((fact for fact in versions if fact.id == key_or_id), versions[-1])
 
 
+def _insert(db: Database, row: dict[str, Any]) -> None:
+    pinned = bool(db.value("SELECT pinned FROM facts WHERE lineage = ? LIMIT 1", row["lineage"]))
+    if row["pinned"] and not pinned:
+        db.run("UPDATE facts SET pinned = 1 WHERE lineage = ?", row["lineage"])
+    derived = {"gist": gist(row["text"]), "folded_key": row["key"] and folded(row["key"])}
+    row = row | {"seq": db.insert("facts", **row | derived | {"pinned": pinned or row["pinned"]})}
+    passages.add(db, row["id"], row["text"])
+    _end(db, row)
+    if earlier := _beside(db, row, "<"):
+        _end(db, earlier)
+
+
+def _beside(db: Database, version: sqlite3.Row | dict[str, Any], side: str) -> sqlite3.Row | None:
+    """The version just before ("<") or after (">") one, whatever order they were saved in."""
+    order = "DESC" if side == "<" else "ASC"
+    sql = f"SELECT * FROM facts WHERE lineage = ? AND (valid_from, seq) {side} (?, ?)"
+    place = version["lineage"], version["valid_from"], version["seq"]
+    return db.row(f"{sql} ORDER BY valid_from {order}, seq {order} LIMIT 1", *place)
+
+
+def _end(db: Database, version: sqlite3.Row | dict[str, Any]) -> None:
+    """A version ends where the next begins, or when it expires if that is sooner."""
+    following = _beside(db, version, ">")
+    sql = "UPDATE facts SET valid_to = coalesce(min(?1, expires), ?1, expires) WHERE id = ?2"
+    db.run(sql, following and following["valid_from"], version["id"])
+
+
+def _set_key(db: Database, lineage: str | None, key: str) -> None:
+    """Give all versions the key, by whose words they are found too."""
+    if db.value("SELECT key FROM facts WHERE lineage = ? ORDER BY valid_from, seq LIMIT 1", lineage) == key and (
+        db.value("SELECT key FROM facts WHERE lineage = ? ORDER BY valid_from DESC, seq DESC LIMIT 1", lineage) == key
+    ):
+        return
+    sql = "UPDATE facts SET key = ?, folded_key = ? WHERE lineage = ? RETURNING id, text"
+    for item, text in db.rows(sql, key, folded(key), lineage):
+        passages.relabel(db, item, text)
+
+
+def _keyed(db: Database, key: str | None) -> sqlite3.Row | None:
+    sql = "SELECT lineage, key FROM facts WHERE folded_key = ?"
+    exactly = key and db.row(f"{sql} AND key = ? LIMIT 1", folded(key), key)  # an old store may have both É and é
+    return exactly or db.row(f"{sql} LIMIT 1", key and folded(key))
+
+
 def _lineage_of(db: Database, key_or_id: str) -> str | None:
     if not isinstance(key_or_id, str):
         raise InputError(f"A fact's id or key must be text, not {type(key_or_id).__name__}.")
-    lineage: str | None = db.value("SELECT lineage FROM facts WHERE id = ?1 OR key = ?1", encodable(key_or_id.strip()))
-    return lineage
+    name = encodable(key_or_id.strip())
+    found = db.row("SELECT lineage FROM facts WHERE id = ?", name) or _keyed(db, name)
+    return found["lineage"] if found else None
 
 
 def _lineage(db: Database, key: str | None, replaces: str | None) -> tuple[str | None, str | None]:
     """The lineage that a save continues, if any, and the key that it goes by."""
-    keyed = db.row("SELECT lineage, key FROM facts WHERE key = ?", key)
+    keyed = _keyed(db, key)
     if not replaces:
         return (keyed["lineage"], keyed["key"]) if keyed else (None, key)
     lineage = _lineage_of(db, replaces)
@@ -135,19 +193,19 @@ def _lineage(db: Database, key: str | None, replaces: str | None) -> tuple[str |
         raise NotFoundError(f"No fact has the id {replaces!r}, so nothing was replaced or saved.")
     if keyed and keyed["lineage"] != lineage:
         raise InputError(f"The key {key!r} belongs to another fact than {replaces}. Give one or the other.")
-    return lineage, key or db.value("SELECT key FROM facts WHERE lineage = ?", lineage)
+    return lineage, key or db.value("SELECT key FROM facts WHERE lineage = ? LIMIT 1", lineage)
 
 
-def _repeat(db: Database, text_gist: str, since: str, lineage: str | None, key: str | None) -> sqlite3.Row | None:
-    """The fact that already says this. The same words under another key are another fact."""
-    for row in db.rows(f"SELECT * FROM facts WHERE {HOLDS} AND gist = ?2", since, text_gist):
-        if row["lineage"] == lineage or (lineage is None and not (key and row["key"])):
+def _repeat(
+    db: Database, text: str, since: str, lineage: str | None, key: str | None, *, is_correction: bool
+) -> sqlite3.Row | None:
+    """The fact that already says this. The same words under another key are another fact.
+
+    Case and final punctuation count in a correction, in a value of one word under its key, and in a secret.
+    """
+    exact = is_correction or (lineage and " " not in text and text.isascii()) or credentials.find(text, key or "")
+    for row in db.rows(f"SELECT * FROM facts WHERE {HOLDS} AND gist = ?2", since, gist(text)):
+        same_fact = row["lineage"] == lineage or (lineage is None and not (key and row["key"]))
+        if same_fact and (row["text"] == text or not exact):
             return row
     return None
-
-
-def _chain(db: Database, lineage: str | None) -> None:
-    """End each version where the next begins, whatever order they were saved in."""
-    sql = "SELECT id, lead(valid_from) OVER (ORDER BY valid_from, seq) FROM facts WHERE lineage = ?"
-    for fact_id, until in db.rows(sql, lineage):
-        db.run("UPDATE facts SET valid_to = ?1 WHERE id = ?2 AND valid_to IS NOT ?1", until, fact_id)

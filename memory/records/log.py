@@ -1,20 +1,21 @@
 """The log of each session. It only grows, and never holds a tool result without its call."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
 from hitherto.memory.errors import InputError
-from hitherto.memory.ids import labels_in, new_id
+from hitherto.memory.ids import new_id
 from hitherto.memory.index import passages
 from hitherto.memory.messages import (
-    ERASED,
     MEMORY_TOOLS,
     OUTCOME_UNKNOWN,
     Block,
     Content,
+    Copy,
+    Kind,
     Message,
     Origin,
     Outcome,
@@ -24,6 +25,7 @@ from hitherto.memory.messages import (
     result_block,
     text_of,
 )
+from hitherto.memory.records import provenance, sessions
 from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.text import checked, encodable
 from hitherto.memory.times import stamp
@@ -39,8 +41,9 @@ def append(
     at: datetime | None = None,
     speaker: str | None = None,
     origin: Origin | None = None,
-    preface: str = "",
-    searchable: bool = True,
+    dateline: str = "",
+    recalled: Sequence[Copy] = (),
+    kind: Kind = "said",
     thinking_tokens: int = 0,
     message_id: str | None = None,
     outcome: Outcome | None = None,
@@ -54,15 +57,13 @@ def append(
     message_id = message_id or new_id("message")
     with db.write():
         when = stamp(at)
-        ensure_session(db, session, at=at)
+        sessions.ensure(db, session, at=at)
         answered = {block["tool_use_id"] for block in results}
         if len(results) < len(blocks_of(content)):
             for call_id in unanswered(db, session):
                 if call_id not in answered:
                     closing = result_block(call_id, OUTCOME_UNKNOWN, error=True)
-                    append(db, session, {"role": "user", "content": [closing]}, at=at, searchable=False)
-        if results:
-            content = [_unless_erased(db, session, block) for block in blocks_of(content)]
+                    append(db, session, {"role": "user", "content": [closing]}, at=at, kind="aside")
         text = readable(db, session, content)
         seq = db.insert(
             "messages",
@@ -71,11 +72,11 @@ def append(
             role=role,
             text=text,
             blocks=stored_blocks(content),
-            preface=encodable(preface),
+            dateline=encodable(dateline),
             speaker=speaker,
             origin=origin,
             at=when,
-            searchable=searchable,
+            kind=kind,
             thinking_tokens=thinking_tokens,
             outcome=outcome,
             reason=reason,
@@ -83,7 +84,9 @@ def append(
         _pair(db, session, seq, content)
         sql = "UPDATE sessions SET messages = messages + 1, updated_at = max(updated_at, ?) WHERE name = ?"
         db.run(sql, when, session)
-        if searchable:
+        if recalled:
+            set_recalled(db, message_id, recalled)
+        if kind == "said":
             passages.add(db, message_id, text)
     return message_id
 
@@ -96,10 +99,12 @@ def rewrite(db: Database, message: Message) -> None:
         db.run("UPDATE sessions SET messages = messages - 1 WHERE name = ?", message.session)
         return
     text = readable(db, message.session, message.content)
-    indexed = db.value("SELECT text = ? AND speaker IS ? FROM messages WHERE id = ?", text, message.speaker, message.id)
-    columns = "text = ?, blocks = ?, preface = ?, speaker = ?, searchable = ?, thinking_tokens = ?, reason = ?"
-    details = (message.preface, message.speaker, message.searchable, message.thinking_tokens, message.reason)
+    same = "SELECT text = ? AND speaker IS ? AND kind = ? FROM messages WHERE id = ?"
+    indexed = db.value(same, text, message.speaker, message.kind, message.id)
+    columns = "text = ?, blocks = ?, dateline = ?, speaker = ?, kind = ?, thinking_tokens = ?, reason = ?"
+    details = (message.dateline, message.speaker, message.kind, message.thinking_tokens, message.reason)
     db.run(f"UPDATE messages SET {columns} WHERE id = ?", text, stored_blocks(message.content), *details, message.id)
+    set_recalled(db, message.id, message.recalled)
     if not indexed:
         passages.remove(db, [message.id])
         if message.searchable:
@@ -116,25 +121,19 @@ def withdraw(db: Database, asked: Message) -> None:
     """Mark the turn that began with this message as refused. It stays in the log, and leaves the indexes."""
     later = takewhile(lambda message: not message.starts_turn, between(db, asked.session, asked.seq + 1))
     ids = [asked.id, *(message.id for message in later)]
-    db.run(f"UPDATE messages SET outcome = 'refused', searchable = 0 WHERE id IN {ANY}", listed(ids))
+    db.run(f"UPDATE messages SET outcome = 'refused', kind = 'aside' WHERE id IN {ANY}", listed(ids))
     db.run("DELETE FROM plans WHERE source = ?", asked.id)
     passages.remove(db, ids)
 
 
-def set_preface(db: Database, message_id: str, preface: str, *, sources: list[str]) -> bool:
-    """Give a message that has not been sent yet its preface, unless a source was erased after it was recalled."""
-    sql = f"UPDATE messages SET preface = ? WHERE id = ? AND NOT EXISTS (SELECT 1 FROM tombstones WHERE id IN {ANY})"
-    return bool(db.value(f"{sql} RETURNING 1", preface, message_id, listed(sources)))
-
-
-def ensure_session(db: Database, name: str, *, at: datetime | None = None, session_id: str | None = None) -> None:
-    sql = "INSERT INTO sessions (name, id, created_at, updated_at) VALUES (?, ?, ?3, ?3) ON CONFLICT (name) DO NOTHING"
-    db.run(sql, name, session_id or new_id("session"), stamp(at))
-
-
-def session_named(db: Database, name_or_id: str) -> str | None:
-    name: str | None = db.value("SELECT name FROM sessions WHERE name = ?1 OR id = ?1", encodable(name_or_id))
-    return name
+def set_recalled(db: Database, message_id: str, copies: Sequence[Copy]) -> None:
+    """Record what a message repeats of the store."""
+    stored = json.dumps(encodable([[copy.source, copy.text] for copy in copies]), ensure_ascii=False)
+    with db.write():
+        if db.value(
+            "UPDATE messages SET recalled = ? WHERE id = ? RETURNING 1", stored if copies else None, message_id
+        ):
+            provenance.set_sources(db, message_id, (copy.source for copy in copies))
 
 
 def readable(db: Database, session: str, content: Content) -> str:
@@ -154,6 +153,12 @@ def tool_name(db: Database, session: str, call_id: str) -> str | None:
     return name
 
 
+def stored_call(db: Database, session: str, call_id: str) -> Block | None:
+    sql = "SELECT m.* FROM calls c JOIN messages m ON m.seq = c.message WHERE c.session = ? AND c.id = ?"
+    calls = Message.from_row(row).calls if (row := db.row(sql, session, call_id)) else []
+    return next((call for call in calls if call["id"] == call_id), None)
+
+
 def unanswered(db: Database, session: str) -> list[str]:
     sql = "SELECT id FROM calls INDEXED BY calls_unanswered WHERE session = ? AND result IS NULL ORDER BY rowid"
     return db.column(sql, session)
@@ -171,20 +176,20 @@ def find(db: Database, message_id: str) -> Message | None:
 
 def around(db: Database, message: Message, *, before: int, after: int) -> list[Message]:
     """The message between its neighbours, in order. Only what can be searched counts as a neighbour."""
-    sql = "SELECT * FROM messages WHERE session = ? AND seq {} ? AND searchable AND text != '' ORDER BY seq {} LIMIT ?"
+    sql = (
+        "SELECT * FROM messages WHERE session = ? AND seq {} ? AND kind = 'said' AND text != '' ORDER BY seq {} LIMIT ?"
+    )
     earlier = db.rows(sql.format("<", "DESC"), message.session, message.seq, before)
     later = db.rows(sql.format(">", "ASC"), message.session, message.seq, after)
     return [*map(Message.from_row, reversed(earlier)), message, *map(Message.from_row, later)]
 
 
-def _unless_erased(db: Database, session: str, block: Block) -> Block:
-    """A memory can be erased between its recall and the logging of that result, as by a parallel call."""
-    if block["type"] != "tool_result" or block.get("is_error"):
-        return block
-    recalled = tool_name(db, session, block["tool_use_id"]) in MEMORY_TOOLS - {"forget_memory"}
-    if recalled and db.value(f"SELECT 1 FROM tombstones WHERE id IN {ANY}", listed(labels_in(text_of([block])))):
-        return result_block(block["tool_use_id"], ERASED)
-    return block
+def turn_of(db: Database, message: Message) -> list[Message]:
+    """The whole turn that a message is in."""
+    sql = "SELECT seq FROM messages WHERE session = ? AND seq <= ? AND role = 'user' AND origin != 'tool'"
+    first = db.value(f"{sql} ORDER BY seq DESC LIMIT 1", message.session, message.seq) or 0
+    onward = between(db, message.session, first)
+    return list(takewhile(lambda each: each.seq <= message.seq or not each.starts_turn, onward))
 
 
 def _pair(db: Database, session: str, seq: int, content: Content) -> None:

@@ -1,15 +1,16 @@
 """What a digest is, and how many of them merge into a fixed share of the prompt."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from hitherto.memory.text import clip, encodable, one_line
+from hitherto.memory.language import credentials
+from hitherto.memory.text import LIMITS, clip, encodable, one_line
 
 # In order of priority, with the share of the room that each kind is sure of.
 SHARES = {"decisions": 0.45, "tasks": 0.15, "figures": 0.15, "entities": 0.15, "summary": 0.1}
-NOTE_LENGTH = 300
+NOTE_LENGTH = LIMITS["note"]
 UNNAMED = "#"  # starts a subject that only tells notes apart, and is never shown
 
 
@@ -20,6 +21,7 @@ class Note:
     subject: str
     text: str = ""
     closed: bool = False
+    sources: Sequence[str] = field(default=(), compare=False)  # the ids of the messages that it came from, if known
 
     def __str__(self) -> str:
         return ": ".join(filter(None, ("" if self.subject.startswith(UNNAMED) else self.subject, self.text)))
@@ -34,17 +36,24 @@ class Digest:
     decisions: Sequence[Note] = ()
     tasks: Sequence[Note] = ()
     figures: Sequence[Note] = ()
+    summary_sources: Sequence[str] = ()
 
     def notes(self) -> Iterator[tuple[str, Note]]:
         """Each note with its kind, tidied to one bounded line."""
         for kind in SHARES:
-            for note in [Note("", self.summary)] if kind == "summary" else getattr(self, kind):
+            for note in (
+                [Note("", self.summary, sources=self.summary_sources)] if kind == "summary" else getattr(self, kind)
+            ):
                 subject, text = (encodable(one_line(part)) for part in (note.subject, note.text))
                 if subject or text:
-                    yield kind, Note(clip(subject, 80), clip(text, NOTE_LENGTH), note.closed)
+                    yield kind, replace(note, subject=clip(subject, 80), text=clip(text, NOTE_LENGTH))
 
     def __str__(self) -> str:
-        return "\n".join(f"{'(ended) ' * note.closed}{note}" for _, note in self.notes() if str(note))
+        return written_out(note for _, note in self.notes())
+
+
+def written_out(notes: Iterable[Note]) -> str:
+    return "\n".join(f"(ended) {note}" if note.closed else str(note) for note in notes if str(note))
 
 
 Summarize = Callable[[list[dict[str, Any]]], Digest]
@@ -56,10 +65,18 @@ class StoredNote:
     kind: str
     note: Note
     at: datetime
+    id: str
+    digest: str
+    session: str
+
+    @property
+    def text(self) -> str:
+        return str(self.note)
 
     @property
     def line(self) -> str:
-        return f"- {self.note}" if self.kind == "entities" else f"- {self.at:%Y-%m-%d} {self.note}"
+        """As it stands in every request of its session, and so without any secret."""
+        return f"- {self.at:%Y-%m-%d} {credentials.mask(self.text)}"
 
 
 def merge(standing: Sequence[StoredNote], room: int, cost: Callable[[str], int]) -> list[int]:

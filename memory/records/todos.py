@@ -31,32 +31,32 @@ class Todo:
         return f"[{self.id}] {state}: {self.text}"
 
 
-def add(db: Database, text: str, *, due: date | None = None, source: str | None = None) -> Todo:
-    """Add a todo, unless the same one is open already."""
-    text, day = one_line(checked(text, "fact")), due.isoformat() if due else None
-    with db.write():
-        same = "SELECT * FROM todos WHERE text = ? AND due IS ? AND done_at IS NULL"
-        if not db.row(same, text, day):
-            db.insert("todos", id=new_id("todo"), text=text, due=day, source=source, created_at=stamp())
-        return _select(db, same, text, day)[0]
+class Todos:
+    def __init__(self, db: Database) -> None:
+        self._db = db
 
+    def add(self, text: str, *, due: date | None = None, source: str | None = None) -> Todo:
+        """Add a todo, unless the same one is open already."""
+        text, day = one_line(checked(text, "fact")), due.isoformat() if due else None
+        with self._db.write():
+            same = "SELECT * FROM todos WHERE text = ? AND due IS ? AND done_at IS NULL"
+            if not self._db.row(same, text, day):
+                self._db.insert("todos", id=new_id("todo"), text=text, due=day, source=source, created_at=stamp())
+            return self._select(same, text, day)[0]
 
-def complete(db: Database, todo_id: str, *, at: datetime | None = None) -> Todo:
-    sql = "UPDATE todos SET done_at = coalesce(done_at, ?) WHERE id = ? RETURNING *"
-    if not (found := _select(db, sql, stamp(at), encodable(todo_id))):
-        raise NotFoundError(f"No todo has the id {todo_id!r}.")
-    return found[0]
+    def complete(self, todo_id: str, *, at: datetime | None = None) -> Todo:
+        sql = "UPDATE todos SET done_at = coalesce(done_at, ?) WHERE id = ? RETURNING *"
+        if not (found := self._select(sql, stamp(at), encodable(todo_id))):
+            raise NotFoundError(f"No todo has the id {todo_id!r}.")
+        return found[0]
 
+    def unfinished(self, *, by: date = date.max) -> list[Todo]:
+        """The open todos, soonest first, without those that are due after `by`."""
+        sql = f"SELECT * FROM todos WHERE done_at IS NULL AND (due IS NULL OR due <= ?) {_ORDER}"
+        return self._select(sql, by.isoformat())
 
-def unfinished(db: Database, *, by: date = date.max) -> list[Todo]:
-    """The open todos, soonest first, without those that are due after `by`."""
-    sql = f"SELECT * FROM todos WHERE done_at IS NULL AND (due IS NULL OR due <= ?) {_ORDER}"
-    return _select(db, sql, by.isoformat())
+    def finished(self, *, on: date) -> list[Todo]:
+        return self._select(f"SELECT * FROM todos WHERE done_at BETWEEN ? AND ? {_ORDER}", *day_range(on))
 
-
-def finished(db: Database, *, on: date) -> list[Todo]:
-    return _select(db, f"SELECT * FROM todos WHERE done_at BETWEEN ? AND ? {_ORDER}", *day_range(on))
-
-
-def _select(db: Database, sql: str, *parameters: object) -> list[Todo]:
-    return [Todo.from_row(row) for row in db.rows(sql, *parameters)]
+    def _select(self, sql: str, *parameters: object) -> list[Todo]:
+        return [Todo.from_row(row) for row in self._db.rows(sql, *parameters)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from hitherto.memory.records import sessions
 from hitherto.memory.storage import paging
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.paging import Page, Place
@@ -38,11 +39,9 @@ class Step:
 
 
 def record(db: Database, step: Step) -> None:
-    db.insert("steps", **vars(step) | {"at": stamp(step.at)})
-
-
-def of_turn(db: Database, turn: str) -> list[Step]:
-    return [Step.from_row(row) for row in db.rows("SELECT * FROM steps WHERE turn = ? ORDER BY seq", turn)]
+    with db.write():
+        if sessions.find(db, step.session):  # it may have been forgotten during the step
+            db.insert("steps", **vars(step) | {"at": stamp(step.at)})
 
 
 def latest_turn(db: Database, session: str | None = None) -> str | None:

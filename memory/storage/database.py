@@ -43,15 +43,7 @@ class Database:
         if self._closed:
             raise StoreError("This Memory is closed. Open a new one.")
         if not hasattr(self._local, "connection"):
-            made = sqlite3.connect(
-                self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
-            )
-            made.writing = FileLock(self.path.parent / "locks" / "write.lock", thread_local=False)
-            made.row_factory = sqlite3.Row
-            for pragma in _PRAGMAS:
-                made.execute(f"PRAGMA {pragma}")
-            self._local.connection = made
-            self._connections.add(made)
+            self._local.connection = self._connect()
         connection: _Connection = self._local.connection
         return connection
 
@@ -91,6 +83,12 @@ class Database:
         """A JSON value from the `meta` table."""
         stored = self.value("SELECT value FROM meta WHERE key = ?", key)
         return default if stored is None else json.loads(stored)
+
+    @property
+    def generation(self) -> str | None:
+        """It changes with every erasure and restore, after which whatever was read before may be gone."""
+        token: str | None = self.get("generation")
+        return token
 
     def put(self, key: str, value: object) -> None:
         self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, json.dumps(value))
@@ -160,6 +158,17 @@ class Database:
             connection.close()
             connection.writing.release()
 
+    def _connect(self) -> _Connection:
+        made = sqlite3.connect(
+            self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
+        )
+        made.writing = FileLock(self.path.parent / "locks" / "write.lock", thread_local=False)
+        made.row_factory = sqlite3.Row
+        for pragma in _PRAGMAS:
+            made.execute(f"PRAGMA {pragma}")
+        self._connections.add(made)
+        return made
+
     def _transaction(self, begin: str, end: str) -> Iterator[None]:
         if self.connection.in_transaction:
             yield
@@ -172,6 +181,21 @@ class Database:
             if not self._closed:
                 self.connection.rollback()
                 self.connection.writing.release()
+
+
+class InMemory(Database):
+    """A database that touches no file. It has one connection, for one turn at a time."""
+
+    def __init__(self) -> None:
+        super().__init__(Path(":memory:"))
+        self._only = super()._connect()
+
+    @contextmanager
+    def alone(self, wait: float | None = None) -> Iterator[None]:
+        yield
+
+    def _connect(self) -> _Connection:
+        return self._only
 
 
 ANY = "(SELECT value FROM json_each(?))"  # for `x IN {ANY}`, with `listed(values)` as the parameter

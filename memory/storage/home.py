@@ -1,19 +1,21 @@
 """Opening a home folder: it is made private, checked, backed up and migrated, by one process at a time."""
 
+import shutil
 import sqlite3
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 
-import sqlite_utils
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
+import hitherto.migrations as migrations
 from hitherto.memory.errors import StoreError
-from hitherto.memory.storage.database import BUSY_SECONDS, Database, damaged, explained
-from hitherto.migrations import migrations
+from hitherto.memory.storage.database import BUSY_SECONDS, Database, InMemory, damaged, explained
 
 DATABASE = "memory.db"
 BACKUPS = "backups"
+STAGING = "restoring"  # holds the copy of a backup while that is checked and migrated
 _MADE = "locks/made"
 
 
@@ -21,17 +23,31 @@ def open_database(home: Path) -> Database:
     path = home / DATABASE
     try:
         make_private(home)
+        clear_staging(home)
         with lock(home, "open"):
             # SQLite would take an emptied file for a new database, and build over it.
             if path.exists() and not path.stat().st_size and (home / _MADE).exists():
                 raise damaged(path, "it is empty")
             with closing(connect(path)) as connection:
-                _migrate(sqlite_utils.Database(connection, execute_plugins=False), path)
+                _migrate(connection, path)
     except sqlite3.DatabaseError as error:
         raise explained(error, path) from error
     except OSError as error:
         raise StoreError(f"Cannot open the store in {home}: {error.strerror}.") from error
     return Database(path)
+
+
+def open_in_memory() -> Database:
+    db = InMemory()
+    _apply(db.connection)
+    return db
+
+
+def clear_staging(home: Path) -> None:
+    """Delete what a restore left when it was killed."""
+    if (home / STAGING).exists():
+        with suppress(Timeout), lock(home, STAGING).acquire(timeout=0):
+            shutil.rmtree(home / STAGING, ignore_errors=True)
 
 
 def make_private(home: Path) -> None:
@@ -49,17 +65,11 @@ def connect(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(path, BUSY_SECONDS)
 
 
-def check_format(db: sqlite_utils.Database, path: Path) -> None:
-    """Refuse a database that is another program's, or a newer release's."""
-    applied = {step.name for step in migrations.applied(db)}
-    known = {step.name for step in migrations.pending(sqlite_utils.Database(memory=True, execute_plugins=False))}
-    if applied - known:
-        raise StoreError(f"{path} was written by a newer release of hitherto and was left as it is. Upgrade hitherto.")
-    if not applied and set(db.table_names()) - {migrations.migrations_table}:
-        raise damaged(path, "its tables are not hitherto's")
+def tables_in(connection: sqlite3.Connection) -> set[str]:
+    return {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
 
-def copy_database(source: sqlite3.Connection, target: Path) -> None:
+def copy_database(source: sqlite3.Connection, target: Path, finish: Callable[[Path], None] | None = None) -> None:
     """Write one consistent snapshot as a single private file, which appears whole or not at all."""
     partial = target.with_name(f"{target.name}.partial")
     try:
@@ -68,6 +78,8 @@ def copy_database(source: sqlite3.Connection, target: Path) -> None:
         with closing(connect(partial)) as copy:
             source.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
+        if finish:
+            finish(partial)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
@@ -83,12 +95,24 @@ def automatic_backups(home: Path) -> list[Path]:
     return sorted((home / BACKUPS).glob("before-*-????????-??????-??????.db*"))
 
 
-def _migrate(db: sqlite_utils.Database, path: Path) -> None:
-    check_format(db, path)
-    db.enable_wal()
-    if migrations.pending(db):
-        if migrations.applied(db):
-            copy_database(db.conn, automatic_backup(path.parent, "migration"))
+def _migrate(connection: sqlite3.Connection, path: Path) -> None:
+    """Refuse a database that is another program's or a newer release's, and bring any other up to date."""
+    tables, sql = tables_in(connection), f"SELECT name FROM {migrations.TABLE} WHERE migration_set = 'hitherto'"
+    applied = {name for (name,) in connection.execute(sql)} if migrations.TABLE in tables else set()
+    if applied - set(migrations.NAMES):
+        raise StoreError(f"{path} was written by a newer release of hitherto and was left as it is. Upgrade hitherto.")
+    if not applied and tables - {migrations.TABLE}:
+        raise damaged(path, "its tables are not hitherto's")
+    connection.execute("PRAGMA journal_mode = WAL")
+    if applied != set(migrations.NAMES):
+        if applied:
+            copy_database(connection, automatic_backup(path.parent, "migration"))
         path.chmod(0o600)
-        migrations.apply(db)
+        _apply(connection)
         (path.parent / _MADE).touch()
+
+
+def _apply(connection: sqlite3.Connection) -> None:
+    import sqlite_utils
+
+    migrations.steps().apply(sqlite_utils.Database(connection, execute_plugins=False))

@@ -1,21 +1,28 @@
 """Backing a store up to one file, and putting one back."""
 
 import secrets
+import shutil
 import sqlite3
-import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import sqlite_utils
-
+import hitherto.migrations as migrations
 from hitherto.memory.erasure import scrub
 from hitherto.memory.errors import InputError, StoreError
 from hitherto.memory.index import chroma_state
 from hitherto.memory.storage.database import ANY, Database, listed
-from hitherto.memory.storage.home import DATABASE, automatic_backup, copy_database, lock, make_private, open_database
-from hitherto.migrations import migrations
+from hitherto.memory.storage.home import (
+    DATABASE,
+    STAGING,
+    automatic_backup,
+    copy_database,
+    lock,
+    make_private,
+    open_database,
+    tables_in,
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,7 @@ def backup(db: Database, target: Path) -> None:
         raise InputError(f"The folder {target.parent} does not exist.")
     scrub.finish(db)
     with _explained(f"Cannot write the backup {target}"):
-        copy_database(db.connection, target)
+        copy_database(db.connection, target, scrub.finish_in_copy)
     if fault := _fault_in(target):
         target.unlink()
         raise StoreError(f"No backup was made, because the store is damaged ({fault}). Run `hitherto doctor`.")
@@ -48,7 +55,7 @@ def restore(home: Path, source: Path) -> Restored:
     if fault := _fault_in(source):
         raise InputError(f"{source} is not a sound hitherto backup ({fault}). Nothing was replaced.")
     make_private(home)
-    with _explained("Cannot restore, and nothing was replaced"), _staged(source) as staged:
+    with _explained("Cannot restore, and nothing was replaced"), _staged(source, home) as staged:
         with lock(home, "open"), lock(home, "chroma"):
             restored = _put_in_place(staged, live)
         with closing(open_database(home)) as db:
@@ -57,27 +64,30 @@ def restore(home: Path, source: Path) -> Restored:
 
 
 @contextmanager
-def _staged(source: Path) -> Iterator[Database]:
+def _staged(source: Path, home: Path) -> Iterator[Database]:
     """A private copy of the backup in today's format, which claims no vector index."""
-    with tempfile.TemporaryDirectory() as folder:
+    folder = home / STAGING
+    with lock(home, STAGING), ExitStack() as stack:
+        shutil.rmtree(folder, ignore_errors=True)
+        make_private(folder)
+        stack.callback(shutil.rmtree, folder)
         with closing(_read_only(source)) as original:
-            copy_database(original, Path(folder) / DATABASE)
+            copy_database(original, folder / DATABASE, scrub.finish_in_copy)
         try:
-            staged = open_database(Path(folder))
+            staged = stack.enter_context(closing(open_database(folder)))
         except StoreError as error:
-            raise InputError(str(error).replace(str(Path(folder) / DATABASE), str(source))) from error
-        with closing(staged):
-            staged.put("generation", secrets.token_hex(8))
-            staged.put(chroma_state.STATE, None)
-            chroma_state.retire(staged)
-            yield staged
+            raise InputError(str(error).replace(str(folder / DATABASE), str(source))) from error
+        staged.put("generation", secrets.token_hex(8))
+        staged.put(chroma_state.STATE, None)
+        chroma_state.retire(staged)
+        yield staged
 
 
 def _put_in_place(staged: Database, live: Path) -> Restored:
     if live.exists() and not _fault_in(live):
         # Through SQLite, as one transaction, so that programs which have the store open carry on with the new one.
         with closing(Database(live)) as db:
-            copy_database(db.connection, previous := automatic_backup(live.parent, "restore"))
+            copy_database(db.connection, previous := automatic_backup(live.parent, "restore"), scrub.finish_in_copy)
             chroma_state.retire(db)
             staged.put(chroma_state.RETIRED, staged.get(chroma_state.RETIRED, {}) | db.get(chroma_state.RETIRED, {}))
             forgotten = listed(db.column("SELECT id FROM tombstones"))
@@ -86,6 +96,7 @@ def _put_in_place(staged: Database, live: Path) -> Restored:
             )
             with db.alone():
                 staged.connection.backup(db.connection)
+            db.empty_log(wait=2)  # the log may hold what a delayed scrub had yet to clear
         return Restored(previous, back)
     copy_database(staged.connection, incoming := automatic_backup(live.parent, "install"))
     damaged = automatic_backup(live.parent, "restore-damaged")
@@ -101,10 +112,10 @@ def _fault_in(path: Path) -> str | None:
         with closing(_read_only(path)) as connection:
             if (verdict := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
                 return " ".join(verdict.split())
-            tables = sqlite_utils.Database(connection, execute_plugins=False).table_names()
+            tables = tables_in(connection)
     except sqlite3.DatabaseError as error:
         return str(error)
-    return None if {migrations.migrations_table, "facts", "messages"} <= set(tables) else "it has no store in it"
+    return None if {migrations.TABLE, "facts", "messages"} <= tables else "it has no store in it"
 
 
 def _read_only(path: Path) -> sqlite3.Connection:

@@ -7,11 +7,11 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any, TextIO
 
+from hitherto.memory.ids import is_a
 from hitherto.memory.importers import archive
 from hitherto.memory.importers.fact_files import FORMULA
 from hitherto.memory.messages import text_of
-from hitherto.memory.records import facts, frames, log
-from hitherto.memory.records.facts import Fact
+from hitherto.memory.records import facts, frames, log, provenance
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import one_line
 from hitherto.memory.views import overview
@@ -31,7 +31,7 @@ def as_csv(db: Database, file: TextIO) -> None:
     writer.writerow(["id", "key", "value", "date", "pinned", "origin"])
     for fact in facts.current(db):
         cells = [fact.id, fact.key or "", fact.text, fact.valid_from.isoformat(), str(fact.pinned).lower(), fact.origin]
-        writer.writerow(["'" * bool(FORMULA.match(cell)) + cell for cell in cells])
+        writer.writerow([f"'{cell}" if FORMULA.match(cell) else cell for cell in cells])
 
 
 def as_markdown(db: Database, file: TextIO) -> None:
@@ -41,13 +41,14 @@ def as_markdown(db: Database, file: TextIO) -> None:
 
 def _markdown(db: Database) -> Iterator[str]:
     yield "# Facts\n"
-    for fact in map(Fact.from_row, db.each("SELECT * FROM facts ORDER BY key IS NULL, key, lineage, valid_from")):
+    for fact in facts.where(db, "1 ORDER BY key IS NULL, key, lineage, valid_from"):
         held = (
             f"{fact.valid_from:%Y-%m-%d} to {fact.valid_to:%Y-%m-%d}"
             if fact.valid_to
             else f"since {fact.valid_from:%Y-%m-%d}"
         )
-        yield f"- {_inline(f'{fact.key}: {fact.text}' if fact.key else fact.text)} ({held}{', pinned' * fact.pinned})"
+        text = _inline(f"{fact.key}: {fact.text}" if fact.key else fact.text)
+        yield f"- {text} ({held}{', pinned' if fact.pinned else ''})"
     yield "\n# Todos\n"
     for todo in db.each("SELECT * FROM todos ORDER BY created_at"):
         due = f" (due {todo['due']})" if todo["due"] else ""
@@ -75,12 +76,14 @@ def _quoted(text: str) -> str:
 
 def _lines(db: Database) -> Iterator[archive.Line]:
     yield archive.Header()
-    yield from (archive.Fact(**row) for row in db.each("SELECT * FROM facts ORDER BY seq"))
+    yield from (
+        archive.Fact(**_with(row, **_kin(db, row["id"]))) for row in db.each("SELECT * FROM facts ORDER BY seq")
+    )
     yield from (archive.Todo(**row) for row in db.each("SELECT * FROM todos ORDER BY rowid"))
     for row in db.each("SELECT * FROM prefixes ORDER BY id"):
         yield archive.Prefix(**_with(row, tools=json.loads(row["tools"])))
     for row in db.each("SELECT * FROM sessions ORDER BY created_at, id"):
-        yield archive.Session(**row)
+        yield archive.Session(**row, sources=provenance.sources(db, row["id"]))
         yield from _session(db, row["name"])
     yield from (archive.Tombstone(**row) for row in db.each("SELECT * FROM tombstones ORDER BY id"))
 
@@ -95,13 +98,15 @@ def _session(db: Database, session: str) -> Iterator[archive.Line]:
         )
 
     for row in rows("messages"):
-        yield archive.Message(**_with(row, content=json.loads(row["blocks"]) if row["blocks"] else row["text"]))
+        content = json.loads(row["blocks"]) if row["blocks"] else row["text"]
+        yield archive.Message(**_with(row, content=content, recalled=json.loads(row["recalled"] or "[]")))
     digests, note_seqs = [], []
     for row in rows("digests", "last"):
         notes = db.rows("SELECT * FROM notes WHERE digest = ? ORDER BY seq", row["id"])
         note_seqs += [note["seq"] for note in notes]
+        written = [_with(note, sources=provenance.sources(db, note["id"])) for note in notes]
         first = next(log.between(db, session, row["first"])).id
-        digests.append(archive.Digest(**_with(row, first=first, last=place(row["last"]), notes=map(dict, notes))))
+        digests.append(archive.Digest(**_with(row, first=first, last=place(row["last"]), notes=written)))
     plans = {row["seq"]: archive.Plan(**row) for row in rows("plans")}
     layouts = {row["seq"]: frames.get(db, row["seq"]) for row in rows("frames")}
     note_at, plan_at, frame_at = ({seq: i for i, seq in enumerate(seqs)} for seqs in (note_seqs, plans, layouts))
@@ -115,6 +120,11 @@ def _session(db: Database, session: str) -> Iterator[archive.Line]:
         yield archive.Windows(digests=digests, plans=list(plans.values()), frames=list(map(portable, layouts.values())))
     for row in rows("steps"):
         yield archive.Step(**_with(row, frame=frame_at.get(row["frame"]), through=place(row["through"])))
+
+
+def _kin(db: Database, fact_id: str) -> dict[str, list[str]]:
+    repeats = [item for item in provenance.derived(db, [fact_id]) if is_a("fact", item)]
+    return {"sources": provenance.sources(db, fact_id), "repeats": sorted(repeats)}
 
 
 def _with(row: sqlite3.Row, **changes: Any) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from hitherto.memory.messages import Origin
-from hitherto.memory.records.facts import HOLDS, Fact
+from hitherto.memory.records.facts import HOLDS, SELECT, Fact
 from hitherto.memory.storage import paging
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.paging import Page, Place
@@ -29,11 +29,7 @@ def page(
     check_length(len(containing), "query")
     words = [gist(word) for word in containing.split()[:_MOST_WORDS]]
     # The words are tested first, since they rule out the most.
-    wanted = "".join(f"(instr(gist, ?{i}) OR instr(lower(key), ?{i})) AND " for i in range(3, len(words) + 3))
-    sql = f"SELECT * FROM facts WHERE {wanted}{_STATES[state]} AND (?2 IS NULL OR origin = ?2)"
+    wanted = "".join(f"(instr(gist, ?{i}) OR instr(folded_key, ?{i})) AND " for i in range(3, len(words) + 3))
+    sql = f"{SELECT} WHERE {wanted}{_STATES[state]} AND (?2 IS NULL OR origin = ?2)"
     rows = paging.select(db, sql, stamp(), origin, *words, place=place, size=size, from_start=from_start)
     return rows.map(Fact.from_row)
-
-
-def saved_from(db: Database, message_id: str) -> list[Fact]:
-    return [Fact.from_row(row) for row in db.rows("SELECT * FROM facts WHERE source = ? ORDER BY seq", message_id)]

@@ -18,6 +18,7 @@ _LAST_LETTER = "\U0010ffff"
 @dataclass(frozen=True)
 class Mention:
     seq: int
+    id: str
     kind: str
     name: str
     text: str  # empty when the name is all that it says
@@ -68,4 +69,6 @@ def _next_name(db: Database, kind: str, starting: str, forward: bool, beyond: st
 def _mention(row: sqlite3.Row) -> Mention:
     text = "" if row["text"] == row["name"] else row["text"]
     state = (bool(row["closed"]), bool(row["standing"]))
-    return Mention(row["seq"], row["kind"], row["name"], text, *state, row["digest"], row["session"], local(row["at"]))
+    return Mention(
+        row["seq"], row["id"], row["kind"], row["name"], text, *state, row["digest"], row["session"], local(row["at"])
+    )

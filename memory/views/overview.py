@@ -1,37 +1,22 @@
 """Read-only views of a store, for the people who inspect it."""
 
-import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date
 from typing import Any
 
 from hitherto.memory.errors import NotFoundError
 from hitherto.memory.messages import Message
-from hitherto.memory.records import facts, frames, log
+from hitherto.memory.records import digests, facts, frames, log
+from hitherto.memory.records.sessions import SessionSummary
+from hitherto.memory.records.sessions import find as find_session
 from hitherto.memory.records.trace import Step
 from hitherto.memory.storage import paging
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.paging import Page, Place
 from hitherto.memory.text import encodable
-from hitherto.memory.times import local, stamp
+from hitherto.memory.times import day_range, stamp
 from hitherto.memory.window.prompter import Prompter
-
-
-@dataclass(frozen=True)
-class SessionSummary:
-    name: str
-    id: str
-    title: str | None
-    source: str | None
-    created_at: datetime
-    updated_at: datetime
-    messages: int
-
-    @classmethod
-    def from_row(cls, row: sqlite3.Row) -> "SessionSummary":
-        times = local(row["created_at"]), local(row["updated_at"])
-        return cls(row["name"], row["id"], row["title"], row["source"], *times, row["messages"])
 
 
 @dataclass(frozen=True)
@@ -56,10 +41,9 @@ def sessions_page(db: Database, place: Place, size: int) -> Page[SessionSummary]
 
 
 def session(db: Database, name_or_id: str) -> SessionSummary:
-    row = db.row("SELECT * FROM sessions WHERE name = ?", log.session_named(db, name_or_id))
-    if row is None:
+    if (found := find_session(db, name_or_id)) is None:
         raise NotFoundError(f"No conversation has the name or id {name_or_id!r}.")
-    return SessionSummary.from_row(row)
+    return found
 
 
 def is_empty(db: Database) -> bool:
@@ -86,9 +70,25 @@ def last_said(db: Database, session: str, count: int) -> list[Message]:
     return [Message.from_row(row) for row in reversed(db.rows(sql, session, count))]
 
 
+def typed(db: Database, count: int) -> list[str]:
+    """What the user said lately, in any session, latest first."""
+    recent = "SELECT * FROM messages ORDER BY seq DESC LIMIT ?"
+    return db.column(f"SELECT text FROM ({recent}) WHERE origin = 'user' AND length(text) < 10000", count)
+
+
+def said_on(db: Database, day: date) -> list[Message]:
+    sql = "SELECT * FROM messages WHERE at BETWEEN ? AND ? AND kind = 'said' AND origin IN ('user', 'assistant')"
+    return [Message.from_row(row) for row in db.rows(f"{sql} ORDER BY seq", *day_range(day))]
+
+
 def names_something(db: Database, text: str) -> bool:
     """Whether the text is the id, key or name of something that can be forgotten."""
-    return bool(facts.history(db, text) or log.find(db, encodable(text)) or log.session_named(db, text))
+    return bool(
+        facts.history(db, text)
+        or log.find(db, encodable(text))
+        or find_session(db, text)
+        or digests.notes_by_ids(db, [text])
+    )
 
 
 def counts(db: Database) -> dict[str, int]:

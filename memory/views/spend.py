@@ -27,13 +27,8 @@ class Day:
     unpriced: int  # the other requests
 
 
-def by_day(db: Database, days: int = 30) -> list[Day]:
-    """The latest days on which a model was asked, oldest first."""
-    return page(db, Place(), days).items
-
-
 def page(db: Database, place: Place, size: int) -> Page[Day]:
-    """Such days by their dates. Only their own steps are read."""
+    """The days on which a model was asked. Only their own steps are read."""
 
     def seek(forward: bool, beyond: str | None, limit: int) -> list[sqlite3.Row]:
         rows: list[sqlite3.Row] = []

@@ -1,11 +1,10 @@
 """A conversation as a person reads it: each call with its result, each answer with the memories that it was given."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
-from hitherto.memory.messages import Block, Message, blocks_of, text_of
-from hitherto.memory.records import log
+from hitherto.memory.messages import MEMORY_TOOLS, Block, Copy, Message, text_of
+from hitherto.memory.records import digests, log
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.storage import paging
 from hitherto.memory.storage.database import Database
@@ -15,7 +14,6 @@ from hitherto.memory.storage.paging import Page, Place
 _SHOWN = """SELECT * FROM messages WHERE session = ? AND (blocks IS NULL OR role = 'assistant'
     OR EXISTS (SELECT 1 FROM json_each(blocks) WHERE json_extract(value, '$.type') != 'tool_result'))"""
 _RESULT = "SELECT m.* FROM calls c JOIN messages m ON m.seq = c.result WHERE c.session = ? AND c.id = ?"
-_RECALLED = re.compile(r"^\[([fmd]_[a-z2-7]+)\] (\d{4}-\d\d-\d\d) (.*)", re.MULTILINE)
 _LONGEST_TURN = 100  # messages that are searched for an answer's question
 _LEAD = 2  # messages shown before one that a link leads to
 
@@ -31,21 +29,12 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Recollection:
-    """A memory in the words in which the model got it."""
-
-    id: str
-    day: str
-    text: str
-
-
-@dataclass(frozen=True)
 class Entry:
     message: Message
     said: str
     calls: list[Call]
     turn: str | None  # for an answer that a model gave here: the message that asked
-    recalled: list[Recollection]
+    recalled: list[Copy]  # the memories that it was given, in the words in which the model got them
 
 
 def page(db: Database, session: str, place: Place, size: int) -> Page[Entry]:
@@ -73,10 +62,8 @@ def place_of(db: Database, message: Message) -> Place:
 def by_digest(db: Database, entries: list[Entry]) -> list[tuple[StoredDigest | None, list[Entry]]]:
     """The entries in runs, each with the digest that covers it, or None where they have not been folded."""
     runs: list[tuple[StoredDigest | None, list[Entry]]] = []
-    sql = "SELECT * FROM digests WHERE session = ? AND last >= ? ORDER BY last LIMIT 1"
     for entry in entries:
-        row = db.row(sql, entry.message.session, entry.message.seq)
-        digest = StoredDigest.from_row(row) if row and row["first"] <= entry.message.seq else None
+        digest = digests.covering(db, entry.message.session, entry.message.seq)
         if not runs or runs[-1][0] != digest:
             runs.append((digest, []))
         runs[-1][1].append(entry)
@@ -84,12 +71,11 @@ def by_digest(db: Database, entries: list[Entry]) -> list[tuple[StoredDigest | N
 
 
 def _entry(db: Database, message: Message) -> Entry:
-    said = text_of(blocks_of(message.content, "text"))
     calls = [_call(db, message.session, block) for block in message.calls]
     turn = _turn_before(db, message) if message.role == "assistant" and not calls else []
     turn = [message] if message.starts_turn and message.outcome else turn
     asked = db.value("SELECT turn FROM steps WHERE turn = ? LIMIT 1", turn[0].id) if turn else None
-    return Entry(message, said, calls, asked, _recollections(db, turn))
+    return Entry(message, message.words, calls, asked, _recollections(db, turn))
 
 
 def _call(db: Database, session: str, block: Block) -> Call:
@@ -111,11 +97,10 @@ def _turn_before(db: Database, answer: Message) -> list[Message]:
     return []
 
 
-def _recollections(db: Database, turn: list[Message]) -> list[Recollection]:
-    texts = [message.preface for message in turn[:1]]
-    for message in turn:
-        for result in message.results:
-            if log.tool_name(db, message.session, result["tool_use_id"]) in ("recall_memory", "read_memory"):
-                texts.append(text_of([result]))
-    lines = _RECALLED.findall("\n".join(texts))
-    return list({item: Recollection(item, day, text.replace("<\\/", "</")) for item, day, text in lines}.values())
+def _recollections(db: Database, turn: list[Message]) -> list[Copy]:
+    def reads(message: Message) -> bool:
+        tools = {log.tool_name(db, message.session, result["tool_use_id"]) for result in message.results}
+        return bool(tools & (MEMORY_TOOLS - {"save_memory"}))
+
+    given = [copy for message in turn if message.starts_turn or reads(message) for copy in message.recalled]
+    return list({copy.source: copy for copy in given if copy.source}.values())

@@ -1,11 +1,11 @@
 """Planning a compaction: where to cut and what to shorten. It is pure, and apart from writing the digest."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from hitherto.memory.messages import Message, text_of
 from hitherto.memory.records.frames import Frame
+from hitherto.memory.text import longest
 from hitherto.memory.tokens import Size
 from hitherto.memory.window.layout import size_of, units
 
@@ -104,10 +104,8 @@ def _fit_turn(
 
 def _widest(kept: list[Message], frame: Frame, target: int, cost: Callable[[Sequence[Message], Frame], int]) -> Frame:
     """The frame with the longest excerpts that stay within the target, or else with the shortest."""
-    longest = min(max(len(text_of(message.content)) for message in kept), target * 6)
-    caps = range(SLIM, max(longest, SLIM) + 1, 20)
-    too_long = bisect_left(caps, True, key=lambda cap: cost(kept, _capped(kept, frame, cap)) > target)
-    return _capped(kept, frame, caps[max(too_long - 1, 0)])
+    most = max(min(max(len(text_of(message.content)) for message in kept), target * 6), SLIM)
+    return _capped(kept, frame, longest(most, lambda cap: cost(kept, _capped(kept, frame, cap)) <= target, least=SLIM))
 
 
 def _capped(messages: Sequence[Message], frame: Frame, cap: int) -> Frame:

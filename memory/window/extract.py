@@ -3,11 +3,12 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from hitherto.memory.language.terms import content_words
-from hitherto.memory.messages import Message, blocks_of, text_of
+from hitherto.memory.messages import Message
 from hitherto.memory.records.notes import NOTE_LENGTH, UNNAMED, Digest, Note, StoredNote
-from hitherto.memory.text import clip, gist, is_question, sentences
+from hitherto.memory.text import CJK, clip, gist, is_question, sentences
 
 
 def _cue(pattern: str) -> re.Pattern[str]:
@@ -33,7 +34,15 @@ _FINISHES = _cue(
     r"完成|做完|办好|搞定|已经|取消"
 )
 _FIGURE = re.compile(r"[$€£¥]\s?\d|\d[\d,.]{2,}\d|\d{3}|\d\s?(?:%|元|块|万|公斤|公里|kg\b|km\b)|[A-Z]{2,}-?\d")
-_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+)*|(?<=[叫《「])\w{2,6}(?=[，。》」！]|$)")
+_WORD = rf"[A-ZÀ-ÖØ-ÞĀ-Ž][^\W\d_{CJK}]{{2,}}(?:-[A-Z][^\W\d_{CJK}]+)?"
+_NAME = re.compile(
+    rf"(?:\b(?:Dr|Mrs?|Ms|Prof|St)\. |(?<=[a-z,] )(?!(?:Mrs|Prof)\.)){_WORD}(?: {_WORD})*"
+    r"|(?<=[叫《「])\w{2,6}(?=[，。》」！]|$)"
+)
+_CALENDAR = _cue(
+    r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)days?|(?:jan|febr)uary|march|april|may|june|july|august"
+    r"|(?:septem|octo|novem|decem)ber)"
+)
 _READ = 20_000  # characters of one message; the rest of a pasted document stays searchable
 _EACH = 8
 
@@ -41,16 +50,17 @@ _EACH = 8
 def digest(messages: Sequence[Message], earlier: Sequence[StoredNote]) -> Digest:
     # Only the user decides and promises: the assistant repeats, and a tool's output may be anyone's words.
     told = list(_statements(messages, "user"))
-    said = [*_statements(messages, "assistant"), *told]
-    names = {name: clip(s, 120) for s in told if not _tracked(s) for name in _NAME.findall(s)}
-    asked = [part for message in messages if message.starts_turn for part in sentences(message.text[:_READ])]
-    topics = sorted(dict.fromkeys(s for s in asked if not _tracked(s)), key=lambda s: -len(content_words(s[:100])))[:2]
+    loose = [quote for quote in (*_statements(messages, "assistant"), *told) if not _tracked(quote.text)]
+    names = {name: quote for quote in told if not _tracked(quote.text) for name in _names(quote.text)}
+    asked = {part: m.id for m in messages if m.starts_turn for part in sentences(m.text[:_READ]) if not _tracked(part)}
+    topics = sorted(asked, key=lambda sentence: -len(content_words(sentence[:100])))[:2]
     return Digest(
         summary=" / ".join(clip(topic, 100) for topic in topics),
-        entities=[Note(name, sentence) for name, sentence in names.items()][-_EACH:],
+        summary_sources=[asked[topic] for topic in topics],
+        entities=[replace(quote, subject=name, text=clip(quote.text, 120)) for name, quote in names.items()][-_EACH:],
         decisions=_track(told, _of_kind(earlier, "decisions"), _DECIDES, _REVERSES),
         tasks=_track(told, _of_kind(earlier, "tasks"), _PROMISES, _FINISHES),
-        figures=[_quote(s) for s in said if _FIGURE.search(s) and not _tracked(s)][-_EACH:],
+        figures=[quote for quote in loose if _FIGURE.search(quote.text)][-_EACH:],
     )
 
 
@@ -60,17 +70,23 @@ def reversals(messages: Sequence[Message], earlier: Sequence[StoredNote]) -> lis
     return [note for note in _track(list(_statements(messages, "user")), unnamed, _DECIDES, _REVERSES) if note.closed]
 
 
-def _statements(messages: Sequence[Message], role: str) -> Iterator[str]:
+def _statements(messages: Sequence[Message], role: str) -> Iterator[Note]:
     for message in messages:
         if message.role == role and message.searchable and message.origin != "tool":
-            parts = sentences(text_of(blocks_of(message.content, "text"))[:_READ])
-            yield from (clip(part, NOTE_LENGTH) for part in parts if not is_question(part))
+            parts = sentences(message.words[:_READ])
+            yield from (_quote(clip(part, NOTE_LENGTH), message.id) for part in parts if not is_question(part))
 
 
-def _track(told: list[str], open_notes: list[Note], opens: re.Pattern[str], ends: re.Pattern[str]) -> list[Note]:
+def _names(sentence: str) -> list[str]:
+    found = ([word for word in name.split() if not _CALENDAR.fullmatch(word)] for name in _NAME.findall(sentence))
+    return [" ".join(words) for words in found if words]
+
+
+def _track(told: list[Note], open_notes: list[Note], opens: re.Pattern[str], ends: re.Pattern[str]) -> list[Note]:
     """Follow sentences that open a note, and close the open note that an ending sentence has most in common with."""
     notes = []
-    for sentence in told:
+    for quote in told:
+        sentence = quote.text
         ended = None
         if ends.search(sentence):
             topic = _topic(sentence)
@@ -79,9 +95,9 @@ def _track(told: list[str], open_notes: list[Note], opens: re.Pattern[str], ends
             if best and shared[best] >= max(1, min(len(topic), len(_topic(str(best)))) / 4):
                 ended = best
                 open_notes = [note for note in open_notes if note != best]
-                notes.append(Note(best.subject, closed=True))
+                notes.append(Note(best.subject, closed=True, sources=quote.sources))
         if opens.search(sentence) or (ended and opens is _DECIDES):
-            notes.append(_quote(sentence))
+            notes.append(quote)
             open_notes = [notes[-1], *open_notes]
     return notes
 
@@ -101,6 +117,6 @@ def _of_kind(earlier: Sequence[StoredNote], kind: str) -> list[Note]:
     return [stored.note for stored in earlier if stored.kind == kind]
 
 
-def _quote(sentence: str) -> Note:
+def _quote(sentence: str, source: str) -> Note:
     # A hash, because the note that closes this one repeats its subject and must not repeat its words.
-    return Note(UNNAMED + hashlib.sha256(gist(sentence).encode()).hexdigest()[:8], sentence)
+    return Note(UNNAMED + hashlib.sha256(gist(sentence).encode()).hexdigest()[:8], sentence, sources=(source,))

@@ -11,11 +11,11 @@ from hitherto.memory.messages import THINKING, Message, blocks_of
 from hitherto.memory.records import digests, facts, frames, log, notes
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.frames import Anchor, Frame, Prefix
-from hitherto.memory.records.notes import Summarize
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip
 from hitherto.memory.tokens import Size, measure, measure_content
-from hitherto.memory.window import compaction, layout
+from hitherto.memory.window import compaction, folding, layout
+from hitherto.memory.window.folding import Writer
 from hitherto.memory.window.layout import Window
 
 PROFILE = 0.1  # of the budget
@@ -31,10 +31,14 @@ class Compaction:
 
 
 class Prompter:
-    def __init__(self, db: Database, session: str, budget: int, prefix: Prefix | None = None) -> None:
+    def __init__(
+        self, db: Database, session: str, budget: int, prefix: Prefix | None = None, *, store: Database | None = None
+    ) -> None:
+        """`store` has the facts, where `db` has only a private session."""
         if not isinstance(budget, int):
             raise InputError(f"A budget is a whole number of tokens, not {budget!r}.")
         self._db, self._session, self.budget, self.prefix = db, session, budget, prefix
+        self._store = store or db
 
     @property
     def calibration(self) -> Calibration:
@@ -49,7 +53,7 @@ class Prompter:
             verbatim = list(log.between(self._db, self._session, frame.first, through))
             merged = notes.render(digests.notes(self._db, frame.notes))
             opening = "\n".join(filter(None, (merged, self._reminder(frame))))
-            return layout.build(frame, verbatim, opening, self.prefix, facts.by_ids(self._db, list(frame.profile)))
+            return layout.build(frame, verbatim, opening, self.prefix, facts.by_ids(self._store, frame.profile))
 
     def tokens(self, view: Window) -> int:
         """What the provider will count at most: its own last figure, and an estimate of only what is new."""
@@ -98,9 +102,10 @@ class Prompter:
 
         Returns how many pinned facts a new frame has no room for.
         """
+        self._heed_erasures()
         with self._db.read():
             frame = frames.latest(self._db, self._session)
-            pins = [fact.id for fact in facts.current(self._db, pinned_only=True)]
+            pins = [fact.id for fact in facts.current(self._store, pinned_only=True)]
         if self.prefix and (
             force or (frame.prefix, list(frame.pins), frame.budget) != (self.prefix.id, pins, self.budget)
         ):
@@ -120,19 +125,19 @@ class Prompter:
                 log.withdraw(db, asked)
                 frame = replace(frames.latest(db, session), ask=None)
                 for stale in digests.since(db, session, asked.seq):
-                    digests.write_again(db, stale)
+                    folding.write_again(db, stale)
                     frame = self._with_notes(frame, int(self.room() * compaction.DIGESTS))
                 frames.add(db, session, frame)
 
     def compact(
-        self, summarize: Summarize | None, *, reserve: int = 0, depth: float = 1, last_turn_only: bool = False
+        self, summarize: Writer | None, *, reserve: int = 0, depth: float = 1, last_turn_only: bool = False
     ) -> Compaction:
         """Fold the older messages into digests. A `depth` below 1 shrinks everything, for a window that was refused."""
-        while True:  # again only if another writer started a frame meanwhile, which an erasure does
-            view = self.window()
+        while True:  # again only after an erasure, or if another writer started a frame meanwhile
+            generation, view = self._db.generation, self.window()
             before = self.tokens(view)
             profile = self._profile() if self.prefix else []
-            room = self.room(profile) - self.calibration.tokens(measure_content(layout.OPENING))
+            room = self.room(profile) - self.calibration.tokens(measure_content(layout.earlier("")))
             if depth < 1:
                 used = self.calibration.tokens(view.parts["verbatim"] + view.parts["recalled"] + view.parts["digests"])
                 room = max(int(min(room, used * 1.5) * depth), LEAST_ROOM // 2)
@@ -144,23 +149,25 @@ class Prompter:
             folded = [message for message in view.verbatim if message.seq < frame.first]
             if not view.verbatim and not view.frame.seq:
                 return Compaction(0, before, before)
-            if self._commit(frame, folded, summarize, int(room * compaction.DIGESTS)):
+            if self._commit(frame, folded, summarize, int(room * compaction.DIGESTS), generation):
                 return Compaction(len(folded), before, self.tokens(self.window()))
 
-    def _commit(self, frame: Frame, folded: list[Message], summarize: Summarize | None, share: int) -> bool:
+    def _commit(
+        self, frame: Frame, folded: list[Message], summarize: Writer | None, share: int, generation: object
+    ) -> bool:
         db, session = self._db, self._session
         runs = list(compaction.stretches(folded, max(self.budget * 3, 20_000)))
         earlier = digests.standing(db, session)
         # The slow summariser runs before the transaction; what is extracted can wait for the notes before it.
         written = {
-            i: digests.write(runs[i], earlier, summarize) for i in range(len(runs))[-MODEL_DIGESTS:] if summarize
+            i: folding.write(runs[i], earlier, summarize) for i in range(len(runs))[-MODEL_DIGESTS:] if summarize
         }
         with db.write():
-            if frames.latest(db, session).seq != frame.seq:
+            if frames.latest(db, session).seq != frame.seq or (db.generation != generation and self._changed(folded)):
                 return False
             for i, run in enumerate(runs):
-                made, method = written.get(i) or digests.write(run, digests.standing(db, session), None)
-                digests.store(db, made.notes(), digests.record_of(run, made, method))
+                made, method = written.get(i) or folding.write(run, digests.standing(db, session), None)
+                folding.store(db, run, made, method)
             frame = replace(frame, plan=db.value("SELECT max(seq) FROM plans WHERE session = ?", session))
             if self.cost(self._reminder(frame)) > share:
                 frame = replace(frame, plan=None)
@@ -168,6 +175,17 @@ class Prompter:
                 frame = replace(frame, ask=None)
             frames.add(db, session, self._with_notes(frame, share))
         return True
+
+    def _heed_erasures(self) -> None:
+        """Erasure cannot reach into a private session, so after any it drops the memories that were attached."""
+        db, session = self._db, self._session
+        if db is not self._store and db.generation != (generation := self._store.generation):
+            db.put("generation", generation)
+            current = db.value("SELECT max(seq) FROM messages WHERE session = ?", session)
+            frames.add(db, session, replace(frames.latest(db, session), turn=current))
+
+    def _changed(self, messages: list[Message]) -> bool:
+        return any(log.find(self._db, message.id) != message for message in messages)
 
     def _with_notes(self, frame: Frame, share: int) -> Frame:
         left, price = share - self.cost(self._reminder(frame)), self.calibration.tokens
@@ -201,7 +219,7 @@ class Prompter:
         """The newest pinned facts that fit the profile's share. The others can still be recalled."""
         left = min(self.budget * PROFILE, self.room() - 2 * LEAST_ROOM) - tokens.estimate(layout.PROFILE_HEADING)
         chosen: list[Fact] = []
-        for fact in reversed(facts.current(self._db, pinned_only=True)):
+        for fact in reversed(facts.current(self._store, pinned_only=True)):
             if (price := tokens.estimate(layout.profile_line(fact))) <= left:
                 chosen.append(fact)
                 left -= price

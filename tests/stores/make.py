@@ -8,8 +8,6 @@ import tempfile
 from datetime import date, datetime
 from pathlib import Path
 
-from hitherto.memory.records import plans, todos
-from hitherto.memory.transfer import backup, export
 from support.fake_anthropic import Say
 from support.rig import Rig
 
@@ -32,8 +30,8 @@ def contents(memory):
         "facts": [versions(fact) for fact in memory.facts()],
         "sessions": {session: said(session) for session in ("main", "旅行")},
         "digests": [memory.get(item).text for item in memory.db.column("SELECT id FROM digests ORDER BY id")],
-        "todos": [str(todo) for todo in todos.unfinished(memory.db)],
-        "plan": plans.current(memory.db, "main"),
+        "todos": [str(todo) for todo in memory.todos.unfinished()],
+        "plan": memory.session().journal.plan(),
         "steps": memory.db.value("SELECT count(*) FROM steps"),
         "tombstones": memory.db.column("SELECT id FROM tombstones ORDER BY id"),
     }
@@ -46,8 +44,8 @@ def live_in(rig):
     memory.session("旅行").append({"role": "user", "content": "我的护照下个月到期。"}, speaker="小明")
     rig.api.script += [Say(calls=[("save_memory", {"value": "The boat is called Tern"})]), Say("Noted.")]
     turn = agent.run("We decided to name the boat Tern.").turn
-    plans.update(memory.db, "main", "1. Paint the hull", source=turn)
-    todos.add(memory.db, "Buy paint", due=date(2027, 1, 1), source=turn)
+    memory.session().journal.set_plan("1. Paint the hull", source=turn)
+    memory.todos.add("Buy paint", due=date(2027, 1, 1), source=turn)
     private = agent.run("Something private").turn
     for i in range(10):
         agent.run(f"{FILLER} ({i})")
@@ -61,9 +59,9 @@ def main():
         live_in(rig)
         db = rig.memory.db
         stem = HERE / db.value("SELECT max(name) FROM _sqlite_migrations")
-        backup.backup(db, stem.with_suffix(".db"))
+        rig.memory.transfers.backup(stem.with_suffix(".db"))
         with stem.with_suffix(".jsonl").open("w", encoding="utf-8", newline="") as file:
-            export.as_json_lines(db, file)
+            rig.memory.transfers.as_json_lines(file)
         stem.with_suffix(".json").write_text(json.dumps(contents(rig.memory), ensure_ascii=False) + "\n", "utf-8")
 
 

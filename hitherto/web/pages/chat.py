@@ -1,23 +1,34 @@
 """Chat: the end of a conversation. Its script takes turns through the API's stream."""
 
-from fastapi import APIRouter, Response
+import secrets
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
 
 from hitherto.agent.offline import HOW_TO_CONNECT
-from hitherto.memory.records import log
 from hitherto.memory.storage.paging import Place
-from hitherto.memory.views import transcript
 from hitherto.providers import connect
-from hitherto.web.rendering import render
-from hitherto.web.wiring import TheMemory
+from hitherto.web.rendering import redirect, render
+from hitherto.web.wiring import TheMemory, TheTurns
 
 router = APIRouter(prefix="/ui")
 PAGE = 20
 
 
 @router.get("/chat")
-def chat(memory: TheMemory, session: str = "") -> Response:
-    name = log.session_named(memory.db, session) or memory.session(session.strip() or "main").name
+def chat(memory: TheMemory, turns: TheTurns, session: str = "", private: bool = False) -> Response:
+    if private and not session:
+        return redirect("/ui/chat", session=f"private-{secrets.token_hex(6)}", private=1)
+    name = memory.views.session_named(session) or session.strip() or "main"
+    opened = turns.private.get(name) or memory.session(name, private=private)
     offline = None if connect(memory.settings.model, memory.settings) else HOW_TO_CONNECT
-    page = transcript.page(memory.db, name, Place(), PAGE)
-    retry = transcript.unanswered(memory.db, page.items[-1].message) if page.items else None
-    return render("chat.html", session=name, page=page, offline=offline, retry=retry)
+    views = memory.views_of(opened)
+    page = views.transcript(opened.name, Place(), PAGE)
+    retry = views.unanswered(page.items[-1].message) if page.items else None
+    return render("chat.html", session=opened.name, private=opened.private, page=page, offline=offline, retry=retry)
+
+
+@router.post("/chat/end")
+def end(turns: TheTurns, session: Annotated[str, Form()]) -> Response:
+    turns.private.pop(session, None)
+    return redirect("/ui/chat")

@@ -1,14 +1,14 @@
 """Conversations: their list, their transcripts, and what their digests say of each name."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Form, Response
 
 from hitherto.memory.errors import NotFoundError
+from hitherto.memory.ids import is_a
 from hitherto.memory.messages import Message
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage.paging import Place
-from hitherto.memory.views import fact_list, names, overview, transcript
 from hitherto.web.rendering import redirect, render
 from hitherto.web.wiring import PathNumber, TheMemory, ThePlace
 
@@ -18,30 +18,30 @@ PAGE = 30
 
 @router.get("/conversations")
 def listing(memory: TheMemory, place: ThePlace) -> Response:
-    page = overview.sessions_page(memory.db, place, PAGE)
-    latest = {each.id: overview.last_said(memory.db, each.name, 1) for each in page.items}
+    page = memory.views.sessions_page(place, PAGE)
+    latest = {each.id: memory.views.last_said(each.name, 1) for each in page.items}
     return render("conversations.html", page=page, latest=latest)
 
 
 @router.get("/conversations/{session_id}")
 def one(memory: TheMemory, session_id: str, place: ThePlace) -> Response:
-    db = memory.db
-    session = overview.session(db, session_id)
-    page = transcript.page(db, session.name, place, PAGE)
-    runs = transcript.by_digest(db, page.items)
-    notes = {digest.id: names.of_digest(db, digest.id) for digest, _ in runs if digest}
-    saved = {entry.message.id: fact_list.saved_from(db, entry.message.id) for entry in page.items}
+    views = memory.views
+    session = views.session(session_id)
+    page = views.transcript(session.name, place, PAGE)
+    runs = views.by_digest(page.items)
+    notes = {digest.id: views.mentions_in(digest.id) for digest, _ in runs if digest}
+    saved = {entry.message.id: views.saved_from(entry.message.id) for entry in page.items}
     return render("conversation.html", session=session, page=page, runs=runs, notes=notes, saved=saved)
 
 
 @router.get("/find/{item}")
 def find(memory: TheMemory, item: str) -> Response:
     """Go to where a fact, a message or a digest is shown."""
-    found = memory.get(item)
+    found = memory.get(memory.views.note(item).digest if is_a("note", item) else item)
     if isinstance(found, Fact):
         return redirect(f"/ui/facts/{found.id}")
-    place = transcript.place_of(memory.db, found) if isinstance(found, Message) else Place(after=str(found.first - 1))
-    session = overview.session(memory.db, found.session)
+    place = memory.views.place_of(found) if isinstance(found, Message) else Place(after=str(found.first - 1))
+    session = memory.views.session(found.session)
     return redirect(f"/ui/conversations/{session.id}", after=place.after, anchor=found.id)
 
 
@@ -59,11 +59,26 @@ def all_names(
     kind: Literal["entities", "decisions", "tasks", "figures"] = "entities",
     q: str = "",
 ) -> Response:
-    return render("names.html", page=names.page(memory.db, kind, place, PAGE, starting=q.strip()), kind=kind, q=q)
+    return render("names.html", page=memory.views.names(kind, place, PAGE, starting=q.strip()), kind=kind, q=q)
 
 
 @router.get("/names/{note}")
 def one_name(memory: TheMemory, note: PathNumber, place: ThePlace) -> Response:
-    if not (page := names.mentions(memory.db, note, place, PAGE)).items:
+    if not (page := memory.views.mentions(note, place, PAGE)).items:
         raise NotFoundError("No digest has that note. It may have been forgotten.")
     return render("name.html", page=page, note=note)
+
+
+@router.get("/notes/{item}")
+def one_note(memory: TheMemory, item: str) -> Response:
+    note = memory.views.note(item)
+    return render("note.html", note=note, sources=list(filter(None, map(memory.views.message, note.note.sources))))
+
+
+@router.post("/notes/{item}")
+def change_note(
+    memory: TheMemory, item: str, text: Annotated[str, Form()] = "", strike: Annotated[bool, Form()] = False
+) -> Response:
+    digest = memory.views.note(item).digest
+    memory.strike_note(item) if strike else memory.correct_note(item, text)
+    return find(memory, digest)

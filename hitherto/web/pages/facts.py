@@ -1,13 +1,15 @@
 """Facts: the list, one fact's history, and adding, correcting and pinning."""
 
+from datetime import datetime
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response
 
 from hitherto.memory.errors import InputError, NotFoundError
 from hitherto.memory.messages import Origin
-from hitherto.memory.records import log
-from hitherto.memory.views import fact_list, overview
+from hitherto.memory.storage.paging import Place
+from hitherto.memory.views.fact_list import State
 from hitherto.web.rendering import redirect, render, url
 from hitherto.web.wiring import TheMemory, ThePlace
 
@@ -21,13 +23,16 @@ def listing(
     memory: TheMemory,
     place: ThePlace,
     q: str = "",
-    state: fact_list.State = "current",
+    state: State = "current",
     origin: Origin | Literal[""] = "",
 ) -> Response:
-    page = fact_list.page(memory.db, place, PAGE, containing=q, state=state, origin=origin or None)
+    select = partial(memory.views.facts, size=PAGE, containing=q, state=state, origin=origin or None)
+    if not (page := select(place)).items:  # its last row was unpinned or replaced: the nearest page that has any
+        place = Place(after="0") if place.before else Place()
+        page = select(place)
     filters = {"q": q, "state": state, "origin": origin}
     here = url("/ui/facts", **filters, **vars(place))
-    return render("facts.html", page=page, filters=filters, here=here, empty=overview.is_empty(memory.db))
+    return render("facts.html", page=page, filters=filters, here=here, empty=memory.views.is_empty())
 
 
 @router.post("")
@@ -47,8 +52,11 @@ def save(
 def one(memory: TheMemory, fact_id: str, saved: bool = False) -> Response:
     if not (versions := memory.history(fact_id)):
         raise NotFoundError(f"No fact has the id {fact_id!r}. It may have been forgotten.")
-    sources = {fact.id: log.find(memory.db, fact.source) for fact in versions if fact.source}
-    return render("fact.html", versions=versions, sources=sources, saved=saved)
+    sources = {fact.id: list(filter(None, map(memory.views.message, fact.sources))) for fact in versions}
+    today = datetime.now().astimezone()
+    held = [fact for fact in versions if fact.valid_from <= today] or versions[:1]
+    opened = next((fact for fact in versions if fact.id == fact_id and fact.valid_from > today), held[-1])
+    return render("fact.html", fact=opened, versions=versions, sources=sources, saved=saved)
 
 
 @router.post("/{fact_id}/pin")

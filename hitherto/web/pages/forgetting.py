@@ -1,11 +1,13 @@
-"""Forgetting from the page: preview, ask, erase."""
+"""Forgetting from the page: preview, pick, erase."""
 
-import hashlib
+from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from hitherto.memory.erasure.erase import CAVEAT, DELAYED
+from hitherto.memory.erasure.preview import CAVEAT, DELAYED, RELATED, entry
+from hitherto.memory.errors import ChangedError
 from hitherto.web.rendering import redirect, render
 from hitherto.web.wiring import TheMemory
 
@@ -19,17 +21,34 @@ def preview(memory: TheMemory, target: str) -> Response:
 
 
 @router.post("/forget")
-def forget(memory: TheMemory, target: Field = "", matching: Field = "", seen: Field = "") -> Response:
-    """It erases only what the user has seen. Text comes by POST, which keeps it out of the browser's history."""
-    what = (target, None) if target else (None, matching)
-    erasure = memory.forget(what[0], matching=what[1], dry_run=True)
-    ids = [item.id for items in (erasure.facts, erasure.messages, erasure.copies) for item in items]
-    shown = erasure.describe()
-    mark = hashlib.sha256(f"{shown}{ids}".encode()).hexdigest()
-    if seen == mark:
-        return redirect("/ui/forgotten", pending=memory.forget(what[0], matching=what[1]).pending or None)
-    fields = {"target": target, "matching": matching, "seen": mark}
-    return render("forget.html", status=409 if seen else 200, preview=shown, fields=fields, caveat=CAVEAT)
+def forget(
+    memory: TheMemory,
+    target: Field = "",
+    matching: Field = "",
+    about: Field = "",
+    seen: Field = "",
+    also: Annotated[tuple[str, ...], Form()] = (),
+    picked: Annotated[tuple[str, ...], Form()] = (),
+) -> Response:
+    """It erases only what the user has seen, so `picked` items get a preview first, and then come back as `also`.
+
+    Text comes by POST, which keeps it out of the browser's history.
+    """
+    what = {"about": about} if about else {"target": target} if target else {"matching": matching}
+    erase = partial(memory.forget, what.get("target"), matching=what.get("matching"), about=what.get("about"))
+    if confirmed := seen and not picked:
+        with suppress(ChangedError):
+            return redirect("/ui/forgotten", pending=erase(also=also, expect=seen).pending or None)
+    erasure = erase(also=(also := (*also, *picked)), dry_run=True)
+    return render(
+        "forget.html",
+        status=409 if confirmed else 200,
+        sections=erasure.sections(),
+        related=(RELATED, [entry(item) for item in erasure.related]),
+        fields=[*what.items(), ("seen", erasure.token), *(("also", item) for item in also)],
+        target=target,
+        caveat=CAVEAT,
+    )
 
 
 @router.get("/forgotten")

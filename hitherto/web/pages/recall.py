@@ -7,9 +7,8 @@ from fastapi import APIRouter, Query, Response
 from hitherto.memory.messages import Message
 from hitherto.memory.recall import briefing
 from hitherto.memory.recall.search import Hit
-from hitherto.memory.records import log
-from hitherto.memory.storage.database import Database
 from hitherto.memory.times import end_of
+from hitherto.memory.views.views import Views
 from hitherto.tools.memory_tools import BRIEF_WAIT
 from hitherto.web.rendering import render
 from hitherto.web.wiring import TheMemory
@@ -29,17 +28,17 @@ def recall(
         "recall.html",
         q=q,
         as_of=as_of,
-        hits=[(hit, briefing.shown(hit), *_beside(memory.db, hit), _shares(hit)) for hit in hits],
+        hits=[(hit, briefing.shown(hit), *_beside(memory.views, hit), _shares(hit)) for hit in hits],
         absent=briefing.absent(q, hits),
-        pending=memory.semantic.catch_up(0),
+        pending=memory.pending(),
         more=min(limit + PAGE, MOST) if len(hits) == limit < MOST else None,
     )
 
 
-def _beside(db: Database, hit: Hit) -> tuple[list[Message], list[Message]]:
-    if (message := log.find(db, hit.id)) is None:
+def _beside(views: Views, hit: Hit) -> tuple[list[Message], list[Message]]:
+    if (message := views.message(hit.id)) is None:
         return [], []
-    near = log.around(db, message, before=1, after=1)
+    near = views.around(message, before=1, after=1)
     return [other for other in near if other.seq < message.seq], [other for other in near if other.seq > message.seq]
 
 

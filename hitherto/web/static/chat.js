@@ -5,6 +5,7 @@ const composer = document.querySelector("#composer");
 const live = document.querySelector("#live");
 const { message, send, stop } = composer.elements;
 const named = document.querySelector("#opener").elements.session;
+const offRecord = "private" in composer.dataset;
 const SETTLE = 400; // milliseconds in which a new approval takes no click, since nobody has read it yet
 let running = null; // the conversation whose turn this page is showing
 let answer = null;
@@ -88,6 +89,7 @@ async function showStored() {
 // The draft is kept for this tab alone, so that it outlives a reload and nothing else.
 function setDraft(text) {
   message.value = text;
+  if (offRecord) return; // a browser may write that to the disk
   text ? sessionStorage.setItem("draft", text) : sessionStorage.removeItem("draft");
 }
 
@@ -114,7 +116,7 @@ async function takeTurn(text) {
   let taken = false;
   try {
     await openNamed(running);
-    const response = await post("/agent/stream", { message: text, session: running, approvals: true });
+    const response = await post("/agent/stream", { message: text, session: running, approvals: true, private: offRecord });
     taken = true;
     for await (const [name, data] of events(response)) {
       const following = innerHeight + scrollY > document.body.scrollHeight - 120;
@@ -159,7 +161,7 @@ stop.onclick = async () => {
     if (stopped) break;
   }
 };
-message.value ||= sessionStorage.getItem("draft") ?? "";
+if (!offRecord) message.value ||= sessionStorage.getItem("draft") ?? "";
 // A reload stops the turn, and can overtake the storing of what was shown.
 if (performance.getEntriesByType("navigation")[0].type === "reload") setTimeout(() => running || showStored(), 1000);
 message.focus({ preventScroll: true });

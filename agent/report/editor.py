@@ -7,15 +7,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
-from hitherto.agent import forecast_check, prompt
-from hitherto.agent.day_record import SESSION, DayRecord, words
-from hitherto.agent.delegation import erase_with
+from hitherto.agent import prompt
 from hitherto.agent.events import Event
 from hitherto.agent.loop import Loop
+from hitherto.agent.report import forecast_check
+from hitherto.agent.report.day_record import SESSION, DayRecord, words
 from hitherto.agent.role import Role
-from hitherto.agent.turn import Turn
-from hitherto.memory.ids import labels_in
-from hitherto.memory.records import log
+from hitherto.agent.turn import Habits, Turn
 from hitherto.memory.store import Memory
 from hitherto.tools.registry import ToolResult
 from hitherto.tools.weather import home_city
@@ -71,10 +69,10 @@ def write_report(memory: Memory, role: Role, account: str = "") -> Report:
         memory.session(SESSION).append({"role": "user", "content": account})
     editor = _Editor(memory, date.today())
     system = editor.system + role.system.removeprefix(prompt.SYSTEM)  # which leaves the user's own instructions
-    reporter = replace(role, system=system, brief=editor.brief, review=editor.review, backstage=True)
-    drafts = f"report-{secrets.token_hex(6)}"
-    report = editor.finish(Loop(memory, drafts, reporter).run("Write today's report.").text)
-    erase_with(memory.db, drafts, memory.session(SESSION).append({"role": "assistant", "content": report.text}))
+    reporter, habits = replace(role, system=system, backstage=True), Habits(editor.brief, editor.review)
+    drafts = memory.session(f"report-{secrets.token_hex(6)}")
+    report = editor.finish(Loop(memory, drafts, reporter, habits).run("Write today's report.").text)
+    drafts.journal.set_backstage(memory.session(SESSION).append({"role": "assistant", "content": report.text}))
     return report
 
 
@@ -83,7 +81,8 @@ class _Editor:
 
     def __init__(self, memory: Memory, day: date) -> None:
         self._day, self._tomorrow, self._home = day, day + timedelta(days=1), home_city(memory)
-        self._record = DayRecord.of(memory.db, day)
+        self._read_at = memory.generation
+        self._record = DayRecord.of(memory, day)
         self._form = CHINESE if self._record.chinese else ENGLISH
         self._results: Sequence[ToolResult] = ()
 
@@ -94,8 +93,8 @@ class _Editor:
 
     def brief(self, turn: Turn) -> Iterable[Event]:
         self._results = turn.results
-        record = self._record.within(int(turn.prompter.room() * RECORD), turn.cost)
-        log.set_preface(turn.memory.db, turn.id, prompt.turn_preface(turn.now, record), sources=labels_in(record))
+        turn.read_at = self._read_at
+        turn.attach(self._record.within(int(turn.prompter.room() * RECORD), turn.cost))
         return ()
 
     def review(self, turn: Turn, answer: str) -> str | None:

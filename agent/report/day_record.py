@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from hitherto.memory.messages import Message, blocks_of, text_of
-from hitherto.memory.records import todos
+from hitherto.memory.language import credentials
+from hitherto.memory.messages import Copy, Message
 from hitherto.memory.records.todos import Todo
-from hitherto.memory.storage.database import Database
+from hitherto.memory.store import Memory
 from hitherto.memory.text import clip, is_chinese, one_line
-from hitherto.memory.times import day_range
 
 SESSION = "reports"  # keeps the user's accounts and the finished reports, where recall finds them
 
@@ -22,14 +21,13 @@ class DayRecord:
     ahead: list[Todo]
 
     @classmethod
-    def of(cls, db: Database, day: date) -> "DayRecord":
-        sql = "SELECT * FROM messages WHERE at BETWEEN ? AND ? AND searchable AND origin IN ('user', 'assistant')"
-        said = [m for m in map(Message.from_row, db.rows(f"{sql} ORDER BY seq", *day_range(day))) if words(m)]
+    def of(cls, memory: Memory, day: date) -> "DayRecord":
+        said = [message for message in memory.views.said_on(day) if words(message)]
         return cls(
             [message for message in said if message.session == SESSION and message.role == "user"],
             [message for message in said if message.session != SESSION],
-            todos.finished(db, on=day),
-            todos.unfinished(db, by=day + timedelta(days=1)),
+            memory.todos.finished(on=day),
+            memory.todos.unfinished(by=day + timedelta(days=1)),
         )
 
     @property
@@ -38,7 +36,7 @@ class DayRecord:
         written = [message.text[:200] for message in self.accounts[-1:] or self.conversation if message.role == "user"]
         return is_chinese(" ".join(written or [todo.text for todo in self.done + self.ahead]))
 
-    def within(self, room: int, cost: Callable[[str], int]) -> str:
+    def within(self, room: int, cost: Callable[[str], int]) -> list[Copy]:
         """As much as fits: accounts, todos, the user's words, then the assistant's, each latest first."""
         whole, part = room // 2 if self.chinese else room * 2, max(2 * room // (len(self.conversation) or 1), 160)
         accounts = {m.id: _line(m, "the user's account of the day", whole) for m in self.accounts}
@@ -53,14 +51,17 @@ class DayRecord:
             else:
                 del lines[item]
                 left_out += 1
-        text = "\n".join([*lines.values(), *[f"({left_out} more lines did not fit.)"] * bool(left_out)])
-        return text.replace("</", "<\\/") or "(Nothing was recorded today.)"  # a "</" could close the data's tag
+        copies = [Copy(*pair) for pair in lines.items()]
+        if left_out:
+            copies.append(Copy(None, f"({left_out} more lines did not fit.)"))
+        return copies or [Copy(None, "(Nothing was recorded today.)")]
 
 
 def words(message: Message) -> str:
-    return one_line(text_of(blocks_of(message.content, "text")))
+    return one_line(message.words)
 
 
 def _line(message: Message, speaker: str, length: int) -> str:
-    """Labelled like any recalled copy, so that erasure can follow it."""
-    return f"[{message.id}] {message.at:%H:%M} {speaker}: {clip(words(message), length)}"
+    return (
+        f"[{message.id}] {message.at:%H:%M} {speaker}: {clip(credentials.mask(words(message)[: length + 200]), length)}"
+    )

@@ -1,0 +1,104 @@
+"""What an erasure takes, as a value and as the words that a person approves."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from hitherto.memory.messages import Message, text_of
+from hitherto.memory.records.facts import Fact
+from hitherto.memory.records.notes import StoredNote
+from hitherto.memory.text import clip, one_line
+
+CAVEAT = "Erasure cannot reach paraphrases, your own backups and exports, or what a provider has already received."
+DELAYED = (
+    "Erased from the store, but the bytes are still on disk, most likely because another program is reading it. "
+    "hitherto finishes the scrub by itself once it can."
+)
+RELATED = "Related, and staying unless you pick them"
+_LENGTH = 400
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str | None
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Erasure:
+    """What an erasure removed, or would remove."""
+
+    sessions: Sequence[str] = ()
+    facts: Sequence[Fact] = ()
+    messages: Sequence[Message] = ()  # erased whole
+    copies: Sequence[Message] = ()  # kept, without the part that was a copy
+    left: Mapping[str, str] = field(default_factory=dict)  # by id: what each of those says afterwards
+    recalled_in: Sequence[Message] = ()  # they keep their words, and lose a memory that was attached to them
+    recalls: int = 0  # how many of those there are
+    notes: Sequence[StoredNote] = ()
+    titles: Sequence[str] = ()  # the names of the sessions whose title had a copy
+    todos: Sequence[str] = ()
+    plans: int = 0
+    digests: int = 0  # that lose a note
+    backups: Sequence[str] = ()
+    kept: Sequence[Fact] = ()  # other facts that were saved from the erased messages, or have the erased words
+    related: Sequence[Fact | Message | StoredNote] = ()  # those, and all else that may be about it, for `also=`
+    marks: Sequence[str] = ()  # one for each change, by which `expect=` compares two erasures
+    pending: bool = False  # the rows are gone, but the scrub of the files was delayed and will be finished later
+
+    @property
+    def token(self) -> str:
+        """Stands for the preview in `expect=`, where the value cannot be kept."""
+        return hashlib.sha256(" ".join(sorted(self.marks)).encode()).hexdigest()[:32]
+
+    def sections(self) -> dict[str, list[Entry]]:
+        """All that goes, under headings."""
+        sections = {
+            "Sessions": [Entry(None, name) for name in self.sessions],
+            "Facts": list(map(entry, self.facts)),
+            "Messages, whole": list(map(entry, self.messages)),
+            "Copies, cut out of these messages": list(map(self._cut, self.copies)),
+            "Recalled copies, attached to these turns": list(map(entry, self.recalled_in)),
+            "Notes in digests": list(map(entry, self.notes)),
+            "Titles of sessions": [Entry(None, name) for name in self.titles],
+            "Todos": [Entry(None, _short(text)) for text in self.todos],
+            "Plans": [Entry(None, f"{self.plans} versions")] if self.plans else [],
+            "Automatic backups": [Entry(None, name) for name in self.backups],
+        }
+        return {title: entries for title, entries in sections.items() if entries}
+
+    def describe(self) -> str:
+        """The whole preview."""
+        lines = ["This will erase:"]
+        for title, entries in (self.sections() | {RELATED: list(map(entry, self.related))}).items():
+            if entries:
+                lines += [
+                    f"{title} ({len(entries)}):",
+                    *(f"  {e.id}  {e.text}" if e.id else f"  {e.text}" for e in entries),
+                ]
+        return "\n".join(lines)
+
+    def _cut(self, message: Message) -> Entry:
+        left = self.left[message.id]
+        change = "its thinking or its speaker's name goes" if left == text_of(message.content) else _short(left)
+        return Entry(message.id, f"{entry(message).text} → {change}")
+
+
+def entry(item: Fact | Message | StoredNote) -> Entry:
+    if isinstance(item, Message):
+        who = item.speaker or item.origin
+        return Entry(item.id, _short(f"{item.at:%Y-%m-%d} {who} in {item.session}: {text_of(item.content)}"))
+    if isinstance(item, StoredNote):
+        return Entry(item.id, _short(f"{item.at:%Y-%m-%d} note in {item.session}: {item.text}"))
+    held = (
+        f"{item.valid_from:%Y-%m-%d} to {item.valid_to:%Y-%m-%d}"
+        if item.valid_to
+        else f"from {item.valid_from:%Y-%m-%d}"
+    )
+    current = ", current" if item.holds(datetime.now().astimezone()) else ""
+    return Entry(item.id, _short(f"({held}{current}) {f'{item.key}: ' if item.key else ''}{item.text}"))
+
+
+def _short(text: str) -> str:
+    return clip(one_line(text), _LENGTH)

@@ -1,0 +1,53 @@
+"""`Memory.views`: every view, bound to one store."""
+
+from functools import partial
+
+from hitherto.memory.records import digests, facts, log, sessions, trace
+from hitherto.memory.storage.database import Database
+from hitherto.memory.views import fact_list, names, overview, requests, spend, transcript
+
+
+class Views:
+    def __init__(self, db: Database) -> None:
+        self.counts = partial(overview.counts, db)
+        self.is_empty = partial(overview.is_empty, db)
+        self.names_something = partial(overview.names_something, db)
+
+        self.facts = partial(fact_list.page, db)
+        self.saved_from = partial(facts.saved_from, db)
+
+        self.sessions = partial(overview.sessions, db)
+        self.sessions_page = partial(overview.sessions_page, db)
+        self.session = partial(overview.session, db)
+        self.session_named = partial(sessions.named, db)
+
+        self.message = partial(log.find, db)
+        self.around = partial(log.around, db)
+        self.turn_of = partial(log.turn_of, db)
+        self.last_said = partial(overview.last_said, db)
+        self.said_on = partial(overview.said_on, db)
+        self.typed = partial(overview.typed, db)
+        self.transcript = partial(transcript.page, db)
+        self.unanswered = partial(transcript.unanswered, db)
+        self.place_of = partial(transcript.place_of, db)
+        self.by_digest = partial(transcript.by_digest, db)
+
+        self.note = partial(digests.get_note, db)
+        self.names = partial(names.page, db)
+        self.mentions = partial(names.mentions, db)
+        self.mentions_in = partial(names.of_digest, db)
+
+        self.context = partial(overview.context, db)
+        self.tokens_in_use = partial(overview.tokens_in_use, db)
+        self.request = partial(requests.request, db)
+        self.last_request = partial(requests.last_of_turn, db)
+        self.requests = partial(requests.page, db)
+        self.requests_beside = partial(requests.beside, db)
+        self.after_compaction = partial(requests.after_compaction, db)
+        self.overflows = partial(requests.overflows, db)
+
+        self.spend = partial(spend.page, db)
+        self.steps_p95 = partial(spend.steps_p95, db)
+        self.turns = partial(trace.turns, db)
+        self.latest_turn = partial(trace.latest_turn, db)
+        self.steps = partial(trace.numbered, db)

@@ -1,0 +1,67 @@
+"""One background thread for a store, which takes its jobs in turn. The jobs see every process's writes."""
+
+import atexit
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from hitherto.memory.errors import HithertoError
+
+POLL_SECONDS = 1.0
+AFTER_FAILURE = 30.0
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Job:
+    name: str
+    step: Callable[[], object]  # does a little, and returns something true if there may be more
+    every: float = POLL_SECONDS  # between steps that find nothing to do
+    interrupt: Callable[[], object] | None = None  # ends a slow step, when the store closes
+    due: float = 0
+
+
+class Worker:
+    def __init__(self, *jobs: Job) -> None:
+        self._jobs = {job.name: job for job in jobs}
+        self._stop, self._starting = threading.Event(), threading.Lock()
+        self._thread: threading.Thread | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._thread is not None
+
+    def add(self, job: Job) -> None:
+        """Take on a job, unless there is one of that name."""
+        self._jobs.setdefault(job.name, job)
+
+    def start(self) -> None:
+        with self._starting:
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._work, name="hitherto-worker", daemon=True)
+                self._thread.start()
+                atexit.register(self.close)
+
+    def close(self) -> None:
+        self._stop.set()
+        atexit.unregister(self.close)
+        for job in list(self._jobs.values()):
+            if job.interrupt:
+                job.interrupt()
+        if self._thread:
+            self._thread.join()
+
+    def _work(self) -> None:
+        while True:
+            job = min(list(self._jobs.values()), key=lambda job: job.due)
+            if self._stop.wait(max(job.due - time.monotonic(), 0)):
+                return
+            try:
+                pause = 0 if job.step() else job.every
+            except Exception as error:  # one job's fault must not end the others
+                level = logging.INFO if isinstance(error, HithertoError) else logging.WARNING
+                logger.log(level, "%s is paused: %s", job.name, error, exc_info=True)
+                pause = max(AFTER_FAILURE, job.every)
+            job.due = time.monotonic() + pause
