@@ -11,12 +11,13 @@ import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
+from hitherto.memory import utf8
 from hitherto.memory.errors import InputError
 from hitherto.memory.storage import spaces
 from hitherto.tools.faults import faults_in
@@ -158,8 +159,8 @@ def load(*, env_file: Path | None = None, **flags: Any) -> Settings:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    with _reading(path):
-        return tomllib.loads(path.read_text("utf-8-sig"))
+    with _reading(path) as file:
+        return tomllib.loads(file.read())
 
 
 def _variables(variables: dict[str, str]) -> dict[str, Any]:
@@ -168,7 +169,7 @@ def _variables(variables: dict[str, str]) -> dict[str, Any]:
 
 def _read_env(path: Path) -> dict[str, str]:
     """Other programs' variables may share the file. An error never quotes a line, which may hold a key."""
-    with _reading(path), path.open(encoding="utf-8-sig") as file:
+    with _reading(path) as file:
         bindings = list(parse_stream(file))
     for key, value, (written, first_line), malformed in bindings:
         line = first_line + written[: len(written) - len(written.lstrip())].count("\n")
@@ -193,10 +194,9 @@ def _unknown(name: str, known: Iterable[str]) -> str:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _reading(path: Path) -> Iterator[TextIO]:
     try:
-        yield
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+        with utf8.reading(path.open("rb"), path) as file:
+            yield file
     except (OSError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"Cannot read {path}: {error}.") from None

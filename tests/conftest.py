@@ -1,6 +1,7 @@
 """Every test gets a home folder of its own, and no SDK can reach anything but loopback."""
 
 import gc
+import json
 import os
 import shutil
 import subprocess
@@ -121,5 +122,20 @@ def cli(home, warm):
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == code, done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture(name="load")
+def importer(memory, tmp_path):
+    """Imports a file with this content."""
+    from hitherto.memory.importers import loading
+    from hitherto.memory.importers.tally import Tally
+
+    def run(content, name="upload", **options):
+        content = content if isinstance(content, str | bytes) else json.dumps(content)
+        (path := tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        list(loading.load(memory.db, path, tally := Tally(), **options))
+        return tally
 
     return run

@@ -2,7 +2,6 @@
 
 import io
 import json
-import zipfile
 from datetime import UTC, datetime
 
 import pytest
@@ -15,48 +14,7 @@ from hitherto.memory.importers.tally import Tally
 from hitherto.memory.views import overview
 from support.disk import on_disk
 from support.fake_anthropic import count, text_in
-
-MARCH = 1709290800.5
-
-
-def node(parent, role, *parts, content=None, **fields):
-    content = content or {"content_type": "text", "parts": list(parts)}
-    return {"parent": parent, "message": {"author": {"role": role}, "content": content, **fields}}
-
-
-def chatgpt(name, *texts):
-    mapping = {f"n{i}": node(f"n{i - 1}", ("user", "assistant")[i % 2], text) for i, text in enumerate(texts)}
-    return {"id": name, "title": name, "create_time": MARCH, "current_node": f"n{len(texts) - 1}", "mapping": mapping}
-
-
-def zipped(**members):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content if isinstance(content, str | bytes) else json.dumps(content))
-    return packed.getvalue()
-
-
-def json_lines(*rows):
-    return "".join(json.dumps(row) + "\n" for row in rows)
-
-
-def said(memory):
-    return [tuple(row) for row in memory.db.rows("SELECT role, text FROM messages ORDER BY seq")]
-
-
-def stated(memory):
-    return [(fact.key, fact.text, f"{fact.valid_from:%Y-%m-%d}") for fact in memory.facts()]
-
-
-@pytest.fixture
-def load(memory, tmp_path):
-    def run(content, name="upload", **options):
-        content = content if isinstance(content, str | bytes) else json.dumps(content)
-        (path := tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        list(loading.load(memory.db, path, tally := Tally(), **options))
-        return tally
-
-    return run
+from tests.exports import MARCH, chatgpt, json_lines, node, said, stated, zipped
 
 
 def test_chatgpt_gives_the_branch_on_screen_with_its_title_and_dates(load, memory):
@@ -78,7 +36,7 @@ def test_chatgpt_gives_the_branch_on_screen_with_its_title_and_dates(load, memor
     assert said(memory) == [("user", "Which bees is this? \ufffd"), ("assistant", "Mason bees.")]
     [session] = overview.sessions(memory.db)
     assert (session.title, session.updated_at) == ("Bees", datetime.fromtimestamp(MARCH + 60, UTC))
-    assert (tally.added, tally.skipped.total()) == ({"sessions": 1, "messages": 2}, 8)
+    assert (tally.added, tally.skipped.total()) == ({"sessions": 1, "messages": 2, "facts": 1}, 8)
     assert memory.recall("mason bees", wait=0)[0].origin == "import"
 
 
@@ -99,7 +57,7 @@ def test_claude_prefers_text_blocks_and_keeps_attachments(load, memory):
     ]
     tally = load([{"uuid": "c", "name": "", "created_at": "2025-01-14T09:30:00Z", "chat_messages": messages}])
     assert said(memory) == [("user", "看看\n\n[Attached: pasted text]\n租约"), ("assistant", "好的。")]
-    assert (tally.skipped.total(), overview.sessions(memory.db)[0].created_at.year) == (2, 2025)
+    assert (tally.skipped.total(), overview.sessions(memory.db)[0].created_at.year) == (3, 2025)
 
 
 def test_claude_code_gives_what_was_typed_and_answered_once(load, memory):

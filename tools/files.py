@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hitherto.memory import utf8
 from hitherto.memory.errors import InputError
 from hitherto.memory.text import LIMITS
 from hitherto.tools.registry import Arguments, Tool, tool
@@ -82,11 +83,8 @@ def _read(path: Path) -> tuple[str, str | None]:
     if not path.is_file():  # which also keeps us from waiting on a pipe
         raise InputError(f"{path} is not a file. Try list_files." if path.exists() else f"There is no file {path}.")
     most = LIMITS["tool result"]
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text, newline = file.read(most + 1), file.newlines
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. If it is text, the user can save it again as UTF-8.") from None
+    with utf8.reading(path.open("rb"), path) as file:
+        text, newline = file.read(most + 1), file.newlines
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text: it holds NUL bytes.")
     if len(text) > most:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from hitherto.cli.terminal import AsJson, SessionName, open_memory, print_json, say, warn
+from hitherto.memory import utf8
 from hitherto.memory.errors import InputError
 from hitherto.memory.text import LIMITS
 
@@ -94,7 +95,4 @@ def _piped() -> str:
     data = sys.stdin.buffer.read(4 * LIMITS["message"] + 1)
     if len(data) > 4 * LIMITS["message"]:
         raise InputError(f"The piped input is over the limit of {LIMITS['message']:,} characters.")
-    try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n")
-    except UnicodeDecodeError:
-        raise InputError("The piped input is not UTF-8 text. Convert it first, with iconv for example.") from None
+    return utf8.decoded(data, "The piped input").rstrip("\n")

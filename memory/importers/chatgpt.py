@@ -1,5 +1,6 @@
-"""ChatGPT's export. A conversation is a tree of edits, of which the branch on screen is taken."""
+"""ChatGPT's export: the branch on screen of each conversation, and the memories that it saved there."""
 
+import json
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -7,18 +8,24 @@ from functools import partial
 from typing import Any
 
 from hitherto.memory.ids import derived_id
+from hitherto.memory.importers import chatgpt_memories, tree
 from hitherto.memory.importers.moments import exported
-from hitherto.memory.importers.records import Conversation, Record, Said, Skipped, guarded
+from hitherto.memory.importers.records import (
+    FILE,
+    HIDDEN,
+    REASONING,
+    TOOL,
+    Conversation,
+    Record,
+    Said,
+    Skipped,
+    guarded,
+)
 from hitherto.memory.importers.sources import Source
 
-_MARKUP = re.compile("\ue200[^\ue201]{0,2000}\ue201|[\ue200-\ue206]")
+_MARKER = re.compile("\ue200([^\ue201]{0,5000})\ue201|[\ue200-\ue206]")
 _WRITING = re.compile(r":::writing(?:\{[^\n]*?\})?\n?(.*?)(?:\n?:::|\Z)", re.DOTALL)
-_UNSAID = {
-    "thoughts": "It is the model's reasoning.",
-    "reasoning_recap": "It is the model's reasoning.",
-    "user_editable_context": "It is a profile or custom instructions, not a message.",
-    "model_editable_context": "It is a profile or custom instructions, not a message.",
-}
+_SECOND_ITEM = re.compile(r'\s*\[\s*"[^"]*"\s*,\s*("(?:[^"\\]|\\.)*")')
 
 
 def read(fields: dict[str, Any], source: Source, where: str) -> Iterator[Record]:
@@ -26,30 +33,22 @@ def read(fields: dict[str, Any], source: Source, where: str) -> Iterator[Record]
         yield Skipped("It is marked as not to be remembered.", where)
         return
     nodes = {key: node for key, node in fields["mapping"].items() if isinstance(node, dict)}
-    branch = _branch(nodes, fields.get("current_node"))
+    parents = {key: node.get("parent") for key, node in nodes.items()}
+    branch = tree.branch(parents, fields.get("current_node"), lambda key: _time(nodes[key]))
     outside_id = fields.get("id") or fields.get("conversation_id") or (branch[:1], fields.get("create_time"))
     conversation = Conversation.of("chatgpt", outside_id, fields.get("title"), source.name)
     at = exported(fields.get("create_time")) or min(filter(None, map(_time, nodes.values())), default=source.modified)
+    asked: Said | None = None
     for key in branch:
         if message := nodes[key].get("message"):
             at = _time(nodes[key]) or at
-            yield from guarded(partial(_message, message, conversation, key, at, where), where)
+            for record in guarded(partial(_message, message, conversation, key, at, asked, where), where):
+                if isinstance(record, Said) and record.role == "user":
+                    asked = record
+                yield record
     for key in nodes.keys() - branch:
         if nodes[key].get("message"):
-            yield Skipped("It was edited or regenerated, and is not on the last branch.", where)
-
-
-def _branch(nodes: dict[str, dict[str, Any]], last: str | None) -> list[str]:
-    """The keys from the root to the last node, by `parent`, since some exports leave out child links."""
-    if last not in nodes:
-        parents = {node.get("parent") for node in nodes.values()}
-        leaves = [key for key in reversed(nodes) if key not in parents]
-        last = max(leaves, key=lambda key: at.timestamp() if (at := _time(nodes[key])) else 0, default=None)
-    branch: dict[str, None] = {}
-    while last is not None and last in nodes and last not in branch:
-        branch[last] = None
-        last = nodes[last].get("parent")
-    return list(reversed(branch))
+            yield Skipped(tree.OFF_BRANCH, where)
 
 
 def _time(node: dict[str, Any]) -> datetime | None:
@@ -57,15 +56,51 @@ def _time(node: dict[str, Any]) -> datetime | None:
     return at and at.astimezone()
 
 
-def _message(message: dict[str, Any], conversation: Conversation, key: str, at: datetime, where: str) -> list[Record]:
-    role, content = message["author"]["role"], message.get("content") or {}
+def _message(
+    message: dict[str, Any], conversation: Conversation, key: str, at: datetime, asked: Said | None, where: str
+) -> Iterator[Record]:
+    role, content, metadata = message["author"]["role"], message.get("content") or {}, message.get("metadata") or {}
     parts = content.get("parts") or [content.get("text")]
     texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
-    text = _MARKUP.sub("", "\n".join(text for text in texts if isinstance(text, str) and text))
-    if unsaid := _UNSAID.get(content.get("content_type", "")):
-        return [Skipped(unsaid, where)]
-    if role == "system" or (message.get("metadata") or {}).get("is_visually_hidden_from_conversation"):
-        return [Skipped("It is a hidden or system message.", where)]
-    if role not in ("user", "assistant") or (role == "assistant" and message.get("recipient") not in (None, "all")):
-        return [Skipped("It is a tool call or its result.", where)]
-    return [Said(conversation, derived_id("message", conversation.id, key), role, _WRITING.sub(r"\1", text), at)]
+    text = "\n".join(text for text in texts if isinstance(text, str) and text)
+    recipient = (message.get("recipient") or "all") if role == "assistant" else "all"
+    made = derived_id("message", conversation.id, key)
+    if memories := list(chatgpt_memories.in_context(content, metadata, at, where)):
+        yield from memories
+    elif recipient == "bio":
+        yield from chatgpt_memories.saved(text, at, asked, where)
+    elif content.get("content_type") in ("thoughts", "reasoning_recap"):
+        yield Skipped(REASONING, where)
+    elif recipient in ("canmore.create_textdoc", "canmore.update_textdoc"):
+        yield Said(conversation, made, role, _canvas(json.loads(text, strict=False)), at)
+    elif role == "system" or metadata.get("is_visually_hidden_from_conversation") or _is_context(content):
+        yield Skipped(HIDDEN, where)
+    elif role not in ("user", "assistant") or recipient != "all":
+        yield Skipped(TOOL, where)
+    else:
+        files = max(len(metadata.get("attachments") or []), sum(map(_is_file, parts)))
+        yield from (Skipped(FILE, where) for _ in range(files))
+        if text or not files:
+            yield Said(conversation, made, role, _WRITING.sub(r"\1", _MARKER.sub(_shown, text)), at)
+
+
+def _is_context(content: dict[str, Any]) -> bool:
+    return str(content.get("content_type")).endswith("_editable_context")
+
+
+def _is_file(part: object) -> bool:
+    return isinstance(part, dict) and "asset_pointer" in part
+
+
+def _shown(marker: re.Match[str]) -> str:
+    """The words that a marker puts in its sentence. A citation has none."""
+    kind, *arguments = (marker[1] or "").split("\ue202")
+    if kind.endswith("entity") and arguments and (name := _SECOND_ITEM.match(arguments[0])):
+        return str(json.loads(name[1], strict=False))
+    return arguments[0] if kind in ("url", "video", "link_title") and arguments else ""
+
+
+def _canvas(call: dict[str, Any]) -> str:
+    if "updates" in call:
+        return "\n\n".join(["[Canvas, edited]", *(update["replacement"] for update in call["updates"])])
+    return f"[Canvas: {call.get('name') or 'untitled'}]\n{call['content']}"

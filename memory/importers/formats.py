@@ -1,26 +1,67 @@
 """Telling a file's format by its content, and reading it as that."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
+from hitherto.memory import pdf
 from hitherto.memory.errors import InputError
-from hitherto.memory.importers import chatgpt, claude, claude_code, fact_files, json_stream, moments, notes
+from hitherto.memory.importers import (
+    chat_rows,
+    chatgpt,
+    claude,
+    claude_code,
+    codex,
+    csv_rows,
+    deepseek,
+    fact_files,
+    gemini,
+    json_stream,
+    librechat,
+    moments,
+    notes,
+    open_webui,
+    other_memories,
+)
+from hitherto.memory.importers.columns import DATE, TEXT, columns, has_text, is_message
 from hitherto.memory.importers.moments import DateOrder
-from hitherto.memory.importers.records import Exported, Record, Skipped, guarded
+from hitherto.memory.importers.records import BROKEN, TOOL, Exported, Misread, Record, Said, Skipped, guarded
 from hitherto.memory.importers.sources import Source
 
-CONVERSATIONS = {"mapping": chatgpt.read, "chat_messages": claude.read}  # by a field that only that product has
+Reader = Callable[[dict[str, Any], Source, str], Iterable[Record]]
+Rows = Callable[[], Iterable[tuple[str, Any]]]  # each value with its place, from the start on every call
+
+CONVERSATIONS: dict[str, Reader] = {"mapping": chatgpt.read, "chat_messages": claude.read}  # by a field of its own
+_BY_SHAPE = (deepseek, librechat, open_webui)
+_LISTS = ("results", "memories", "entities", "relations", "conversations", "chats")  # that an object may only wrap
+_UNKNOWN = "It is neither a conversation nor a fact with a value or text."
 _HEAD = 1 << 16
 _JSON = re.compile(r'\{\s*["}]|\[\s*(?:[{"]|\[\s*[\[{"]|\w+\s*,\s*[{"]|\]?\s*$)')  # but not "[[a link]]" or "[ ] to do"
 _OBJECT_A_LINE = re.compile(r"\}\s*\n\s*\{")
 _OWN = re.compile(r'\{\s*(?:"format":[^,]*,\s*)?"type":\s*"hitherto"')
-_CLAUDE_CODE = re.compile(r'"(?:sessionId|parentUuid|leafUuid)"\s*:|"file-history-snapshot"')
+_CLAUDE_CODE = re.compile(r'"(?:parentUuid|leafUuid)"\s*:|"file-history-snapshot"')
 _ZIP_LINK = re.compile(r'"[^"\s]*?([\w.-]+\.zip)\b')
 
 
 def read(source: Source, order: DateOrder | None) -> Iterator[Record]:
+    """A file's records. If it has some, but none of a known kind, this ends with an error."""
+    known, cause = False, None
+    for record in _records(source, order):
+        if isinstance(record, Skipped) and record.foreign:
+            cause = cause or record
+        elif not isinstance(record, Misread):
+            known = True
+        yield record
+    if cause and not known:
+        first = "" if cause.where == source.name else "No record in it has a format that is known. The first: "
+        raise InputError(first + cause.reason)
+
+
+def _records(source: Source, order: DateOrder | None) -> Iterator[Record]:
+    with source.binary() as data:
+        if pdf.is_pdf(data.read(1024)) or source.suffix == ".pdf":
+            return notes.read_pdf(source)
     with source.text() as file:
         head = file.read(_HEAD)
     start = head.lstrip()
@@ -28,36 +69,41 @@ def read(source: Source, order: DateOrder | None) -> Iterator[Record]:
         raise InputError("It has NUL bytes, so it is binary or UTF-16. Save it again as UTF-8 text.")
     if not start and len(head) < _HEAD:
         raise InputError("It is empty.")
+    if source.file.parent.name == "tool-results" and not source.chosen:
+        return _tool_output(source)
     if _OWN.search(start[:200]):
         return _own(source, by_line=start[0] != "[")
     if sum([start[:1] == "{", source.suffix in (".jsonl", ".ndjson"), bool(_OBJECT_A_LINE.search(head))]) >= 2:
-        return claude_code.read(source) if _CLAUDE_CODE.search(head) else _each(source, order, by_line=True)
+        return _listed(
+            partial(_values, source, by_line=True), source, order, is_transcript=bool(_CLAUDE_CODE.search(head))
+        )
     if _JSON.match(start) or source.suffix == ".json":
-        return _each(source, order, by_line=False) if start[:1] == "[" else _document(source, order, head)
-    header = fact_files.header_in(head.splitlines(keepends=True)[: 1 if source.suffix == ".md" else None])
+        if start[:1] == "[":
+            return _listed(partial(_values, source, by_line=False), source, order)
+        return _document(source, order, head)
+    header = csv_rows.header_in(head.splitlines(keepends=True)[: 1 if source.suffix == ".md" else None])
     if source.suffix in (".csv", ".tsv") or (header and len(header[2]) > 1 and _known(header[2])):
-        return fact_files.from_csv(source, order)
-    if re.match(r"<(?:!doctype|html|\?xml)|%pdf|\{\\rtf", start, re.IGNORECASE):
-        raise InputError("It is a web page or a document, not Markdown or plain text.")
-    return notes.read(source)
+        return _each(partial(csv_rows.rows, source), source, order)
+    if re.match(r"<(?:!doctype|html|\?xml)|\{\\rtf", start, re.IGNORECASE):
+        raise InputError("It is a web page or a document, not Markdown or plain text. Export it as JSON or as text.")
+    return notes.read(source, order)
 
 
 def _known(names: list[str]) -> bool:
     """Whether a row is surely a header, in a file that is not named as CSV. A Markdown table is a note."""
-    return bool(names[0]) and not {"key", *fact_files.DATE}.isdisjoint(names)
+    has_speaker = is_message(names) and all(len(name) < 20 for name in names)
+    return bool(names[0]) and (has_speaker or not {"key", *DATE}.isdisjoint(names))
+
+
+def _tool_output(source: Source) -> Iterator[Record]:
+    """Claude Code keeps long results beside its transcripts, and version 0.1.0 took them for notes."""
+    yield from (Misread(record) for record in notes.read(source) if isinstance(record, Said))
+    yield Skipped(TOOL, source.name)
 
 
 def _own(source: Source, *, by_line: bool) -> Iterator[Record]:
     for where, value in _values(source, by_line=by_line):
-        yield Exported(value, where) if isinstance(value, dict) else Skipped("It is not a whole JSON object.", where)
-
-
-def _each(source: Source, order: DateOrder | None, *, by_line: bool) -> Iterator[Record]:
-    for where, value in _values(source, by_line=by_line):
-        if order is None and isinstance(value, dict) and fact_files.is_fact(value):
-            rows = ((at, row) for at, row in _values(source, by_line=by_line) if isinstance(row, dict))
-            order = moments.order_of((at.rpartition(", ")[2], fact_files.date_in(row)) for at, row in rows)
-        yield from _record(value, source, order, where)
+        yield Exported(value, where) if isinstance(value, dict) else Skipped(BROKEN, where)
 
 
 def _values(source: Source, *, by_line: bool) -> Iterator[tuple[str, Any]]:
@@ -66,29 +112,97 @@ def _values(source: Source, *, by_line: bool) -> Iterator[tuple[str, Any]]:
             yield f"{source.name}, {'line' if by_line else 'item'} {number}", value
 
 
+def _listed(rows: Rows, source: Source, order: DateOrder | None, *, is_transcript: bool = False) -> Iterator[Record]:
+    """Some formats are told by their first row, and the others row by row."""
+    first = next((row for _, row in rows() if isinstance(row, dict)), {})
+    if codex.recognises(first):
+        return codex.read(rows(), source)
+    if gemini.is_session(first):
+        return gemini.read_session(rows(), source)
+    if is_transcript or claude_code.recognises(first):
+        return claude_code.read(rows, source)
+    if gemini.is_activity(first):
+        return gemini.read_activity(rows(), source)
+    if other_memories.is_mem0(first):
+        return other_memories.read_mem0(rows)
+    if other_memories.is_graph(first):
+        return other_memories.read_graph(rows())
+    return _each(rows, source, order)
+
+
 def _document(source: Source, order: DateOrder | None, head: str) -> Iterator[Record]:
     with source.text() as file:
         value = json_stream.document(file)
     if not isinstance(value, dict):
         raise InputError("Its JSON is neither an array nor an object.")
-    if not value.keys().isdisjoint(CONVERSATIONS):
-        return _record(value, source, order, source.name)
-    if _CLAUDE_CODE.search(head):
-        return claude_code.read(source)
+    if value.keys().isdisjoint(CONVERSATIONS):
+        if has_text(names := columns(value)) and names.keys() <= {"key", *TEXT, *DATE}:
+            yield from _each(lambda: [(source.name, value)], source, order)
+            return
+        if not (_is_record(value) or _wrapped(value, source)):
+            yield from _object(value, source, head)
+            return
+        yield from fact_files.misread(fact_files.from_object(value, source))
+    yield from _listed(lambda: _wrapped(value, source) or [(source.name, value)], source, order)
+
+
+def _object(value: dict[str, Any], source: Source, head: str) -> Iterator[Record]:
     if "http" in head and "conversations" in head and (zips := list(dict.fromkeys(_ZIP_LINK.findall(head)))):
         wanted = ", ".join(name for name in zips if "conversations" in name) or "the conversations zip"
         raise InputError(f"It only lists the downloads of a Claude.ai export. Fetch {wanted} and import that.")
-    if fact_files.is_fact(value) and fact_files.columns(value).keys() <= {"key", *fact_files.TEXT, *fact_files.DATE}:
-        return _record(value, source, order or moments.order_of([("line 1", fact_files.date_in(value))]), source.name)
-    return fact_files.from_object(value, source)
+    if not (doubt := fact_files.doubt(value, source, is_row=False)):
+        yield from fact_files.from_object(value, source)
+        return
+    if fact_files.is_a_programs(value, source):
+        yield from fact_files.misread(fact_files.from_object(value, source))
+    yield Skipped(doubt, source.name, foreign=True)
 
 
-def _record(value: Any, source: Source, order: DateOrder | None, where: str) -> Iterator[Record]:
-    if not isinstance(value, dict):
-        return iter([Skipped("It is not a whole JSON object.", where)])
+def _is_record(value: dict[str, Any]) -> bool:
+    tests = (
+        codex.recognises,
+        claude_code.recognises,
+        gemini.is_session,
+        other_memories.is_mem0,
+        other_memories.is_graph,
+    )
+    is_said = is_message(columns(value)) and not value.keys().isdisjoint({"text", "content"})
+    return is_said or bool(_reader(value, None)) or any(test(value) for test in tests)
+
+
+def _wrapped(value: dict[str, Any], source: Source) -> list[tuple[str, Any]]:
+    lists = [] if _reader(value, None) else [name for name in _LISTS if isinstance(value.get(name), list)]
+    rows = [(f"{source.name}, {name} {place}", row) for name in lists for place, row in enumerate(value[name], 1)]
+    return rows if any(isinstance(row, dict) for _, row in rows) else []
+
+
+def _reader(value: dict[str, Any], order: DateOrder | None) -> Reader | None:
+    """The reader of an object that is a whole conversation."""
+    for product in _BY_SHAPE:
+        if product.recognises(value):
+            return product.read  # type: ignore[no-any-return]
     for mark, reader in CONVERSATIONS.items():
         if mark in value:
-            return guarded(partial(reader, value, source, where), where)
-    if fact_files.is_fact(value):
-        return guarded(partial(fact_files.from_row, value, order, where), where)
-    return iter([Skipped("It is neither a conversation nor a fact with a value or text.", where)])
+            return reader
+    return partial(chat_rows.read, order=order) if chat_rows.recognises(value) else None
+
+
+def _each(rows: Rows, source: Source, order: DateOrder | None) -> Iterator[Record]:
+    chat = chat_rows.Chat(source)
+    for where, row in rows():
+        if not isinstance(row, dict):
+            yield row if isinstance(row, Skipped) else Skipped(BROKEN, where, foreign=True)
+        elif reader := _reader(row, order):
+            yield from guarded(partial(reader, row, source, where), where)
+        elif not (is_said := is_message(names := columns(row))) and not has_text(names):
+            yield Skipped(_UNKNOWN, where, foreign=True)
+        elif not is_said and (doubt := fact_files.doubt(row, source, is_row=True)):
+            if fact_files.is_a_programs(row, source):
+                yield from fact_files.misread(guarded(partial(fact_files.from_row, row, order, where), where))
+            yield Skipped(doubt, where, foreign=True)
+        else:
+            order = order or moments.order_of(chat_rows.dates(rows()))
+            as_fact = guarded(partial(fact_files.from_row, row, order, where), where)
+            yield from fact_files.misread(as_fact) if is_said else as_fact
+            if is_said:
+                yield from guarded(partial(chat.take, row, order, where), where)

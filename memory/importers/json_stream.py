@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
 from hitherto.memory.errors import InputError
@@ -85,5 +85,20 @@ def _decode(text: str, place: int) -> tuple[Any, int]:
         nested = [each for each in level if isinstance(each, dict | list)]
         if not nested:
             return value, end
-        level = [inner for each in nested for inner in (each.values() if isinstance(each, dict) else each)]
+        level = [inner for each in nested for inner in (_fields(each) if isinstance(each, dict) else each)]
     raise InputError(_TOO_DEEP)
+
+
+def _fields(value: dict[str, Any]) -> Iterable[Any]:
+    """A tree of messages nests once for each reply, and is read without recursion, so that depth does not count."""
+    if "children" not in value:
+        return value.values()
+    fields: list[Any] = []
+    waiting = [value]
+    while waiting:
+        for name, inner in waiting.pop().items():
+            if name == "children" and isinstance(inner, list) and all(isinstance(child, dict) for child in inner):
+                waiting += inner
+            else:
+                fields.append(inner)
+    return fields

@@ -10,7 +10,7 @@ from hitherto.memory.importers import formats
 from hitherto.memory.importers.archive_reader import ArchiveReader
 from hitherto.memory.importers.intake import Intake
 from hitherto.memory.importers.moments import DateOrder
-from hitherto.memory.importers.records import Exported, Record, Said, Skipped, Stated
+from hitherto.memory.importers.records import Exported, Misread, Record, Said, Skipped, Stated
 from hitherto.memory.importers.sources import Finder, Refused, Source
 from hitherto.memory.importers.tally import Tally
 from hitherto.memory.records import facts, log, provenance
@@ -65,6 +65,8 @@ class _Loader:
         self._stated: Counter[str] = Counter()
 
     def store(self, record: Record) -> None:
+        if isinstance(record, Misread):
+            return
         try:
             match record:
                 case Said():
@@ -82,13 +84,15 @@ class _Loader:
         if self._intake.is_new("messages", said.id, said.conversation.id, stem=said.stem):
             message = {"role": said.role, "content": checked(said.text, "message")}
             session = self._intake.session(said.conversation, said.at)
-            log.append(self._db, session, message, at=said.at, origin="import", message_id=said.id)
+            log.append(
+                self._db, session, message, at=said.at, speaker=said.speaker, origin="import", message_id=said.id
+            )
             self._intake.added("messages", said.id)
 
     def _state(self, stated: Stated) -> None:
         """A fact's id comes from its words, and from how often the file has given that key that value before."""
         words = derived_id("fact", (stated.key or "").strip().casefold(), gist(checked(stated.text, "fact")))
-        self._stated[words] += bool(stated.key and stated.since)
+        self._stated[words] += bool(stated.key and stated.since and not stated.standing)
         made = derived_id("fact", words, str(max(self._stated[words], 1)))
         # A repeat is not stored under its own id, but must stay away when the fact that it repeated is forgotten.
         if not self._intake.is_new(

@@ -1,9 +1,10 @@
 """Times as files spell them."""
 
 import re
+import time
 import unicodedata
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Literal
 
 from dateutil import parser
@@ -13,6 +14,8 @@ from hitherto.memory.errors import InputError
 DateOrder = Literal["dmy", "mdy"]
 _YEAR_LAST = re.compile(r"(\d{1,2})([/ .-])\s?(\d{1,2})\2\s?(?:\d{4}|\d{2})(?!\d)")
 _CHINESE = re.compile(r"(\d{4})\s*年\s*(\d{1,2})\s*月\s*(?:(\d{1,2})\s*[日号])?")
+# People write UTC+8 for a zone that is ahead. The parser reads it as POSIX does, with the sign reversed.
+_OFFSET = re.compile(r"\s*\(?(?:UTC?|GMT)\s*([+-]\d\d?(?::?\d\d)?)\)?(?:\s*\([^()]*\))?", re.IGNORECASE)
 
 
 def exported(*candidates: object) -> datetime | None:
@@ -37,15 +40,28 @@ def typed(value: object, order: DateOrder | None) -> datetime | None:
     if re.fullmatch(r"[2-7]\d{4}(\.\d+)?", text):  # a spreadsheet's count of days
         return datetime(1899, 12, 30) + timedelta(float(text))
     text = _CHINESE.sub(lambda found: f"{found[1]}-{found[2]}-{found[3] or 1} ", text)
+    text = _OFFSET.sub(r" \1", text.replace("−", "-"))
     try:
         # With two defaults, because the parser fills in a missing year without a word.
         day_first = order == "dmy" and bool(_YEAR_LAST.match(text))
-        first, second = (parser.parse(text, default=datetime(year, 1, 1), dayfirst=day_first) for year in (2000, 2004))
+        defaults = datetime(2000, 1, 1), datetime(2004, 1, 1)
+        first, second = (parser.parse(text, default=day, dayfirst=day_first, tzinfos=_zone) for day in defaults)
         if first == second and not re.fullmatch(r"\d{5,6}(\.\d+)?", text):
             return first  # type: ignore[no-any-return]
+    except InputError:
+        raise
     except (ValueError, OverflowError):
         pass
     raise InputError("Its date cannot be read. Write it as 2026-01-31.")
+
+
+def _zone(name: str | None, offset: int | None) -> tzinfo | None:
+    """A zone's abbreviation can mean several, as CST does, so only this machine's own is understood."""
+    if offset is not None:
+        return timezone(timedelta(seconds=offset))
+    if name and name not in time.tzname:
+        raise InputError(f"Its time zone {name} can mean several. Write an offset, such as +08:00.")
+    return None
 
 
 def order_of(dates: Iterable[tuple[str, object]]) -> DateOrder | None:

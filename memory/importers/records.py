@@ -8,6 +8,13 @@ from typing import Any
 from hitherto.memory.errors import InputError
 from hitherto.memory.ids import derived_id
 
+# Reasons for a skip that several readers share.
+REASONING = "It is the model's reasoning."
+TOOL = "It is a tool call or its result."
+HIDDEN = "It is a hidden or system message."
+FILE = "It is a picture or a file whose text the export does not hold."
+BROKEN = "It is not a whole JSON object."
+
 
 @dataclass(frozen=True)
 class Conversation:
@@ -15,6 +22,7 @@ class Conversation:
     name: str  # a number is added if another session has it
     title: str | None
     source: str | None
+    is_document: bool = False  # a note or a PDF, whose messages hold only while the file has them
 
     @classmethod
     def of(cls, product: str, outside_id: object, title: object, source: str) -> "Conversation":
@@ -30,6 +38,8 @@ class Said:
     text: str
     at: datetime
     stem: str | None = None  # how its id starts under any heading, so that a new heading revives nothing
+    speaker: str | None = None
+    headings: str = ""  # the first line of a paragraph's text, if it is under any
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,15 @@ class Stated:
     key: str | None
     since: datetime | None
     where: str
+    source: Said | None = None  # the message that it was saved from
+    standing: bool = False  # the file repeats it for as long as it holds, so a repeat is no new version
+
+
+@dataclass(frozen=True)
+class Misread:
+    """What version 0.1.0 wrongly made of this part of the file. A message's text may be only a part of it."""
+
+    record: Said | Stated
 
 
 @dataclass(frozen=True)
@@ -54,9 +73,10 @@ class Exported:
 class Skipped:
     reason: str
     where: str
+    foreign: bool = False  # it was not understood, as opposed to left out on purpose
 
 
-Record = Said | Stated | Exported | Skipped
+Record = Said | Stated | Misread | Exported | Skipped
 
 
 def guarded(read: Callable[[], Iterable[Record]], where: str) -> Iterator[Record]:
@@ -66,4 +86,11 @@ def guarded(read: Callable[[], Iterable[Record]], where: str) -> Iterator[Record
     except InputError as error:
         yield Skipped(str(error), where)
     except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
-        yield Skipped("It is not shaped as its format says.", where)
+        yield Skipped("It is not shaped as its format says.", where, foreign=True)
+
+
+def texts_in(content: Any) -> list[str]:
+    """The texts of a message's content, which is a string or a list of strings and blocks."""
+    parts = content if isinstance(content, list) else [content]
+    texts = (part.get("text") if isinstance(part, dict) and not part.get("thought") else part for part in parts)
+    return [text for text in texts if isinstance(text, str) and text]

@@ -8,18 +8,19 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, TextIO
 
+from hitherto.memory import utf8
 from hitherto.memory.errors import InputError
 from hitherto.memory.importers.records import Skipped
 
 ZIP_BYTES, ZIP_RATIO = 1 << 30, 100  # a zip may expand to either, whichever is more
 ZIP_DEPTH = 2
-_READABLE = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".md", ".markdown", ".txt", ".text", ".zip", ""}
+_READABLE = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".md", ".markdown", ".txt", ".text", ".pdf", ".zip", ""}
 _CONVERSATIONS = re.compile(r"conversations.*\.json")
 _BESIDE_AN_EXPORT = re.compile(r"users?\.json|chat\.html|.*manifest.*\.json|message_feedback\.json|file[-_].*")
 
@@ -29,6 +30,9 @@ class Source:
     name: str  # as a person would find it: a path, with "!" after a zip
     open: Callable[[], IO[bytes]]
     modified: datetime
+    size: int = 0
+    chosen: bool = True  # the user named it, and not just a folder or a zip that holds it
+    first_name: str | None = None  # of a note that was renamed, since its ids come from that
 
     @property
     def file(self) -> PurePosixPath:
@@ -40,7 +44,12 @@ class Source:
 
     @contextmanager
     def text(self, newline: str | None = None) -> Iterator[TextIO]:
-        with _reading(), io.TextIOWrapper(self.open(), "utf-8-sig", newline=newline) as file:
+        with self.binary() as data, utf8.reading(data, "It", newline=newline) as file:
+            yield file
+
+    @contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        with _reading(), self.open() as file:
             yield file
 
 
@@ -76,11 +85,11 @@ class Finder:
             elif source.suffix not in _READABLE:
                 yield Skipped("It is not a kind of file that can be imported.", source.name)
             else:
-                yield from self._unpacked(source, depth)
+                yield from self._unpacked(replace(source, chosen=False), depth)
 
     def _unpacked(self, source: Source, depth: int) -> Iterator[Source | Skipped | Refused]:
         try:
-            with _reading(), source.open() as file:
+            with source.binary() as file:
                 if file.read(4) not in (b"PK\3\4", b"PK\5\6"):
                     yield source
                     return
@@ -107,7 +116,9 @@ class Finder:
         if any(member.flag_bits & 1 for member in members):
             raise InputError("It has a password. Unpack it, and import the folder.")
         return {
-            member.filename: Source(f"{source.name}!{member.filename}", partial(archive.open, member), _dated(member))
+            member.filename: Source(
+                f"{source.name}!{member.filename}", partial(archive.open, member), _dated(member), member.file_size
+            )
             for member in members
         }
 
@@ -120,7 +131,10 @@ def _export_folders(places: Iterable[PurePosixPath]) -> set[PurePosixPath]:
 
 
 def _on_disk(path: Path) -> Source:
-    return Source(str(path.absolute()), lambda: path.open("rb"), datetime.fromtimestamp(path.stat().st_mtime))
+    status = path.stat()
+    return Source(
+        str(path.absolute()), lambda: path.open("rb"), datetime.fromtimestamp(status.st_mtime), status.st_size
+    )
 
 
 def _dated(member: zipfile.ZipInfo) -> datetime:
@@ -134,8 +148,6 @@ def _dated(member: zipfile.ZipInfo) -> datetime:
 def _reading() -> Iterator[None]:
     try:
         yield
-    except UnicodeDecodeError:
-        raise InputError("It is not UTF-8 text. Save it again as UTF-8.") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise InputError(f"The zip is damaged or was cut short ({error}). Download it again.") from None
     except OSError as error:

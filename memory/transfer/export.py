@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 from hitherto.memory.ids import is_a
 from hitherto.memory.importers import archive
-from hitherto.memory.importers.fact_files import FORMULA
+from hitherto.memory.importers.csv_rows import FORMULA
 from hitherto.memory.messages import text_of
 from hitherto.memory.records import facts, frames, log, provenance
 from hitherto.memory.storage.database import Database

@@ -1,0 +1,78 @@
+"""Rows that say who spoke, from CSV or JSON, as conversations. What a friend said is no fact about the user."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from hitherto.memory.ids import derived_id
+from hitherto.memory.importers import moments
+from hitherto.memory.importers.columns import DATE, THREAD, WORDS, columns, first, is_message, speaker_columns
+from hitherto.memory.importers.moments import DateOrder
+from hitherto.memory.importers.records import HIDDEN, Conversation, Record, Said, Skipped, guarded, texts_in
+from hitherto.memory.importers.sources import Source
+
+_USER = {"user", "human", "me", "you", "我", "用户"}
+_ASSISTANT = {"assistant", "ai", "bot", "model", "gpt", "chatgpt", "助手"}
+_NO_ONE = {"system", "developer", "tool", "function"}
+
+
+def recognises(fields: dict[str, Any]) -> bool:
+    """Whether an object holds a list of such rows."""
+    rows = fields["messages"] if isinstance(fields.get("messages"), list) else []
+    return any(isinstance(row, dict) and is_message(columns(row)) for row in rows)
+
+
+def read(fields: dict[str, Any], source: Source, where: str, *, order: DateOrder | None) -> Iterator[Record]:
+    chat = Chat(source, {"id": where.removeprefix(source.name)} | fields)
+    order = order or moments.order_of(dates((where, row) for row in fields["messages"]))
+    for row in fields["messages"]:
+        yield from guarded(partial(chat.take, row, order, where), where)
+
+
+def date_in(row: dict[str, Any]) -> Any:
+    named = columns(row)
+    if named.get("date") and ":" in str(named.get("time")) and ":" not in str(named["date"]):
+        return f"{named['date']} {named['time']}"
+    return first(named, (*DATE, "time", "ts", "datetime", "sent_at", "createdat", "timestamp_ms"))
+
+
+class Chat:
+    """Reads the rows of one file, or of one conversation in it, in order."""
+
+    def __init__(self, source: Source, about: dict[str, Any] | None = None) -> None:
+        self._source, self._about = source, about or {}
+        self._before = ""
+        self._at = moments.exported(date_in(self._about)) or source.modified
+
+    def take(self, row: dict[str, Any], order: DateOrder | None, where: str) -> Iterator[Record]:
+        named = columns(row)
+        names = [name for column in speaker_columns(named) if (name := _name(named[column]))]
+        kinds = {name.casefold() for name in names}
+        if kinds & _NO_ONE:
+            yield Skipped(HIDDEN, where)
+            return
+        speaker = next((name for name in names if name.casefold() not in _USER | _ASSISTANT), None)
+        if not names:
+            speaker = "someone"
+        words = first(named, WORDS)
+        text = str(words) if isinstance(words, int | float) else "".join(texts_in(words))
+        written = moments.typed(date_in(row), order)
+        self._at = written or self._at
+        thread = str(first(named, THREAD) or first(self._about, ("id", *THREAD)) or "")
+        title = first(self._about, ("title", "name")) or first(named, THREAD) or self._source.file.stem
+        conversation = Conversation.of("chat", (self._source.name, thread), title, self._source.name)
+        # With the row before it, so that a second "ok" is another message, and a row added above moves no other.
+        when = written.isoformat() if written else self._source.file.name
+        made = derived_id("message", "chat", thread, when, *names, self._before, text)
+        self._before = text
+        yield Said(conversation, made, "assistant" if kinds & _ASSISTANT else "user", text, self._at, speaker=speaker)
+
+
+def dates(rows: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    return ((where.rpartition(", ")[2], date_in(row)) for where, row in rows if isinstance(row, dict))
+
+
+def _name(value: Any) -> str:
+    if isinstance(value, dict):
+        value = first(value, ("name", "nickname", "username", "role", "id"))
+    return "" if value is None else str(value).strip()
