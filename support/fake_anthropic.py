@@ -327,7 +327,8 @@ class FakeAnthropic(LoopbackServer):
             reply = self.digest(body)
         else:
             self.requests.append(body)
-            reply = self.script.popleft() if self.script else self.respond(body)
+            reply = self.script.popleft() if self.script else self.respond
+            reply = reply(body) if callable(reply) else reply
         return self._fail(handler, reply) if isinstance(reply, Fail) else self._stream(handler, body, reply)
 
     def _fail(self, handler, fail):

@@ -5,6 +5,7 @@ from datetime import datetime
 import pytest
 
 from hitherto import HithertoError, Memory
+from hitherto.memory.storage.paging import Place
 
 
 def current(memory):
@@ -95,3 +96,34 @@ def test_odd_characters_are_kept_found_and_forgotten(memory, odd):
     memory.forget(f"s{odd}")
     memory.forget(matching=odd)
     assert memory.recall("zeppelin") == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "by_key"),
+    [
+        ("sunFlower42", "SunFlower42!", True),
+        ("My password is tulip", "My password is Tulip", True),
+        ("I am sam", "I am Sam", False),
+    ],
+)
+def test_a_correction_of_case_or_punctuation_is_a_new_version(memory, old, new, by_key):
+    first = memory.save(old, key="k")
+    memory.save(new, **({"key": "k"} if by_key else {"replaces": first.id}))
+    assert [fact.text for fact in memory.history("k")] == [old, new]
+
+
+def test_correcting_a_version_that_is_still_to_come_leaves_todays(memory):
+    memory.save("Berlin", key="home_city")
+    later = memory.save("Olso", key="home_city", valid_from=datetime(2999, 1, 1))
+    assert memory.save("Oslo", replaces=later.id).valid_from == later.valid_from
+    assert current(memory) == ["Berlin"] and memory.history("home_city")[-1].text == "Oslo"
+
+
+@pytest.mark.parametrize(("key", "asked"), [("vessel", "vessel"), ("Café_Émile", "café_émile")])
+def test_a_key_that_is_given_later_is_found_in_any_case(memory, key, asked):
+    fact = memory.save("Number twelve")
+    memory.recall("twelve")
+    memory.save("Number twelve", key=key)
+    assert [each.id for each in memory.history(asked)] == [fact.id]
+    assert any(reason.startswith("exact") for reason in memory.recall(asked)[0].reasons)
+    assert [each.id for each in memory.views.facts(Place(), 10, containing=asked).items] == [fact.id]

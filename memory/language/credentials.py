@@ -25,7 +25,8 @@ _OTHER = (
     r"|(?:door|gate|garage|locker|lock|alarm|safe|security|access|entry|recovery|backup|verification|unlock|box|pin)"
     r" code|code (?:for|to|of)|密[钥鑰]|秘[钥鑰]|令牌|[验驗][证證][码碼]|[门門]禁[码碼]?"
 )
-_LABEL = re.compile(rf"(?<![a-z])(?:({_PASSWORD})|{_OTHER})(?![a-z])", re.IGNORECASE)
+_EDGE = r"(?:(?<![a-z])|(?![a-z]))"  # not inside a Latin word. Chinese may touch one
+_LABEL = re.compile(rf"{_EDGE}(?:({_PASSWORD})|{_OTHER}){_EDGE}", re.IGNORECASE)
 _ASKS = re.compile(rf"{_LABEL.pattern}|\b(?:keys?|codes?|card)\b|卡[号號]", re.IGNORECASE)
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=[^\s.!?]))+[.!?。！？]*")
 _TOKEN = re.compile(rf"\d{{2,4}}(?: \d{{2,4}})+(?!\w)|[^\s{CJK}，。；：！？、（）「」“”\"'`,;:=()]+")

@@ -1,0 +1,148 @@
+"""Off the record, spaces, and secrets that stay at home."""
+
+import json
+
+import pytest
+
+from hitherto import Agent, InputError, Memory
+from hitherto.assistant import full_assistant
+from hitherto.memory.language.credentials import MASK, mask
+from support.disk import on_disk
+from support.fake_anthropic import Say, text_in
+from support.serving import client_of, serving
+
+FILLER = "The zeppelin needs helium, and the hangar along the coast was shut again this morning. " * 12
+
+
+def dump(memory):
+    return [line for line in memory.db.connection.iterdump() if '"vectors"' not in line and '"meta"' not in line]
+
+
+def test_a_private_conversation_reads_the_memory_and_writes_nothing(api, folder, memory, home):
+    memory.save("My cat is called Miso")
+    memory.save("Call me Sam", pinned=True)
+    before = dump(memory)
+    agent = full_assistant(memory, session=memory.session(private=True))
+    calls = [("save_memory", {"value": "zeppelin"}), ("update_plan", {"plan": "zeppelin"})]
+    api.script += [Say(calls=[*calls, ("researcher", {"task": "zeppelin"})]), Say("Found."), Say("Miso.")]
+    assert agent.run("What is my cat called? I ask from a zeppelin.").text == "Miso."
+    assert "Miso" in text_in(api.requests[0]) and "Sam" in api.requests[0]["system"]
+    assert not {tool["name"] for tool in api.requests[0]["tools"]} & {"save_memory", "add_todo", "write_file"}
+    agent.run(FILLER)
+    assert "Miso." in text_in(api.requests[-1])
+    assert agent.compact().folded
+    assert dump(memory) == before and on_disk(home, "zeppelin") == []
+
+
+def test_a_private_conversation_lets_go_of_what_is_erased(api, memory):
+    fact, agent = memory.save("My cat is called Miso"), Agent(memory, private=True)
+    agent.run("What is my cat called?")
+    memory.forget(fact.id)
+    agent.run("Thanks")
+    assert "Miso" in text_in(api.requests[0]) and "Miso" not in text_in(api.requests[1])
+
+
+@pytest.mark.parametrize("arguments", [["ask", "--private"], ["chat", "--private"], ["chat"]])
+def test_the_commands_go_off_the_record_and_say_so(api, cli, home, arguments):
+    done = cli(*arguments, stdin=("" if "--private" in arguments else "/private\n") + "I flew a zeppelin\n")
+    assert "Off the record" in done.stderr and "OK." in done.stdout
+    assert on_disk(home, "zeppelin") == [] and json.loads(cli("sessions", "--json").stdout) == []
+
+
+def test_the_server_keeps_a_private_conversation_in_ram_until_it_is_ended(api, memory, home):
+    with serving(memory) as server, client_of(server) as client:
+        session = client.post("/agent", json={"message": "I flew a zeppelin", "private": True}).json()["session"]
+        client.post("/agent", json={"message": "And back, in the zeppelin", "session": session})
+        assert "I flew a zeppelin" in text_in(api.requests[-1])
+        page = client.get("/ui/chat", params={"session": session}).text
+        assert "<h1>Off the record" in page and "I flew a zeppelin" in page
+        client.post("/ui/chat/end", data={"session": session})
+        assert "zeppelin" not in client.get("/ui/chat", params={"session": session, "private": 1}).text
+    assert on_disk(home, "zeppelin") == []
+
+
+def test_spaces_share_the_settings_and_nothing_else(cli, home, folder, tmp_path):
+    (home).mkdir()
+    (home / "config.toml").write_text(f"budget = 9000\n[spaces.Work]\nfolders = ['{tmp_path}']\n")
+    cli("save", "My cat is called Miso")
+    assert "is new" in cli("--space", "WORK", "save", "The launch is in May").stderr
+    assert "Miso" not in cli("--space", "work", "recall", "cat").stdout
+    assert "covers the space default only, and not work" in cli("backup", tmp_path / "copy.db").stderr
+    assert [space["name"] for space in json.loads(cli("spaces", "--json").stdout)] == ["default", "work"]
+    cli("--space", "play", "restore", tmp_path / "copy.db")
+    with Memory(space="work") as work, Memory(space="play") as play, Memory() as own:
+        assert [fact.text for fact in work.facts()] == ["The launch is in May"] and play.facts() == own.facts()
+        assert work.settings.budget == 9000
+        assert [each.settings.readable for each in (work, play, own)] == [[tmp_path], [], [folder]]
+
+
+@pytest.mark.parametrize("name", ["..", "a/b", "", " ", "-x", "x" * 41, "a\0"])
+def test_a_space_cannot_be_named_like_a_path(name):
+    with pytest.raises(InputError, match="space's name"):
+        Memory(space=name)
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("The wifi password is sunFlower42!", "sunFlower42"),
+        ("the password for the garage wifi is sunflower, by the way", "sunflower"),
+        ("sunFlower42 is my router's password", "sunFlower42"),
+        ("My passphrase is correct horse battery staple.", "horse"),
+        ("password: 'two words'", "words"),
+        ("家里的WiFi密码是mimi2024，别忘了", "mimi2024"),
+        ("銀行密碼：883921", "883921"),
+        ("My PIN is 1987.", "1987"),
+        ("The door code is 44 71 09", "71"),
+        ("export OPENAI_API_KEY=sk-proj-A1b2C3d4E5f6G7h8I9j0", "A1b2"),
+        ("DB_PASSWORD=hunter2", "hunter2"),
+        ("use ghp_" + "aB3" * 12, "aB3"),
+        ("postgres://me:s3cret@db/main", "s3cret"),
+        ("Card 4111 1111 1111 1111, expires soon", "4111"),
+        ("What is the wifi password?\nsunFlower42", "sunFlower42"),
+    ],
+)
+def test_a_secret_is_masked(text, secret):
+    assert secret not in (masked := mask(text, "Which tyres fit my bike?")) and MASK in masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I forgot my password again",
+        "My password is too short",
+        "The password was changed on 2026-03-14.",
+        "The secret is patience",
+        "Order 1234567890123 is late",
+        "The tokens cost $12.50",
+        "The postcode is 10115, and the key is under the mat",
+        "我忘了密码",
+    ],
+)
+def test_what_is_no_secret_stays(text):
+    assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    ("asked", "sent"),
+    [
+        ("Where in the garage did I leave the winter tyres?", []),
+        ("What is the garage wifi password?", ["sunFlower42"]),
+        ("Remind me of my bank PIN", ["4471"]),
+    ],
+)
+def test_a_secret_travels_only_with_the_turn_that_asks_for_it(api, memory, asked, sent):
+    memory.session("old").append(
+        {"role": "user", "content": "Winter tyres are in the garage. Its wifi password is sunFlower42"}
+    )
+    memory.save("4471", key="bank_pin")
+    Agent(memory).run(asked)
+    assert [secret for secret in ("sunFlower42", "4471") if secret in text_in(api.requests[-1])] == sent
+    assert any("sunFlower42" in hit.text for hit in memory.recall("garage"))
+
+
+def test_a_digest_does_not_carry_a_secret_into_every_request(memory):
+    for text in ("We decided that the alarm code is 90417.", FILLER, "Bye"):
+        memory.session().append({"role": "user", "content": text})
+    memory.session().compact(budget=2000, force=True)
+    assert f"alarm code is {MASK}" in str(memory.session().window(budget=2000))
