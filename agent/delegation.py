@@ -22,7 +22,7 @@ _SPECIALISTS = (
         "Have a helper dig through memory and files when that takes many reads.",
         "You research one question in a person's memories and files. Search in several ways and read what you find."
         " Report the findings briefly, each with its [id] or path, and say what you did not find.",
-        ("recall_memory", "read_memory", "read_file", "list_files"),
+        ("recall_memory", "browse_memory", "read_memory", "read_file", "list_files"),
     ),
     (
         "writer",

@@ -19,7 +19,7 @@ Outcome = Literal["stopped", "failed", "refused", "denied"]
 # Only what was said is searched. An aside is hitherto's own words, an error, a repeat of memory or a refused turn.
 Kind = Literal["said", "aside", "backstage", "erased"]
 
-MEMORY_TOOLS = frozenset({"save_memory", "recall_memory", "read_memory", "forget_memory"})
+MEMORY_TOOLS = frozenset({"save_memory", "recall_memory", "browse_memory", "read_memory", "forget_memory"})
 THINKING = frozenset({"thinking", "redacted_thinking"})
 ERASED = "[erased]"
 OUTCOME_UNKNOWN = "Outcome unknown: the call was interrupted, and may or may not have taken effect."

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Self
 from hitherto.memory.erasure import erase, scrub
 from hitherto.memory.erasure.preview import Erasure
 from hitherto.memory.errors import EmbedderError, HithertoError, InputError, NotFoundError
+from hitherto.memory.index import passages
 from hitherto.memory.index.chroma_address import ChromaAddress
+from hitherto.memory.language.dates import Moment
 from hitherto.memory.messages import Copy, Message, Origin
 from hitherto.memory.records import digests, facts, log
 from hitherto.memory.records.digests import StoredDigest
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from hitherto.memory.recall.search import Hit
     from hitherto.memory.transfer.transfers import Transfers
     from hitherto.memory.views.health import Health
+    from hitherto.memory.views.timeline import Listing, Sitting
     from hitherto.memory.views.views import Views
 
 _RELATED_CLOSENESS = 0.5
@@ -51,6 +54,7 @@ class Memory:
         self._embedder, self._one_shot, self._server = embedder, one_shot, server
         self.todos = Todos(self.db)
         self.worker = Worker(Job("Scrubbing", self._scrub), Job("Indexing", lambda: self.semantic.step()))
+        passages.refresh(self.db)
         scrub.finish(self.db)
 
     def __enter__(self) -> Self:
@@ -153,11 +157,51 @@ class Memory:
         query = checked(query, "query")
         if limit < 1:
             raise InputError(f"The limit must be at least 1, not {limit}.")
+        passages.refresh(self.db)  # an old backup may have been restored
         self.semantic.catch_up(wait)
         now = now or datetime.now()
         return recall(
             self.db, self.semantic, query, limit=limit, as_of=as_of, now=now, session=session, without=without
         )
+
+    def browse(
+        self,
+        *,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        about: str | None = None,
+        speaker: str | None = None,
+        session: str | None = None,
+        limit: int = 50,
+        after: str | None = None,
+    ) -> "Listing[Message | Fact]":
+        """A page of what was said, oldest first, with the `total` and the `next` to pass as `after`.
+
+        Both ends of the period are included. `about` is a name, and adds the facts that have it. `speaker` is a name
+        or a role, and the session "last" is the latest sitting.
+        """
+        chosen = self.views.select(since=since, until=until, about=about, speaker=speaker, session=session)
+        return self.views.timeline(chosen, limit, after)
+
+    def outline(
+        self,
+        *,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        speaker: str | None = None,
+        session: str | None = None,
+        limit: int = 50,
+        after: str | None = None,
+    ) -> "Listing[Sitting]":
+        """Like `browse`, with one item for each sitting."""
+        chosen = self.views.select(since=since, until=until, speaker=speaker, session=session)
+        return self.views.outline(chosen, limit, after)
+
+    def glimpse(self, item: Message | Fact, length: int, *, around: str = "") -> Copy:
+        """A line for a model with `length` characters of an item, from where a name is, and without its secrets."""
+        from hitherto.memory.recall import lines
+
+        return lines.glimpse(self.db, item, length, around=around)
 
     def brief(
         self,

@@ -13,6 +13,7 @@ NAMES = (
     "002_views",
     "003_outcomes",
     "004_provenance",
+    "005_dates",
 )
 
 

@@ -50,6 +50,7 @@ def test_it_initializes_and_lists_hinted_tools_with_no_model_loaded(connect, tmp
     assert {name: (t.annotations.read_only_hint, t.annotations.destructive_hint) for name, t in tools.items()} == {
         "save_memory": (False, False),
         "recall_memory": (True, False),
+        "browse_memory": (True, False),
         "read_memory": (True, False),
         "forget_memory": (False, True),
     }

@@ -1,18 +1,21 @@
-"""The memory tools: save, recall, read and forget."""
+"""The memory tools: save, recall, browse, read and forget."""
 
 from hitherto.memory.errors import EmbedderError, InputError
 from hitherto.memory.language import credentials
-from hitherto.memory.messages import Copy, Message, text_of
+from hitherto.memory.messages import Copy, Message, joined, text_of
 from hitherto.memory.recall import briefing
+from hitherto.memory.recall.lines import line, shown, who
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.store import Memory
-from hitherto.memory.text import clip, longest, one_line
+from hitherto.memory.text import longest
 from hitherto.memory.times import end_of
+from hitherto.tools.browsing import browse_memory
 from hitherto.tools.forgetting import forget_memory
 from hitherto.tools.registry import Arguments, Quoted, tool
 from hitherto.tools.scope import Scope
 
 BRIEF_WAIT = 3.0  # seconds that a conversation waits for vectors
+_MOST_BESIDE = 100
 
 
 def _touches_profile(scope: Scope, arguments: Arguments) -> bool:
@@ -68,9 +71,9 @@ def recall_memory(scope: Scope, query: str, limit: int = 8, as_of: str | None = 
 
 
 @tool
-def read_memory(scope: Scope, id: str, offset: int = 0) -> Quoted:
-    """Read a memory with its surroundings, or page through a shortened text from a character offset."""
-    item = scope.journal.find(id) or scope.memory.get(id)
+def read_memory(scope: Scope, id: str, offset: int = 0, before: int = 2, after: int = 2) -> Quoted:
+    """Read a memory with the messages before and after it, or a long text from a character offset."""
+    item = (own := scope.journal.find(id)) or scope.memory.get(id)
     if isinstance(item, Message) and item.withheld:
         raise InputError("That message is in a turn that a model declined, and is not shown to one again.")
     whole = text_of(item.content) if isinstance(item, Message) else item.text
@@ -82,14 +85,17 @@ def read_memory(scope: Scope, id: str, offset: int = 0) -> Quoted:
         more = f"Continue with offset={stop}." if stop < len(whole) else "This is the end."
         return Quoted([Copy(id, f"[{id}] characters {offset} to {stop} of {len(whole)}. {more}\n{page}")])
     if isinstance(item, Message):
-        nearby = scope.memory.views.around(item, before=2, after=2) if scope.memory.views.message(id) else [item]
-        return Quoted([_said(m, page if m is item else _glimpse(m, scope.room // 8)) for m in nearby])
+        if min(before, after) < 0:
+            raise InputError("`before` and `after` are numbers of messages, from 0 up.")
+        around = scope.journal.around if own else scope.memory.views.around
+        nearby = around(item, before=min(before, _MOST_BESIDE), after=min(after, _MOST_BESIDE))
+        return Quoted(_among(scope, _said(item, page), nearby, nearby.index(item)))
     if isinstance(item, Fact):
         return Quoted([_held(version) for version in scope.memory.history(id)])
     return Quoted([Copy(id, f"[{id}] {item.at:%Y-%m-%d} digest:\n{page}")])
 
 
-MEMORY_TOOLS = (save_memory, recall_memory, read_memory, forget_memory)
+MEMORY_TOOLS = (save_memory, recall_memory, browse_memory, read_memory, forget_memory)
 
 
 def _similar(memory: Memory, fact: Fact) -> list[Copy]:
@@ -98,15 +104,24 @@ def _similar(memory: Memory, fact: Fact) -> list[Copy]:
     except EmbedderError:  # the fact is saved, and that must not look like a failure
         return []
     near = [hit for hit in hits if hit.kind == "fact" and hit.id != fact.id and hit.relevant and not hit.outdated]
-    return [briefing.line(hit, credentials.mask(briefing.shown(hit), about=hit.key or "")) for hit in near[:3]]
+    return [line(hit, credentials.mask(shown(hit), about=hit.key or "")) for hit in near[:3]]
 
 
-def _glimpse(message: Message, length: int) -> str:
-    return clip(one_line(credentials.mask(message.text[: 2 * length + 200])), length)
+def _among(scope: Scope, own: Copy, nearby: list[Message], place: int) -> list[Copy]:
+    """A message's line between as many of its neighbours' as fit."""
+    lines = [own if i == place else scope.memory.glimpse(each, scope.room // 8) for i, each in enumerate(nearby)]
+
+    def within(reach: int) -> list[Copy]:
+        return lines[max(place - reach, 0) : place + reach + 1]
+
+    kept = within(longest(len(lines), lambda reach: scope.cost(joined(within(reach))) <= scope.room - 30, least=1))
+    if left := len(lines) - len(kept):
+        kept.append(Copy(None, f"{left} more did not fit. Read on from the first or last id."))
+    return kept
 
 
 def _said(message: Message, text: str) -> Copy:
-    return Copy(message.id, f"[{message.id}] {message.at:%Y-%m-%d %H:%M} {briefing.who(message)}: {text}")
+    return Copy(message.id, f"[{message.id}] {message.at:%Y-%m-%d %H:%M} {who(message)}: {text}")
 
 
 def _held(fact: Fact) -> Copy:

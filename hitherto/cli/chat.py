@@ -10,6 +10,7 @@ from prompt_toolkit.key_binding import KeyBindings
 
 from hitherto.agent.offline import CONNECTING
 from hitherto.assistant import Agent
+from hitherto.cli.browsing import print_listing
 from hitherto.cli.forgetting import forget_with_preview
 from hitherto.cli.input_history import InputHistory
 from hitherto.cli.inspect import print_context
@@ -43,6 +44,7 @@ class Chat:
                 self._help,
                 self._remember,
                 self._recall,
+                self._browse,
                 self._forget,
                 self._context,
                 self._compact,
@@ -143,6 +145,16 @@ class Chat:
     def _recall(self, query: str) -> None:
         """Search the memory: /recall allergies"""
         print_hits(self._memory.recall(query, wait=WAIT_SECONDS))
+
+    def _browse(self, what: str) -> None:
+        """List the last conversation, a period or a subject: /browse, /browse last week, /browse about Jonas"""
+        word, _, name = what.partition(" ")
+        views, period = self._memory.views, {"since": what, "until": what} if what else {"session": "last"}
+        chosen = views.select(**{"about": name} if word == "about" else period, now=None)
+        page = views.outline(chosen, 50) if views.is_long(chosen, 50) else views.timeline(chosen, 50)
+        print_listing(page)
+        if page.next:
+            say("`hitherto browse` pages through the rest.", style="dim")
 
     def _forget(self, target: str) -> None:
         """Erase by id or key, or whatever contains the text, after a preview. A person or topic: /forget about Jonas"""

@@ -56,7 +56,7 @@ def reindex(context: typer.Context) -> None:
 
 
 def print_hits(hits: "Sequence[Hit]", *, explain: bool = False) -> None:
-    from hitherto.memory.recall.briefing import shown, who
+    from hitherto.memory.recall.lines import shown, who
 
     if not hits:
         warn("Nothing is remembered about that.")

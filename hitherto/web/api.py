@@ -122,6 +122,28 @@ def recall(
     return bodies.Hits(hits=hits, pending=memory.pending())
 
 
+@router.get("/browse")
+def browse(
+    memory: TheMemory,
+    since: Annotated[str | None, Query(description="From this date or time, as 2026-01-31.")] = None,
+    until: Annotated[str | None, Query(description="Up to and including this one.")] = None,
+    about: Annotated[str | None, Query(description="Only the messages and facts that have this name.")] = None,
+    speaker: Annotated[str | None, Query(description="A name, or `user` or `assistant`.")] = None,
+    session: Annotated[str | None, Query(description="A conversation's name, or `last`.")] = None,
+    limit: Annotated[int, Query(ge=1, le=1000, description="The most items in a page.")] = 50,
+    after: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
+) -> bodies.Timeline:
+    """List what was said in a period, in a conversation, by someone or about something, oldest first."""
+    page = memory.browse(
+        since=since, until=until, about=about, speaker=speaker, session=session, limit=limit, after=after
+    )
+    items = [
+        item if isinstance(item, Fact) else bodies.Said.model_validate(vars(item) | {"text": item.words})
+        for item in page.items
+    ]
+    return bodies.Timeline(items=items, total=page.total, next=page.next)
+
+
 @router.post("/forget")
 def forget(what: bodies.Forgetting, memory: TheMemory) -> bodies.Forgotten:
     """Erase something for good, with every copy of it."""

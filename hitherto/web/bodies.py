@@ -62,6 +62,22 @@ class Hits(BaseModel):
     pending: int = Field(description="Passages that are not embedded yet, and were searched by keyword only.")
 
 
+class Said(BaseModel):
+    id: str
+    session: str
+    at: datetime
+    role: str
+    speaker: str | None
+    origin: str
+    text: str
+
+
+class Timeline(BaseModel):
+    items: list[Said | Fact] = Field(description="Messages, and with `about` also facts.")
+    total: int = Field(description="How many there are on all the pages.")
+    next: str | None = Field(description="Send this as `after` for the next page. It is null on the last.")
+
+
 class Forgetting(_Given):
     id: str | None = Field(None, description="A fact's id or key, a message's id, or a session's name.")
     matching: str | None = Field(None, description="Erase whatever contains this text instead.")

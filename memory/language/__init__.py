@@ -1,1 +1,1 @@
-"""What search needs to know of English and Chinese: terms, passages and dates."""
+"""What search needs to know of English and Chinese: terms, spelling, passages and dates."""

@@ -12,6 +12,8 @@ tell told, think thought, throw threw thrown, wake woke woken, wear wore worn, w
 child children, foot feet, man men, mouse mice, person people, tooth teeth, wife wives, woman women
 """
 _FORMS = {form: family for family in map(str.split, _FAMILIES.split(",")) for form in family}
+# The verbs come first, up to "child".
+PAST = [family[1] for family in map(str.split, _FAMILIES.partition("child")[0].split(",")) if family]
 
 
 def forms(term: str) -> list[str]:

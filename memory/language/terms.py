@@ -4,6 +4,7 @@ import re
 import unicodedata
 from itertools import filterfalse
 
+from hitherto.memory.language.spelling import plain
 from hitherto.memory.text import CJK
 
 _PIECE = re.compile(f"([{CJK}]+)|([^\\W_{CJK}]+)")
@@ -27,11 +28,11 @@ _STOP = frozenset(
 
 
 def terms(text: str) -> list[str]:
-    """Every term of a text, in order, and then its ids."""
+    """Every term of a text in its plain spelling, in order, and then its ids."""
     if text.isascii():  # the same terms, several times as fast
         return [*text.lower().translate(_SEPARATORS).split(), *identifiers(text)]
     found: list[str] = []
-    for run, word in _PIECE.findall(unicodedata.normalize("NFKC", text).lower()):
+    for run, word in _PIECE.findall(plain(text)):
         found += [word] if word else [*run, *(run[i : i + 2] for i in range(len(run) - 1))]
     return found + list(identifiers(text))
 

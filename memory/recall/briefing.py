@@ -9,12 +9,12 @@ from hitherto.memory.language import chunks, credentials
 from hitherto.memory.language.terms import content_words, identifiers, informative_words
 from hitherto.memory.messages import Copy, Message
 from hitherto.memory.recall.hits import Hit, successors
+from hitherto.memory.recall.lines import NEIGHBOUR, labelled, line, question_before, shown, who
 from hitherto.memory.records import log
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip, gist, is_question, one_line
 from hitherto.memory.times import SITTING_GAP
 
-NEIGHBOUR = 160  # characters of the turn that a hit needs in order to make sense
 _READ = 2000  # characters of it that are looked through for secrets
 TERSE = 6  # content words. A message with fewer leans on the one before it
 WHOLE = 15  # content words. A message with more makes sense without the question that it answers
@@ -57,31 +57,13 @@ def brief(
     chosen = []
     for hit in hits:
         message = log.find(db, hit.id)
-        masked = mask(shown(hit), about=_question_before(db, message) if message else hit.key or "")
+        masked = mask(shown(hit), about=question_before(db, message) if message else hit.key or "")
         if fits(hit.id, _Line(hit.at, message.seq if message else 0, line(hit, masked))):
             chosen.append(hit)
             for item, beside in _neighbours(db, message, hit, mask) if message else ():
                 if all(item != other.id for other in hits):
                     fits(item, beside)
     return [each.copy for each in sorted(lines.values())], chosen
-
-
-def line(hit: Hit, text: str) -> Copy:
-    labels = {"fact": f"fact {hit.key or ''}".strip() + f", from {hit.origin}", "digest": "digest"}
-    return _line(hit.id, hit.at, labels.get(hit.kind) or who(hit), text, outdated=hit.outdated)
-
-
-def who(said: Hit | Message) -> str:
-    """Who spoke. Neither a name nor a role may hide that the words came from a tool or an import."""
-    name = said.speaker or (said.role if said.origin == "import" else None)
-    return said.origin if not name else name if said.origin == "user" else f"{name} ({said.origin})"
-
-
-def shown(hit: Hit) -> str:
-    """The part that matched, with a mark on each side where there is more."""
-    whole = hit.text.strip()
-    before, after = ("" if whole.startswith(hit.excerpt) else "…"), ("" if whole.endswith(hit.excerpt) else "…")
-    return before + hit.excerpt + after
 
 
 def absent(query: str, hits: Sequence[Hit]) -> str:
@@ -98,7 +80,7 @@ def _neighbours(db: Database, message: Message, hit: Hit, mask: Callable[..., st
         if other is message or abs((other.at - message.at).total_seconds()) > SITTING_GAP:
             continue
         end = other.text[:_READ] if other.seq > message.seq else other.text[-_READ:]
-        text = one_line(mask(end, about=_question_before(db, other)))
+        text = one_line(mask(end, about=question_before(db, other)))
         if other.seq > message.seq:
             wanted, text = is_question(hit.excerpt), clip(text, chunks.LENGTH // 2)
         else:
@@ -106,17 +88,6 @@ def _neighbours(db: Database, message: Message, hit: Hit, mask: Callable[..., st
             text = f"…{text[-NEIGHBOUR:]}" if len(text) > NEIGHBOUR else text
         if wanted:
             outdated = bool(successors(db, other.id, other.text, datetime.now()))
-            written = _line(other.id, other.at, who(other), text, outdated=outdated)
+            written = labelled(other.id, other.at, who(other), text, outdated=outdated)
             needed.append((other.id, _Line(other.at, other.seq, written)))
     return needed
-
-
-def _question_before(db: Database, message: Message) -> str:
-    """What a message answers, if anything. "What is the password?" makes a secret of the next word."""
-    *earlier, _ = log.around(db, message, before=1, after=0)
-    return next((each.text[-NEIGHBOUR:] for each in earlier if is_question(each.text[-NEIGHBOUR:])), "")
-
-
-def _line(item: str, at: datetime, label: str, text: str, *, outdated: bool) -> Copy:
-    """The id lets the model read on."""
-    return Copy(item, one_line(f"[{item}] {at:%Y-%m-%d} {label}{', outdated' if outdated else ''}: {text}"))

@@ -50,7 +50,9 @@ TABLES = {
     "provenance": Table(None, plain="seq item source"),
     # Made again from the records.
     "calls": Table(None, plain="session id name message result"),
-    "passages": Table(None, plain="seq item start stop terms personal asks dated chinese"),
+    "passages": Table(None, plain="seq item start stop terms personal asks dated chinese question call"),
+    "dates": Table(None, plain="passage first last"),
+    "tallies": Table(None, words="speaker", plain="session month role messages"),
     "keywords": Table(None, words="terms"),
     "vectors": Table(None, words="vector", plain="passage"),
     # The state of this one store: its indexes, calibration and scrubs.

@@ -4,6 +4,7 @@ import sqlite3
 from dataclasses import dataclass
 from datetime import datetime
 
+from hitherto.memory.language.spelling import plain
 from hitherto.memory.storage import paging
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.paging import Page, Place
@@ -29,13 +30,14 @@ class Mention:
     at: datetime
 
 
-def page(db: Database, kind: str, place: Place, size: int, *, starting: str = "") -> Page[Mention]:
+def page(db: Database, kind: str, place: Place, size: int, *, containing: str = "") -> Page[Mention]:
     """The latest mention of each name, in alphabetical order."""
+    wanted = plain(containing)
 
     def seek(forward: bool, beyond: str | None, limit: int) -> list[sqlite3.Row]:
         # One step in the index for each name. GROUP BY would read every mention of it.
         rows: list[sqlite3.Row] = []
-        while len(rows) < limit and (name := _next_name(db, kind, starting, forward, beyond)):
+        while len(rows) < limit and (name := _next_name(db, kind, wanted, forward, beyond)):
             rows += db.rows(f"{_NOTES} WHERE kind = ? AND name = ? ORDER BY seq DESC LIMIT 1", kind, name)
             beyond = name
         return rows
@@ -58,12 +60,11 @@ def of_digest(db: Database, digest_id: str) -> list[Mention]:
     return [_mention(row) for row in rows if row["name"]]  # one without a name only closes another
 
 
-def _next_name(db: Database, kind: str, starting: str, forward: bool, beyond: str | None) -> str | None:
-    low = (">", beyond) if forward and beyond else (">=", starting) if starting else (">", "")
-    high = beyond if beyond and not forward else starting + _LAST_LETTER
-    sql = f"{_NOTES} WHERE kind = ? AND name {low[0]} ? AND name < ? ORDER BY name {'ASC' if forward else 'DESC'}"
-    row = db.row(f"{sql} LIMIT 1", kind, low[1], high)
-    return row["name"] if row else None
+def _next_name(db: Database, kind: str, wanted: str, forward: bool, beyond: str | None) -> str | None:
+    low, high = (beyond or "", _LAST_LETTER) if forward else ("", beyond or _LAST_LETTER)
+    sql = f"SELECT DISTINCT {_NAME} AS name FROM notes WHERE kind = ? AND name > ? AND name < ? ORDER BY name"
+    sql += f" {'ASC' if forward else 'DESC'} LIMIT {-1 if wanted else 1}"
+    return next((name for (name,) in db.each(sql, kind, low, high) if wanted in plain(name)), None)
 
 
 def _mention(row: sqlite3.Row) -> Mention:

@@ -4,7 +4,7 @@ from functools import partial
 
 from hitherto.memory.records import digests, facts, log, sessions, trace
 from hitherto.memory.storage.database import Database
-from hitherto.memory.views import fact_list, names, overview, requests, spend, transcript
+from hitherto.memory.views import fact_list, names, overview, requests, spend, timeline, transcript
 
 
 class Views:
@@ -31,6 +31,12 @@ class Views:
         self.unanswered = partial(transcript.unanswered, db)
         self.place_of = partial(transcript.place_of, db)
         self.by_digest = partial(transcript.by_digest, db)
+
+        self.select = partial(timeline.select, db)
+        self.timeline = partial(timeline.page, db)
+        self.outline = partial(timeline.outline, db)
+        self.latest = partial(timeline.latest, db)
+        self.is_long = partial(timeline.is_long, db)
 
         self.note = partial(digests.get_note, db)
         self.names = partial(names.page, db)

@@ -14,6 +14,7 @@ class Journal:
         self.prompter = partial(Prompter, db, session, store=store)
         self.append = partial(log.append, db, session)
         self.find = partial(log.find, db)
+        self.around = partial(log.around, db)
         self.set_recalled = partial(log.set_recalled, db)
         self.stored_call = partial(log.stored_call, db, session)
         self.mark_end = partial(log.mark_end, db, session)

@@ -1,5 +1,19 @@
 """The inspector's pages, one module for each view. Their addresses are not part of the API."""
 
-from hitherto.web.pages import chat, context, conversations, facts, forgetting, recall, reference, sign_in, usage
+from hitherto.web.pages import (
+    chat,
+    context,
+    conversations,
+    facts,
+    forgetting,
+    recall,
+    reference,
+    sign_in,
+    timeline,
+    usage,
+)
 
-ROUTERS = [page.router for page in (sign_in, facts, forgetting, conversations, context, recall, usage, chat, reference)]
+ROUTERS = [
+    page.router
+    for page in (sign_in, facts, forgetting, conversations, timeline, context, recall, usage, chat, reference)
+]

@@ -59,7 +59,7 @@ def all_names(
     kind: Literal["entities", "decisions", "tasks", "figures"] = "entities",
     q: str = "",
 ) -> Response:
-    return render("names.html", page=memory.views.names(kind, place, PAGE, starting=q.strip()), kind=kind, q=q)
+    return render("names.html", page=memory.views.names(kind, place, PAGE, containing=q.strip()), kind=kind, q=q)
 
 
 @router.get("/names/{note}")

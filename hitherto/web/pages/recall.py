@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from hitherto.memory.messages import Message
-from hitherto.memory.recall import briefing
+from hitherto.memory.recall import briefing, lines
 from hitherto.memory.recall.search import Hit
 from hitherto.memory.times import end_of
 from hitherto.memory.views.views import Views
@@ -28,7 +28,7 @@ def recall(
         "recall.html",
         q=q,
         as_of=as_of,
-        hits=[(hit, briefing.shown(hit), *_beside(memory.views, hit), _shares(hit)) for hit in hits],
+        hits=[(hit, lines.shown(hit), *_beside(memory.views, hit), _shares(hit)) for hit in hits],
         absent=briefing.absent(q, hits),
         pending=memory.pending(),
         more=min(limit + PAGE, MOST) if len(hits) == limit < MOST else None,

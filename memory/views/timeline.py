@@ -1,0 +1,251 @@
+"""Browsing: what was said in a period, in a conversation, by someone or about something, in order and in full."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import islice
+from sqlite3 import Row
+from typing import Generic, NamedTuple, TypeVar
+
+from hitherto.memory.errors import InputError, NotFoundError
+from hitherto.memory.index import passages
+from hitherto.memory.language import spelling
+from hitherto.memory.language.dates import Moment, bounds
+from hitherto.memory.language.terms import informative_words
+from hitherto.memory.messages import Message
+from hitherto.memory.records import facts, log, sessions
+from hitherto.memory.records.facts import Fact
+from hitherto.memory.storage.database import ANY, Database, listed
+from hitherto.memory.text import checked, encodable
+from hitherto.memory.times import SITTING_GAP, local, stamp
+
+T = TypeVar("T")
+MOST = 1000  # items in a page
+LAST = "last"  # as a session, the latest sitting
+LONG = 2 * 86400  # seconds. What spans more, and overflows a page, is better outlined
+_LONGEST_SITTING = 2000  # messages, after which an outline begins another
+_HIGHLIGHTS = 4
+_CURSOR = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]{15}Z)(-?\d{1,18})")
+# This must stay the condition of the spoken_by indexes and of the triggers that keep `tallies`.
+_SPOKEN = """kind = 'said' AND origin != 'tool' AND text != '' AND (blocks IS NULL
+    OR (instr(blocks, '"type": "text"') AND NOT instr(blocks, '"type": "tool_result"')))"""
+_FACTS_FIRST = -(10**15)  # added to a fact's seq, which orders it among the messages of the same moment
+
+
+@dataclass(frozen=True)
+class Listing(Generic[T]):
+    items: list[T]  # oldest first
+    total: int  # the messages and facts on all the pages
+    next: str | None = None  # as `after`, it gives the next page
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """Messages that follow each other in one conversation, with no long silence."""
+
+    session: str
+    start: datetime
+    end: datetime
+    messages: int
+    highlights: list[Message]  # the first that says something, and then the longest. The user's, if there are any
+    cursor: str  # as `after`, it leads past this sitting
+
+
+class _Key(NamedTuple):
+    at: str
+    seq: int
+
+    def __str__(self) -> str:
+        return f"{self.at}{self.seq}"
+
+
+@dataclass(frozen=True)
+class Selection:
+    since: str = "0"
+    until: str = "9999"
+    session: str | None = None
+    role: str | None = None
+    speakers: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()  # any of which the text must have
+
+    @property
+    def by(self) -> tuple[str, list[object]]:
+        """The condition on who spoke, for `messages` and for `tallies`."""
+        if self.speakers:
+            return f"speaker IN ({', '.join('?' * len(self.speakers))})", [*self.speakers]
+        return ("role = ?", [self.role]) if self.role else ("1", [])
+
+    def rows(self, db: Database, columns: str, after: _Key | None = None, order: str = "ASC") -> Iterator[Row]:
+        by, values = self.by
+        index = "session" if self.session else "speaker" if len(self.speakers) == 1 else "time"
+        sql = f"SELECT {columns} FROM messages INDEXED BY spoken_by_{index} WHERE {_SPOKEN} AND {by}"
+        if self.session:
+            sql, values = f"{sql} AND session = ?", [*values, self.session]
+        after = after or _Key("", 0)
+        sql += f" AND at BETWEEN ? AND ? AND (at > ? OR seq > ?) ORDER BY at {order}, seq {order}"
+        return db.each(sql, *values, max(self.since, after.at), self.until, *after)
+
+
+def select(
+    db: Database,
+    *,
+    since: Moment | None = None,
+    until: Moment | None = None,
+    about: str | None = None,
+    speaker: str | None = None,
+    session: str | None = None,
+    now: datetime | None = None,
+    asking: str | None = None,
+) -> Selection:
+    """What the caller's words mean in this store. The sitting of the message `asking` is not the last one."""
+    today, chosen = (now or datetime.now()).astimezone().date(), Selection()
+    if since is not None:
+        chosen = replace(chosen, since=stamp(bounds(since, today)[0]))
+    if until is not None:
+        chosen = replace(chosen, until=stamp(bounds(until, today)[1]))
+    if chosen.since > chosen.until:
+        raise InputError(f"The period ends ({until}) before it begins ({since}).")
+    if session is not None:
+        if name := sessions.named(db, checked(session, "name").strip()):
+            chosen = replace(chosen, session=name)
+        elif session == LAST:
+            chosen = _last_sitting(db, chosen, log.find(db, asking) if asking else None)
+        else:
+            raise NotFoundError(f"There is no conversation called {session!r}.")
+    if speaker is not None:
+        chosen = _spoken_by(db, chosen, checked(speaker, "name").strip())
+    if about is not None:
+        passages.refresh(db)  # an old backup may have been restored
+        chosen = replace(chosen, names=(checked(about, "name"),))
+    return chosen
+
+
+def page(db: Database, chosen: Selection, limit: int, after: str | None = None) -> Listing[Message | Fact]:
+    key = _checked(db, limit, after)
+    found: list[Message | Fact]
+    with db.read():
+        if chosen.names:
+            found = naming(db, chosen.names, chosen)
+            total, found = len(found), [item for item in found if not key or _key(item) > key]
+        else:
+            found = [Message.from_row(row) for row in islice(chosen.rows(db, "*", key), limit + 1)]
+            total = _total(db, chosen)
+    return Listing(found[:limit], total, cursor(found[limit - 1]) if len(found) > limit else None)
+
+
+def naming(db: Database, names: Sequence[str], chosen: Selection) -> list[Message | Fact]:
+    """The chosen messages and facts that have any of these names, whatever their case, accents or script."""
+    items = listed({item for name in names for item in passages.having(db, name)})
+    patterns, (by, values) = [spelling.naming(name) for name in names], chosen.by
+    sql = f"""SELECT * FROM messages WHERE id IN {ANY} AND {_SPOKEN} AND +at BETWEEN ? AND ? AND {by}
+              AND session = coalesce(?, session)"""
+    rows = db.each(sql, items, chosen.since, chosen.until, *values, chosen.session)
+    found: list[tuple[Message | Fact, str]] = [(Message.from_row(row), row["text"]) for row in rows]
+    if not (chosen.session or values):
+        held = facts.where(db, f"id IN {ANY} AND valid_from BETWEEN ? AND ?", items, chosen.since, chosen.until)
+        found += [(fact, f"{fact.key or ''}\0{fact.text}") for fact in held]
+    plain = ((item, spelling.plain(text)) for item, text in found)
+    return sorted((item for item, text in plain if any(each.search(text) for each in patterns)), key=_key)
+
+
+def outline(db: Database, chosen: Selection, limit: int, after: str | None = None) -> Listing[Sitting]:
+    key = _checked(db, limit, after)
+    if chosen.names:
+        raise InputError("A subject has no outline. Leave out one or the other.")
+    with db.read():
+        runs = list(islice(_runs(chosen.rows(db, "at, seq, session, role", key)), limit + 1))
+        sittings = [_sitting(db, run) for run in runs[:limit]]
+        return Listing(sittings, _total(db, chosen), sittings[-1].cursor if len(runs) > limit else None)
+
+
+def latest(db: Database, chosen: Selection, sittings: int) -> Selection:
+    """The same, from the start of its last few sittings."""
+    runs = list(islice(_runs(chosen.rows(db, "at, seq, session", order="DESC")), sittings))
+    return replace(chosen, since=runs[-1][-1]["at"]) if runs else chosen
+
+
+def is_long(db: Database, chosen: Selection, limit: int) -> bool:
+    """Whether an outline would serve better than a page of so many messages."""
+    with db.read():
+        if chosen.names or _total(db, chosen) <= limit:
+            return False
+        first, last = (local(next(chosen.rows(db, "at", order=order))[0]) for order in ("ASC", "DESC"))
+    return (last - first).total_seconds() > LONG
+
+
+def cursor(item: Message | Fact) -> str:
+    """As `after`, it leads past this item, even once that is erased."""
+    return str(_key(item))
+
+
+def _key(item: Message | Fact) -> _Key:
+    if isinstance(item, Message):
+        return _Key(stamp(item.at), item.seq)
+    return _Key(stamp(item.valid_from), _FACTS_FIRST + int.from_bytes(item.id.encode()[-6:]))
+
+
+def _checked(db: Database, limit: int, after: str | None) -> _Key | None:
+    if not isinstance(limit, int) or not 1 <= limit <= MOST:
+        raise InputError(f"The limit must be from 1 to {MOST:,}, not {limit}.")
+    if after is None:
+        return None
+    if found := _CURSOR.fullmatch(str(after)):
+        return _Key(found[1], int(found[2]))
+    if message := log.find(db, encodable(str(after))):
+        return _key(message)
+    raise InputError(f"`after` takes the `next` of the page before, or a message's id, not {after!r}.")
+
+
+def _total(db: Database, chosen: Selection) -> int:
+    """Whole months are read from their tallies, so that only those at the two ends are counted."""
+    (by, values), first, last = chosen.by, chosen.since[:7], chosen.until[:7]
+    sql = f"SELECT total(messages) FROM tallies WHERE session = ? AND month > ? AND month < ? AND {by}"
+    whole = db.value(sql, chosen.session or "", first, last, *values)
+    ends = [chosen] if first == last else [replace(chosen, until=f"{first}-99"), replace(chosen, since=f"{last}-00")]
+    return int(whole + sum(count for end in ends for (count,) in end.rows(db, "count(*)")))
+
+
+def _spoken_by(db: Database, chosen: Selection, speaker: str) -> Selection:
+    if speaker.lower() in ("user", "assistant"):
+        return replace(chosen, role=speaker.lower())
+    known = db.column("SELECT DISTINCT speaker FROM tallies WHERE session = ''")
+    same = [name for name in known if spelling.plain(name) == spelling.plain(speaker)]
+    pattern = spelling.naming(speaker)
+    return replace(chosen, speakers=tuple(same or [n for n in known if pattern.search(spelling.plain(n))] or [speaker]))
+
+
+def _last_sitting(db: Database, chosen: Selection, asking: Message | None) -> Selection:
+    before = replace(chosen, until=min(chosen.until, stamp(asking.at))) if asking else chosen
+    for run in _runs(before.rows(db, "at, seq, session", order="DESC")):
+        if not asking or all(row["seq"] != asking.seq for row in run):
+            return replace(chosen, session=run[0]["session"], since=run[-1]["at"], until=run[0]["at"])
+    return replace(chosen, until=chosen.since)
+
+
+def _runs(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    run: list[Row] = []
+    before = 0.0
+    for row in rows:
+        at = datetime.fromisoformat(row["at"]).timestamp()
+        ends = abs(at - before) > SITTING_GAP or len(run) == _LONGEST_SITTING
+        if run and (ends or row["session"] != run[-1]["session"]):
+            yield run
+            run = []
+        run.append(row)
+        before = at
+    if run:
+        yield run
+
+
+def _sitting(db: Database, run: list[Row]) -> Sitting:
+    seqs = [row["seq"] for row in run if row["role"] == "user"] or [row["seq"] for row in run]
+    starts = dict(
+        map(tuple, db.rows(f"SELECT seq, substr(text, 1, 300) FROM messages WHERE seq IN {ANY}", listed(seqs)))
+    )
+    first = next((seq for seq in seqs if informative_words(starts[seq])), seqs[0])
+    longest = sorted((seq for seq in seqs if seq != first), key=lambda seq: -len(starts[seq]))[: _HIGHLIGHTS - 1]
+    chosen = [first, *(seq for seq in longest if informative_words(starts[seq]))]
+    read = {row["seq"]: row for row in db.rows(f"SELECT * FROM messages WHERE seq IN {ANY}", listed(chosen))}
+    highlights, last = [Message.from_row(read[seq]) for seq in chosen], _Key(run[-1]["at"], run[-1]["seq"])
+    return Sitting(run[0]["session"], local(run[0]["at"]), local(last.at), len(run), highlights, str(last))

@@ -1,0 +1,79 @@
+"""The tool that lists memory in order, where recall gives only the best matches."""
+
+from dataclasses import replace
+
+from hitherto.memory.messages import Copy, Message, joined
+from hitherto.memory.records.facts import Fact
+from hitherto.memory.text import longest
+from hitherto.memory.views import timeline
+from hitherto.memory.views.timeline import Selection, Sitting
+from hitherto.tools.registry import Quoted, tool
+from hitherto.tools.scope import Scope
+
+_OUTLINE = "o"  # begins a cursor that goes on with an outline
+_LINE = 40  # tokens that a line takes, roughly
+_REMARKS = 90  # tokens
+
+
+@tool
+def browse_memory(
+    scope: Scope,
+    since: str | None = None,
+    until: str | None = None,
+    about: str | None = None,
+    speaker: str | None = None,
+    session: str | None = None,
+    after: str | None = None,
+) -> Quoted:
+    """List or count all that was said, in order. Dates are YYYY-MM-DD. session=last is the last conversation."""
+    views = scope.memory.views
+    given = {"since": since, "until": until, "about": about, "speaker": speaker, "session": session}
+    chosen = views.select(**{name: value or None for name, value in given.items()}, now=scope.now, asking=scope.source)
+    limit = min(max(scope.room // _LINE, 3), timeline.MOST)
+    if after.startswith(_OUTLINE) if after else views.is_long(chosen, limit):
+        return Quoted(_outline(scope, chosen, limit, after.removeprefix(_OUTLINE) if after else None))
+    page = views.timeline(chosen, min(2 * limit, timeline.MOST), after or None)
+    if not page.items:
+        return Quoted([Copy(None, "Nothing more." if page.total else "Nothing matches.")])
+    lines = [_line(scope, item, min(scope.room, 400), about or "") for item in page.items]
+    count = longest(len(lines), lambda n: _fits(scope, lines[:n]), least=1)
+    more = page.next or count < len(lines)
+    ending = f"For more, repeat with after={timeline.cursor(page.items[count - 1])}" if more else "This is the end."
+    return Quoted([Copy(None, f"{count} of {page.total:,} in all, oldest first."), *lines[:count], Copy(None, ending)])
+
+
+def _outline(scope: Scope, chosen: Selection, limit: int, after: str | None) -> list[Copy]:
+    views, recent = scope.memory.views, chosen == Selection() and not after
+    page = views.outline(views.latest(chosen, limit) if recent else chosen, limit, after)
+    if recent:
+        page = replace(page, total=views.timeline(chosen, 1).total)
+
+    def lines(sittings: list[Sitting], each: int) -> list[Copy]:
+        return [line for sitting in sittings for line in _sitting(scope, sitting, each)]
+
+    def some(count: int) -> list[Sitting]:
+        return page.items[-count:] if recent else page.items[:count]
+
+    shown = some(longest(len(page.items), lambda n: _fits(scope, lines(some(n), 1)), least=1))
+    each = longest(4, lambda n: _fits(scope, lines(shown, n)), least=1)
+    if recent:
+        ending = "These are the latest sittings."
+    elif page.next or len(shown) < len(page.items):
+        ending = f"For more, repeat with after={_OUTLINE}{shown[-1].cursor}"
+    else:
+        ending = "This is the end."
+    heading = f"Only an outline of {page.total:,} messages. Browse one day to read it all."
+    return [Copy(None, heading), *lines(shown, each), Copy(None, ending)]
+
+
+def _sitting(scope: Scope, sitting: Sitting, highlights: int) -> list[Copy]:
+    first, *others = (_line(scope, each, 120) for each in sorted(sitting.highlights[:highlights], key=lambda m: m.seq))
+    return [Copy(None, f"Sitting of {sitting.messages}:"), first, *others]
+
+
+def _line(scope: Scope, item: Message | Fact, length: int, about: str = "") -> Copy:
+    return scope.memory.glimpse(item, length, around=about)
+
+
+def _fits(scope: Scope, lines: list[Copy]) -> bool:
+    return scope.cost(joined(lines)) <= scope.room - _REMARKS
