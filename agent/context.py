@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 from functools import partial
 from itertools import chain
 
+from hitherto.agent import reminders
 from hitherto.agent.events import Event, Notice, Recalled
 from hitherto.agent.turn import Turn
 from hitherto.memory.errors import EmbedderError
@@ -46,7 +47,8 @@ def attach_memories(turn: Turn) -> Iterator[Event]:
     def briefed(view: Window) -> tuple[list[Copy], list[Hit]]:
         known = view.shown
         new = _varied([hit for hit in hits if hit.id not in known])[:MOST_HITS]
-        return turn.memory.brief(new, room=share, cost=prompter.cost, asked=turn.text, known=known)
+        lines, chosen = turn.memory.brief(new, room=share, cost=prompter.cost, asked=turn.text, known=known)
+        return [*lines, *reminders.due_lines(turn, view)], chosen
 
     view = prompter.window()
     lines, chosen = briefed(view)
@@ -54,7 +56,7 @@ def attach_memories(turn: Turn) -> Iterator[Event]:
         # Compact first, so that a hit which is about to be folded away counts as outside the window.
         yield turn.compact(reserve=share if hits else 0)
         lines, chosen = briefed(prompter.window())
-    if chosen and turn.attach(lines):
+    if lines and turn.attach(lines) and chosen:
         yield Recalled(tuple(chosen))
 
 

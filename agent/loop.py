@@ -1,18 +1,19 @@
 """The loop: build the window, ask the model, log its reply, run the tools, log their results, repeat."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
 from itertools import count
 
-from hitherto.agent import context, offline, prompt
+from hitherto.agent import attaching, context, offline, prompt
 from hitherto.agent.asking import ask
 from hitherto.agent.events import Event, Notice, Reply, Text
 from hitherto.agent.ledger import Ledger
-from hitherto.agent.models.model import Model, Request, Response, StaleThinkingError, TooLongError
+from hitherto.agent.models.model import BlindError, Model, Request, Response, StaleThinkingError, TooLongError
 from hitherto.agent.role import Role
 from hitherto.agent.turn import ErasedError, Habits, OutdatedError, Turn
+from hitherto.memory.attachments import Given, read_all
 from hitherto.memory.errors import HithertoError
 from hitherto.memory.messages import blocks_of, joined, text_of
 from hitherto.memory.records.frames import Prefix
@@ -56,17 +57,18 @@ class Loop:
         self._prompter = session.journal.prompter(role.budget, prefix)
         memory.start()
 
-    def run(self, text: str, *, at: datetime | None = None) -> Reply:
+    def run(self, text: str, *, at: datetime | None = None, files: Iterable[Given] = ()) -> Reply:
         """Take one turn and return its reply."""
-        *_, reply = self.stream(text, at=at)
+        *_, reply = self.stream(text, at=at, files=files)
         assert isinstance(reply, Reply)
         return reply
 
     def stream(
-        self, text: str, *, at: datetime | None = None, stop: Stop | None = None
+        self, text: str, *, at: datetime | None = None, stop: Stop | None = None, files: Iterable[Given] = ()
     ) -> Generator[Event, None, None]:
         """Take one turn, yielding what happens. `at` dates it, for a conversation that is replayed.
 
+        `files` are the paths of PDFs, pictures or texts. If one cannot be read, this raises, and `text` is kept.
         Closing the generator stops the turn, and so does `stop()` from another thread.
         """
         text = checked(text, "message")
@@ -74,6 +76,7 @@ class Loop:
             self._stop = self._parent.stop if self._parent else stop or Stop()
             turn = self._begin(text, at)
             try:
+                yield from attaching.attach(turn, read_all(files or ()))
                 reply = yield from self._answer(turn)
             except ErasedError:
                 yield Notice(TURN_ERASED, retracts=True)
@@ -190,7 +193,7 @@ def _steps(model: Model, turn: Turn, habits: Habits) -> Generator[Event, None, R
 
 
 def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Response]:
-    """Ask with a window that fits. Each of the two rejections that we can mend gets one more try."""
+    """Ask with a window that fits. Each of the rejections that we can mend gets one more try."""
     mended: set[type] = set()
     while True:
         generation = turn.memory.generation
@@ -200,12 +203,15 @@ def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Res
         about = {"kind": "model", "frame": view.frame.seq, "through": view.through, "budget": turn.role.budget}
         try:
             response = yield from _shown(ask(model, request, turn.ledger, **about), turn)
-        except (TooLongError, StaleThinkingError) as error:
+        except (TooLongError, StaleThinkingError, BlindError) as error:
             if type(error) in mended:
                 raise
             mended.add(type(error))
             if isinstance(error, TooLongError):
                 yield turn.compact(depth=0.5)
+            elif isinstance(error, BlindError):
+                turn.prompter.drop_pictures(view)
+                yield Notice(attaching.BLIND.format(model.name))
             else:
                 turn.prompter.refresh(force=True)
         else:

@@ -14,7 +14,7 @@ from hitherto.agent.models.model import Response
 from hitherto.agent.role import Role
 from hitherto.memory.erasure.redact import struck
 from hitherto.memory.errors import ChangedError, StoreError
-from hitherto.memory.messages import ERASED, THINKING, Block, Content, Copy, Kind, Outcome, result_block
+from hitherto.memory.messages import ERASED, THINKING, Block, Content, Copy, Kind, Outcome, blocks_of, result_block
 from hitherto.memory.text import encodable
 from hitherto.memory.tokens import measure_content
 from hitherto.memory.window.journal import Journal
@@ -121,10 +121,13 @@ class Turn(Scope):
         name = used.name if used else "(unknown)"  # a name that the model made up could hold the user's text
         outcome = "denied" if result.denied else "failed" if result.is_error else "ok"
         self.ledger.record(kind="tool", name=name, outcome=outcome, seconds=result.seconds, request_id=request_id)
+        block = result_block(result.call.id, result.text, error=result.is_error)
+        if result.pictures:
+            block["content"] = [*blocks_of(block["content"]), *result.pictures]
         try:
             self.log(
                 "user",
-                [result_block(result.call.id, result.text, error=result.is_error)],
+                [block],
                 dateline=prompt.result_dateline(self.now, repeated=times_seen(result, self.results) > 1),
                 searchable=not result.is_error and not (used and used.echoes),
                 copies=result.copies,

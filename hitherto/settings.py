@@ -48,6 +48,7 @@ class Space(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     folders: list[Path] = []
+    notes: list[Path] = []
 
 
 class Settings(BaseModel):
@@ -71,6 +72,7 @@ class Settings(BaseModel):
     retries: int = Field(3, ge=0)
     request_options: dict[str, Any] = {}
     folders: list[Path] = []
+    notes: list[Path] = []
     tools: dict[str, Rule] = {}
     mcp: dict[str, Server] = {}
     weather_url: Url | None = None
@@ -107,6 +109,11 @@ class Settings(BaseModel):
         """The folders that the file tools may use in this space."""
         return self.spaces.get(self.space, Space()).folders if self.space else self.folders
 
+    @property
+    def watched(self) -> list[Path]:
+        """The folders of notes that the chat and the server keep up to date in this space."""
+        return self.spaces.get(self.space, Space()).notes if self.space else self.notes
+
     def in_space(self, name: str) -> "Settings":
         return self.model_copy(update={"space": spaces.checked_name(name)})
 
@@ -120,7 +127,7 @@ class Settings(BaseModel):
     def _each_named(cls, given: dict[str, Space]) -> dict[str, Space]:
         return {spaces.checked_name(name) or spaces.DEFAULT: space for name, space in given.items()}
 
-    @field_validator("folders", mode="before")
+    @field_validator("folders", "notes", mode="before")
     @classmethod
     def _split(cls, given: object) -> object:
         return [part for part in given.split(os.pathsep) if part] if isinstance(given, str) else given

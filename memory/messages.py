@@ -68,6 +68,7 @@ class Message:
     thinking_tokens: int
     outcome: Outcome | None = None  # of a turn that did not end well, or of a call that was not allowed
     reason: str | None = None
+    outdated_at: datetime | None = None  # when the note that it is a paragraph of lost it
     preface: str = field(init=False)  # the dateline and the attached copies, as they are sent
     searchable: bool = field(init=False)
 
@@ -82,6 +83,7 @@ class Message:
         blocks = fields.pop("blocks")
         recalled = tuple(Copy(*pair) for pair in json.loads(row["recalled"])) if row["recalled"] else ()
         fields |= {"at": local(row["at"]), "recalled": recalled}
+        fields["outdated_at"] = row["outdated_at"] and local(row["outdated_at"])
         return cls(**fields, content=row["text"] if blocks is None else json.loads(blocks))
 
     @property
@@ -111,6 +113,11 @@ class Message:
         return self.starts_turn and self.origin != "assistant"
 
     @property
+    def shows_file(self) -> bool:
+        """Whether it is hitherto's, and gives the model a file that came with the user's message."""
+        return self.origin == "tool" and bool(self.recalled) and not self.results
+
+    @property
     def words(self) -> str:
         """Its text without any tool call or result."""
         return text_of(blocks_of(self.content, "text"))
@@ -119,6 +126,11 @@ class Message:
 def blocks_of(content: Content, kind: str | None = None) -> list[Block]:
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     return [block for block in blocks if kind in (None, block["type"])]
+
+
+def pictures_in(content: Content) -> list[Block]:
+    inner = (block.get("content") or "" for block in blocks_of(content, "tool_result"))
+    return [picture for each in (content, *inner) for picture in blocks_of(each, "image")]
 
 
 def text_of(content: Content, skip: Container[str] = ()) -> str:

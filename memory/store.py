@@ -106,6 +106,14 @@ class Memory:
         """Do the store's jobs in the background from now on, unless this is a `one_shot` process."""
         self.semantic.start()
 
+    def watch(self, folders: Sequence[Path]) -> None:
+        """Keep the notes and PDFs in these folders up to date in the background, until the store is closed."""
+        if folders:
+            from hitherto.memory.transfer import watching
+
+            self.worker.add(Job("Reading notes", watching.Watcher(self.db, folders).step, every=watching.EVERY))
+            self.worker.start()
+
     def pending(self) -> int:
         """How many passages have no vector yet, and are found by keyword only."""
         from hitherto.memory.index import vectors

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
+from hitherto.memory import pictures
 from hitherto.memory.messages import THINKING, Block, Content, blocks_of
 from hitherto.memory.text import CJK
 
@@ -27,7 +28,6 @@ _OTHER_RATES = (  # tokens for a character, by the first row that has it
     (re.compile("[^\x00-\uffff]+"), 4.0),  # emoji, at one token for each byte
 )
 _FRAMING = 6  # tokens around each message and block
-_IMAGE = 1600
 logger = logging.getLogger(__name__)
 
 
@@ -68,7 +68,7 @@ def _measure_block(block: Block) -> Size:
         case "tool_result":
             return measure_content(block.get("content") or "") + measure(block["tool_use_id"]) + Size(2 * _FRAMING)
         case "image":
-            return Size(exact=_IMAGE)
+            return Size(exact=pictures.tokens(block))
         case kind if kind in THINKING:
             return measure(block.get("thinking", "")) + Size(_FRAMING)
     return measure(json.dumps(block, ensure_ascii=False))

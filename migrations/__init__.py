@@ -14,6 +14,7 @@ NAMES = (
     "003_outcomes",
     "004_provenance",
     "005_dates",
+    "006_life",
 )
 
 

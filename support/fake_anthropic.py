@@ -3,7 +3,9 @@
 It rejects what the real one rejects, signs its thinking, and counts tokens in a way of its own.
 """
 
+import base64
 import hashlib
+import io
 import itertools
 import json
 import math
@@ -30,6 +32,7 @@ FIELDS = {
 }
 BLOCK_FIELDS = {
     "text": {"type", "text"},
+    "image": {"type", "source"},
     "thinking": {"type", "thinking", "signature"},
     "redacted_thinking": {"type", "data"},
     "tool_use": {"type", "id", "name", "input"},
@@ -93,7 +96,18 @@ def count_text(text):
     )
 
 
+def count_picture(media_type, data):
+    """It must be what it claims to be."""
+    from PIL import Image
+
+    picture = Image.open(io.BytesIO(base64.b64decode(data, validate=True)))
+    require(picture.get_format_mimetype() == media_type and max(picture.size) <= 2000, "bad picture")
+    return math.ceil(picture.width / 28) * math.ceil(picture.height / 28)
+
+
 def count_block(block):
+    if block["type"] == "image":
+        return count_picture(block["source"]["media_type"], block["source"]["data"])
     if block["type"] == "text":
         return count_text(block["text"])
     if block["type"] == "tool_result":

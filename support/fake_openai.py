@@ -22,7 +22,9 @@ NO_MAX_TOKENS = "Unsupported parameter: 'max_tokens' is not supported with this 
 
 
 def count(body):
-    return count_text(json.dumps([body["messages"], body.get("tools")], ensure_ascii=False).replace('"', ""))
+    text = json.dumps([body["messages"], body.get("tools")], ensure_ascii=False)
+    text, pictures = re.subn(r"data:image/\w+;base64,[\w+/=]+", "", text)
+    return count_text(text.replace('"', "")) + 85 * pictures
 
 
 def check(body, kind=None):
@@ -44,7 +46,9 @@ def check(body, kind=None):
         role = message["role"]
         reasons = kind == "deepseek" and role == "assistant"
         fields = MESSAGE_FIELDS[role] | ({"reasoning_content"} if reasons else set())
-        require(set(message) <= fields and isinstance(message["content"], str), f"bad message: {message}")
+        parts = message["content"] if role == "user" and isinstance(message["content"], list) else []
+        require(all(set(part) == {"type", part["type"]} <= {"type", "text", "image_url"} for part in parts), "bad part")
+        require(set(message) <= fields and (parts or isinstance(message["content"], str)), f"bad message: {message}")
         require(not (reasons and "tools" in body) or message.get("reasoning_content"), NO_REASONING)
         require(role == "tool" or role != previous, "roles must alternate")
         require(role != "system" or previous is None, "the system message comes first")

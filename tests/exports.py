@@ -4,6 +4,9 @@ import io
 import json
 import zipfile
 
+from hitherto import Memory
+from hitherto.memory.importers.tally import Tally
+
 MARCH = 1709290800.5
 
 
@@ -58,3 +61,20 @@ def pdf_of(*pages, password=None):
         writer.encrypt(password, "owner", algorithm="AES-256")
     writer.write(made := io.BytesIO())
     return made.getvalue()
+
+
+def picture(width=800, height=600, kind="PNG", **options):
+    from PIL import Image
+
+    Image.linear_gradient("L").resize((width, height)).convert("RGB").save(made := io.BytesIO(), kind, **options)
+    return made.getvalue()
+
+
+def moved(memory, folder):
+    """A new store that has imported this one's export."""
+    with (path := folder / "export.jsonl").open("w", encoding="utf-8") as file:
+        memory.transfers.as_json_lines(file)
+    other = Memory(folder / "other", one_shot=True)
+    list(other.transfers.load(path, tally := Tally()))
+    assert not tally.skipped and not tally.refused
+    return other

@@ -12,6 +12,7 @@ from support import sample_store
 from support.disk import on_disk
 from support.fake_anthropic import Fail, Say
 from support.serving import CHROMIUM, chromium, serving
+from tests.exports import pdf_of, picture
 
 MARKUP = (
     '"></textarea></pre><script>window.ran=1</script><img src=/pixel onerror="window.ran=1"> ![x](/pixel) [y](/away)'
@@ -39,7 +40,7 @@ def page(browser, server):
         page, faults = context.new_page(), []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: line.type == "error" and "status of" not in line.text and faults.append(line))
-        ours = re.compile(re.escape(server.url) + r"/($|\?|ui/|static/|docs|agent/|approvals/)")
+        ours = re.compile(re.escape(server.url) + r"/($|\?|ui/|static/|docs|agent/|approvals/|uploads|files/)")
         page.on("request", lambda request: ours.match(request.url) or faults.append(request.url))
         page.goto(server.link)
         yield page
@@ -279,3 +280,33 @@ def test_a_draft_outlives_a_busy_conversation_and_a_reload_and_goes_where_the_pa
     press(page, "Send")
     expect(page.locator("#log .message")).to_contain_text(["My draft", "OK."])
     assert [len(memory.session(name).messages()) for name in ("main", "garden")] == [1, 2]
+
+
+def test_a_file_goes_with_a_message_and_one_that_is_refused_leaves_the_words_in_the_box(page, api):
+    page.goto("/ui/chat")
+    page.locator("[name=files]").set_input_files({"name": "scan.pdf", "mimeType": "", "buffer": pdf_of("")})
+    say(page, "What is this?")
+    expect(page.get_by_role("alert")).to_contain_text("probably a scan")
+    expect(page.get_by_label("Message")).to_have_value("What is this?")
+    press(page, "Remove")
+    page.locator("[name=files]").set_input_files({"name": "<b>cat.png", "mimeType": "", "buffer": picture()})
+    press(page, "Send")
+    expect(page.locator("#log .file")).to_have_text("<b>cat.png")
+    expect(page.locator("#log .file img")).to_have_js_property("naturalWidth", 800)
+    expect(page.locator("#chosen")).to_be_hidden()
+    assert len(api.requests) == 1 and api.requests[0]["messages"][-1]["content"][-1]["type"] == "image"
+
+
+def test_a_todo_is_added_shows_on_every_page_once_due_and_is_done(page, memory):
+    page.goto("/ui/todos")
+    page.get_by_label("What").fill(MARKUP[:60])
+    page.get_by_label("Day", exact=True).fill("2020-01-12")
+    page.get_by_label("Time").fill("09:30")
+    page.get_by_label("Repeats").select_option("daily")
+    press(page, "Add")
+    follow(page, "Chat")
+    expect(page.locator("#due")).to_have_text(f"Due: {MARKUP[:60]}")
+    page.locator("#due a").click()
+    press(page, "Stop repeating")
+    expect(page.locator("main")).to_contain_text("Nothing is open")
+    assert memory.todos.unfinished() == []

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from hitherto import Agent, Digest, Memory
+from hitherto.memory.attachments import Attachment
 from hitherto.memory.importers import archive
 from hitherto.memory.records import provenance
 from hitherto.memory.records.kinds import TABLES
@@ -29,8 +30,15 @@ def test_erasure_cleans_every_column_that_can_hold_words(sample, memory):
     db = memory.db
     memory.todos.add("Paint the boat")
     memory.session().journal.set_plan("1. Sand it", source=None)
+    memory.session().journal.add_file(Attachment.of("a.txt", b"A zeppelin"), memory.session().messages()[0].id, None)
     columns = [(name, column) for name, table in TABLES.items() if table.line for column in table.words.split()]
-    worked_out = {"blocks", "recalled", "gist", "folded_key"}  # planted through the columns that they are made from
+    worked_out = {
+        "blocks",
+        "recalled",
+        "gist",
+        "folded_key",
+        "data",
+    }  # planted through the columns that they are made from
     planted = [(table, column) for table, column in columns if column not in worked_out and table != "digests"]
     for place, (table, column) in enumerate(planted):
         row = f"(SELECT rowid FROM {table} LIMIT 1 OFFSET {place} % (SELECT count(*) FROM {table}))"

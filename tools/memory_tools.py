@@ -9,6 +9,7 @@ from hitherto.memory.records.facts import Fact
 from hitherto.memory.store import Memory
 from hitherto.memory.text import longest
 from hitherto.memory.times import end_of
+from hitherto.tools import attached
 from hitherto.tools.browsing import browse_memory
 from hitherto.tools.forgetting import forget_memory
 from hitherto.tools.registry import Arguments, Quoted, tool
@@ -72,7 +73,9 @@ def recall_memory(scope: Scope, query: str, limit: int = 8, as_of: str | None = 
 
 @tool
 def read_memory(scope: Scope, id: str, offset: int = 0, before: int = 2, after: int = 2) -> Quoted:
-    """Read a memory with the messages before and after it, or a long text from a character offset."""
+    """Read a memory with its pictures and the messages before and after, or a long text from a character offset."""
+    if paged := attached.read(scope, id, offset):
+        return paged
     item = (own := scope.journal.find(id)) or scope.memory.get(id)
     if isinstance(item, Message) and item.withheld:
         raise InputError("That message is in a turn that a model declined, and is not shown to one again.")
@@ -89,7 +92,8 @@ def read_memory(scope: Scope, id: str, offset: int = 0, before: int = 2, after: 
             raise InputError("`before` and `after` are numbers of messages, from 0 up.")
         around = scope.journal.around if own else scope.memory.views.around
         nearby = around(item, before=min(before, _MOST_BESIDE), after=min(after, _MOST_BESIDE))
-        return Quoted(_among(scope, _said(item, page), nearby, nearby.index(item)))
+        given = attached.pictures_of(scope, item)
+        return Quoted([*_among(scope, _said(item, page), nearby, nearby.index(item)), *given.lines], given.pictures)
     if isinstance(item, Fact):
         return Quoted([_held(version) for version in scope.memory.history(id)])
     return Quoted([Copy(id, f"[{id}] {item.at:%Y-%m-%d} digest:\n{page}")])
@@ -121,7 +125,8 @@ def _among(scope: Scope, own: Copy, nearby: list[Message], place: int) -> list[C
 
 
 def _said(message: Message, text: str) -> Copy:
-    return Copy(message.id, f"[{message.id}] {message.at:%Y-%m-%d %H:%M} {who(message)}: {text}")
+    mark = ", outdated" if message.outdated_at else ""
+    return Copy(message.id, f"[{message.id}] {message.at:%Y-%m-%d %H:%M} {who(message)}{mark}: {text}")
 
 
 def _held(fact: Fact) -> Copy:

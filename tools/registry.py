@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypedDict, Unpack, get_args, get_type_hints, overload
 
 import docstring_parser
@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, PydanticUserError, create_model
 
 from hitherto.memory.erasure.preview import Erasure
 from hitherto.memory.errors import InputError
-from hitherto.memory.messages import Copy, joined
+from hitherto.memory.messages import Block, Copy, joined
 from hitherto.memory.text import one_line
 from hitherto.tools.rules import Policy
 from hitherto.tools.schemas import lean
@@ -37,6 +37,7 @@ class ToolResult:
     seconds: float = 0
     denied: bool = False  # it did not run, because it was not approved
     copies: Sequence[Copy] = ()  # the lines of its text that repeat something stored
+    pictures: Sequence[Block] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Quoted:
     """What a tool returns when it repeats the store, so that erasure can follow each line."""
 
     lines: Sequence[Copy]
+    pictures: Sequence[Block] = ()  # image blocks, which are erased with any of the lines
 
     def __str__(self) -> str:
         return joined(self.lines)

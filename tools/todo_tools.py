@@ -9,15 +9,21 @@ from hitherto.tools.scope import Scope
 
 
 @tool(writes=True, stores=True, echoes=True)
-def add_todo(scope: Scope, text: str, due: datetime.date | None = None) -> Quoted:
-    """Add something the user has to do."""
-    return _listed([scope.memory.todos.add(text, due=due, source=scope.source)])
+def add_todo(scope: Scope, text: str, due: str | None = None, repeat: str | None = None) -> Quoted:
+    """Add a todo or reminder.
+
+    Args:
+        due: local, 2027-01-12 or 2027-01-12T09:30
+        repeat: daily, weekdays, every 2 weeks…
+    """
+    return _listed([scope.memory.todos.add(text, due=due, repeat=repeat, source=scope.source)])
 
 
 @tool(writes=True, stores=True, echoes=True)
-def complete_todo(scope: Scope, id: str) -> Quoted:
-    """Mark a todo done, by its id from read_todos."""
-    return _listed([scope.memory.todos.complete(id, at=scope.now)])
+def complete_todo(scope: Scope, id: str, end_repeat: bool = False) -> Quoted:
+    """Mark a todo done."""
+    done = scope.memory.todos.complete(id, at=scope.now, last=end_repeat)
+    return _listed([done, *scope.memory.todos.following(done)])
 
 
 @tool(echoes=True)

@@ -99,7 +99,8 @@ def _call(chosen: Tool, call: ToolCall, arguments: Arguments) -> ToolResult:
     except (Exception, SystemExit) as error:  # noqa: BLE001  (a tool's failure is the model's to handle)
         return _failure(call, error, time.monotonic() - started)
     copies = [line for line in value.lines if line.source] if isinstance(value, Quoted) else []
-    return ToolResult(call, text, False, time.monotonic() - started, copies=tuple(copies))
+    pictures = value.pictures if isinstance(value, Quoted) else ()
+    return ToolResult(call, text, False, time.monotonic() - started, copies=tuple(copies), pictures=pictures)
 
 
 def _in_thread(work: Pending, call: ToolCall, timeout: float, stop: Stop) -> Pending:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from hitherto.agent.models import line
 from hitherto.agent.models.dialect import Dialect
 from hitherto.agent.models.failures import Failure, OverloadedError
-from hitherto.agent.models.model import Endpoint, Request, Response, TransientError, Usage
-from hitherto.memory.messages import Block, blocks_of, text_of
+from hitherto.agent.models.model import BlindError, Endpoint, Request, Response, TransientError, Usage
+from hitherto.memory.messages import Block, blocks_of, pictures_in, text_of
 from hitherto.tools.arguments import parse_arguments, unfenced
 
 if TYPE_CHECKING:
@@ -65,6 +65,8 @@ class ChatCompletions:
             raise TransientError(f"Cannot reach the model server at {host}. Check OPENAI_BASE_URL.") from error
         except openai.APIError as error:
             failure = _failure(error)
+            if failure.refuses_pictures(request):
+                raise BlindError(f"{self.name} does not take pictures: {failure.detail(self)}") from None
             if failure.status in (200, 400) and _FILTERED.search(str(failure.body)):
                 return Response([], "refusal", reply.usage, reply.id, failure.detail(self))
             raise failure.error(self, "The model server", "OPENAI_API_KEY") from None  # the SDK's may quote the key
@@ -199,6 +201,8 @@ def _translated(message: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         text = ("Error: " if result.get("is_error") else "") + text_of(result.get("content") or "")
         yield {"role": "tool", "tool_call_id": result["tool_use_id"], "content": text}
     sent = {"role": message["role"], "content": text_of(blocks_of(content, "text"))}
+    if pictures := pictures_in(content):  # a tool's follow its result, which can hold only text
+        sent["content"] = [*_parts(sent["content"]), *map(_image_url, pictures)]
     if calls := blocks_of(content, "tool_use"):
         sent["tool_calls"] = [_tool_call(call) for call in calls]
     unsigned = [block for block in blocks_of(content, "thinking") if not block.get("signature")]
@@ -206,6 +210,16 @@ def _translated(message: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         sent["reasoning_content"] = reasoning
     if sent["content"] or calls:
         yield sent
+
+
+def _parts(content: str | list[Block]) -> list[Block]:
+    return blocks_of(content) if content else []
+
+
+def _image_url(picture: Block) -> Block:
+    source = picture["source"]
+    url = source.get("url") or f"data:{source.get('media_type')};base64,{source.get('data')}"
+    return {"type": "image_url", "image_url": {"url": url}}
 
 
 def _with_reasoning(message: dict[str, Any], dialect: Dialect) -> dict[str, Any]:
@@ -227,7 +241,9 @@ def _alternating(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     merged: list[dict[str, Any]] = []
     for message in messages:
         if merged and merged[-1]["role"] == message["role"] != "tool":
-            merged[-1] |= message | {"content": f"{merged[-1]['content']}\n\n{message['content']}"}
+            first, second = merged[-1]["content"], message["content"]
+            is_text = isinstance(first, str) and isinstance(second, str)
+            merged[-1] |= message | {"content": f"{first}\n\n{second}" if is_text else _parts(first) + _parts(second)}
         else:
             merged.append(message)
     return merged

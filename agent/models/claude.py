@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from hitherto.agent.models import line
 from hitherto.agent.models.failures import Failure
 from hitherto.agent.models.model import (
+    BlindError,
     Endpoint,
     ModelError,
     Request,
@@ -69,7 +70,7 @@ class Claude:
                     if text:
                         yield text
         except anthropic.APIStatusError as error:
-            raise self._failure(error) from None  # the SDK's own message may quote the key
+            raise self._failure(error, request) from None  # the SDK's own message may quote the key
         except anthropic.APITimeoutError as error:
             raise TransientError("The Anthropic API did not answer in time. Raise HITHERTO_TIMEOUT.") from error
         except anthropic.APIConnectionError as error:
@@ -110,10 +111,12 @@ class Claude:
                 arguments["tool_choice"] = {"type": "none"}
         return arguments
 
-    def _failure(self, error: "anthropic.APIStatusError") -> ModelError:
+    def _failure(self, error: "anthropic.APIStatusError", request: Request) -> ModelError:
         failure = Failure(error.status_code, error.body, error.response.headers)
         if "signature" in failure.complaint:
             return StaleThinkingError(f"The Anthropic API rejected the request: {failure.detail(self)}")
+        if failure.refuses_pictures(request):
+            return BlindError(f"{self.name} does not take pictures: {failure.detail(self)}")
         return failure.error(self, "The Anthropic API", "ANTHROPIC_API_KEY")
 
 

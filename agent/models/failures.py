@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hitherto.agent.models.model import Model, ModelError, TooLongError, TransientError
+from hitherto.agent.models.model import Model, ModelError, Request, TooLongError, TransientError
+from hitherto.memory.messages import pictures_in
 from hitherto.memory.text import clip, one_line
 
 _TOO_LONG = re.compile(
@@ -15,6 +16,9 @@ _TOO_LONG = re.compile(
 )
 _SPENT = re.compile(
     r"spend(ing)?[ _](limit|cap)|usage (limit|threshold)|insufficient[ _](quota|balance)", re.IGNORECASE
+)
+_BLIND = re.compile(
+    r"image|vision|multi-?modal|mmproj|content[^.]{0,30}(must be|expected)[^.]{0,10} string", re.IGNORECASE
 )
 
 
@@ -38,6 +42,15 @@ class Failure:
     def complaint(self) -> str:
         """What the server said against the request's fields, if that is why it failed."""
         return str(self.body) if self.status in (400, 422) and not self.too_long else ""
+
+    def refuses_pictures(self, request: Request) -> bool:
+        has_any = any(pictures_in(message["content"]) for message in request.messages)
+        return (
+            has_any
+            and self.status in (400, 404, 415, 422, 500)
+            and not self.too_long
+            and bool(_BLIND.search(str(self.body)))
+        )
 
     def detail(self, model: Model) -> str:
         return clip(one_line(model.endpoint.redact(_message(self.body))), 500) or f"status {self.status}"

@@ -26,6 +26,10 @@ class TooLongError(ModelError):
     """The request is over the model's own context size."""
 
 
+class BlindError(ModelError):
+    """The request has a picture, and the model takes none."""
+
+
 class StaleThinkingError(ModelError):
     """A thinking block's signature does not match the conversation before it."""
 

@@ -1,10 +1,15 @@
 """The interactive chat: its prompt, its gauge and its slash commands."""
 
+import asyncio
+import shlex
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from datetime import date, datetime
+from pathlib import Path
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.application import get_app, run_in_terminal
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.key_binding import KeyBindings
 
@@ -16,12 +21,26 @@ from hitherto.cli.input_history import InputHistory
 from hitherto.cli.inspect import print_context
 from hitherto.cli.search import WAIT_SECONDS, print_hits
 from hitherto.cli.terminal import inert, print_table, say, warn
+from hitherto.cli.todos import Bell, print_todos
 from hitherto.cli.turn_view import OFF_THE_RECORD, TurnView, agent_for, show_plan
 from hitherto.library import Memory
+from hitherto.memory.attachments import Attachment, read_all
 from hitherto.memory.errors import HithertoError, InputError
 from hitherto.memory.text import clip, encodable, one_line
 from hitherto.memory.window.session import Session
 from hitherto.providers import connect
+
+_LOOK_SECONDS = 2
+
+
+def _paths(typed: str) -> list[str]:
+    """A path as it was typed, or as a terminal quotes the files that are dropped on it."""
+    with suppress(ValueError, OSError, RuntimeError):
+        if not Path(typed).expanduser().exists():
+            parts = [part.strip('"') for part in shlex.split(typed, posix=sys.platform != "win32")]
+            if Path(parts[0]).expanduser().exists():
+                return parts
+    return [typed]
 
 
 def _piped_line() -> str:
@@ -38,10 +57,14 @@ class Chat:
     ) -> None:
         self._memory, self._view, self._only = memory, TurnView(streaming=True), only
         self._agent = self._assistant(memory.session(session, private=private), None)
+        self._bell = Bell(memory.todos)
+        self._files: list[Attachment] = []  # for the next message
         self._commands: dict[str, Callable[[str], None]] = {
             f"/{command.__name__.lstrip('_')}": command
             for command in (
                 self._help,
+                self._attach,
+                self._todos,
                 self._remember,
                 self._recall,
                 self._browse,
@@ -54,11 +77,14 @@ class Chat:
             )
         }
 
-    def run(self) -> None:
+    def run(self, files: Iterable[Path] = ()) -> None:
+        self._files = read_all(files)
         self._greet()
+        self._memory.watch(self._memory.settings.watched)
         read = self._reader()
         while True:
             try:
+                self._bell.ring()
                 line = read().strip()
                 if line.partition(" ")[0] in ("/quit", "/exit"):
                     return
@@ -81,7 +107,8 @@ class Chat:
         elif word.startswith("/") and word[1:].isascii() and word[1:].isalpha():
             raise InputError(f"There is no command {word}. /help lists them. To say this, put a word before it.")
         else:
-            self._view.show(self._agent.stream(line))
+            files, self._files = self._files, []
+            self._view.show(self._agent.stream(line, files=files))
             say()
 
     def _greet(self) -> None:
@@ -92,8 +119,10 @@ class Chat:
         for message in self._memory.views_of(session).last_said(session.name, 2):
             say(f"{message.at:%Y-%m-%d %H:%M} {message.role}: {clip(one_line(message.text), 200)}", style="dim")
         for todo in self._memory.todos.unfinished(by=date.today()):
-            if todo.due:
-                say(f"Due {'today' if todo.due == date.today() else f'since {todo.due}'}: {todo.text}", style="yellow")
+            if todo.due and not todo.rang():
+                say(f"Later today at {todo.due:%H:%M}: {todo.text}", style="yellow")
+        if self._files:
+            say(f"Your first message goes with {', '.join(file.name for file in self._files)}.")
         show_plan(session.journal.plan())
 
     def _place(self, session: str) -> str:
@@ -118,9 +147,21 @@ class Chat:
                 completer=completer,
                 complete_while_typing=False,
             )
-            return prompt.prompt(bottom_toolbar=self._toolbar())
+            return prompt.prompt(bottom_toolbar=self._toolbar(), pre_run=self._start_reminding)
 
         return read
+
+    def _start_reminding(self) -> None:
+        get_app().create_background_task(self._remind())
+
+    async def _remind(self) -> None:
+        """Ring above the prompt, and leave what is being typed as it is."""
+        while True:
+            await asyncio.sleep(_LOOK_SECONDS)
+            with suppress(HithertoError):  # the store may be busy, and the next look is soon
+                if self._bell.waiting():
+                    get_app().output.bell()
+                    await run_in_terminal(self._bell.ring)
 
     def _toolbar(self) -> str:
         name, budget = self._agent.session.name, self._memory.settings.budget
@@ -135,6 +176,26 @@ class Chat:
         """Show this list"""
         print_table(("command", "does"), [(name, command.__doc__) for name, command in self._commands.items()])
         say("Alt-Enter adds a line, Ctrl-C stops the turn, and Ctrl-D or /quit leaves.", style="dim")
+
+    def _attach(self, path: str) -> None:
+        """Send a PDF, a picture or a text with your next message: /attach lease.pdf. Alone, it takes them back"""
+        self._files = read_all([*self._files, *_paths(path)]) if path else []
+        say(f"Your next message goes with {', '.join(file.name for file in self._files) or 'no file'}.")
+
+    def _todos(self, words: str) -> None:
+        """List the open todos. To mark one done: /todos done ID"""
+        match words.split():
+            case []:
+                print_todos(self._memory.todos.unfinished())
+            case ["done", _] if self._agent.session.private:
+                raise InputError("Nothing is saved off the record. /new goes back on it.")
+            case ["done", item]:
+                done = self._memory.todos.complete(item)
+                print_todos([done, *self._memory.todos.following(done)])
+            case _:
+                raise InputError(
+                    "Type /todos, or /todos done ID. To add one, ask for it, or use `hitherto todos --add`."
+                )
 
     def _remember(self, text: str) -> None:
         """Save a fact: /remember I am allergic to peanuts"""

@@ -20,6 +20,10 @@ Folders = Annotated[
 ]
 Only = Annotated[str | None, typer.Option("--tools", help="Offer only these tools, as a,b,c.")]
 Private = Annotated[bool, typer.Option("--private", help="Off the record: read the memory, and store nothing.")]
+Attach = Annotated[
+    list[Path] | None,
+    typer.Option("--attach", metavar="FILE", help="Send a PDF, a picture or a text. Can be repeated."),
+]
 Reflect = Annotated[bool | None, typer.Option("--reflect/--no-reflect", help="Have a critic check each answer.")]
 
 
@@ -33,12 +37,13 @@ def chat(
     only: Only = None,
     reflect: Reflect = None,
     private: Private = False,
+    files: Attach = None,
 ) -> None:
     """Talk, carrying on where the conversation stopped."""
     from hitherto.cli.chat import Chat
 
     memory = open_memory(context, one_shot=False, budget=budget, model=model, folders=folders or None, reflect=reflect)
-    Chat(memory, session, _names(only), private=private).run()
+    Chat(memory, session, _names(only), private=private).run(files or ())
 
 
 @commands.command(rich_help_panel="Converse")
@@ -52,6 +57,7 @@ def ask(
     only: Only = None,
     reflect: Reflect = None,
     private: Private = False,
+    files: Attach = None,
     as_json: AsJson = False,
 ) -> None:
     """Take one turn and print the answer."""
@@ -65,7 +71,9 @@ def ask(
     if private:
         warn(OFF_THE_RECORD)
     reply = view.show(
-        agent_for(memory, memory.session(session, private=private), view, only=_names(only)).stream(message)
+        agent_for(memory, memory.session(session, private=private), view, only=_names(only)).stream(
+            message, files=files or ()
+        )
     )
     print_json(reply) if as_json else say(reply.text)
 

@@ -33,6 +33,7 @@ def serve(
     memory = open_memory(context, one_shot=False, budget=budget, model=model, folders=folders or None)
     if connect(memory.settings.model, memory.settings) is None:
         warn(HOW_TO_CONNECT)
+    memory.watch(memory.settings.watched)
     server = Server(memory, host, port, names or [])
     if not server.is_local:
         warn("Other machines can reach this address, and nothing is encrypted. Use an SSH tunnel or a proxy with TLS.")
@@ -52,4 +53,6 @@ def mcp(
     """Serve the memory tools to an MCP client, over stdio."""
     from hitherto import mcp_server
 
-    mcp_server.serve(open_memory(context, one_shot=False), allow_pins=allow_pins)
+    memory = open_memory(context, one_shot=False)
+    memory.watch(memory.settings.watched)
+    mcp_server.serve(memory, allow_pins=allow_pins)

@@ -31,7 +31,7 @@ def import_(
     embed: Annotated[bool, typer.Option(help="Index by meaning now, instead of at the next chat.")] = True,
     as_json: AsJson = False,
 ) -> None:
-    """Add ChatGPT, Claude.ai or Claude Code history, notes, facts or a hitherto export. Running it again is safe."""
+    """Add other assistants' history, notes, PDFs, facts or a hitherto export. Running it again is safe."""
     memory, tally = open_memory(context, announce=True), Tally()
     try:
         with err.status("Reading") as status:
@@ -45,7 +45,7 @@ def import_(
     except KeyboardInterrupt:
         warn("Stopped. What was imported is kept, and the same command carries on from there.")
         raise typer.Exit(130) from None
-    if not tally.files:
+    if not (tally.files or tally.outdated):
         if not tally.refused:
             warn(f"There is nothing in {path} that can be imported.")
         raise typer.Exit(1)
@@ -87,6 +87,12 @@ def _report(tally: Tally, *, dry_run: bool) -> None:
     if tally.replaced:
         say(f"  {tally.replaced:,} in place of a fact with the same key. `hitherto history KEY` has the old value.")
     say(f"Already there: {spelt(tally.present)}")
+    if tally.mended:
+        say(f"{'Would mend' if dry_run else 'Mended'}: {tally.mended:,} that an earlier import had read differently")
+    if tally.outdated:
+        say(f"Outdated: {tally.outdated:,} that a note no longer has")
+    if tally.renamed:
+        say(f"Renamed or moved: {spelt(Counter(files=tally.renamed))}")
     say(f"Skipped: {tally.skipped.total():,}")
     for reason, count in tally.skipped.most_common():
         say(f"  {count:,}: {reason} ({'first: ' if count > 1 else ''}{tally.examples[reason]})")

@@ -20,7 +20,7 @@ from hitherto.memory.storage.paging import Place
 from hitherto.memory.text import checked, encodable
 from hitherto.memory.times import end_of
 from hitherto.tools.memory_tools import BRIEF_WAIT
-from hitherto.web import bodies, errors
+from hitherto.web import bodies, errors, files_api, todos_api
 from hitherto.web.turns import Approval
 from hitherto.web.wiring import TheMemory, TheTurns
 
@@ -30,6 +30,8 @@ router = APIRouter(
     responses={"default": {"model": bodies.Failure, "description": "A failure."}},
     generate_unique_id_function=lambda route: route.name,
 )
+router.include_router(files_api.router)
+router.include_router(todos_api.router)
 Begun = tuple[str, Event | Approval, AsyncIterator[Event | Approval]]
 
 
@@ -40,6 +42,7 @@ async def ask(question: bodies.Question, turns: TheTurns, request: Request) -> b
     events = turns.take(
         question.message,
         turns.session(session, private=question.private),
+        files=request.app.state.uploads.take(question.files),
         approvals=False,
         hang_up=partial(_hang_up, request),
     )
@@ -54,6 +57,7 @@ async def _begin(question: bodies.StreamedQuestion, turns: TheTurns, request: Re
     events = turns.take(
         question.message,
         turns.session(session, private=question.private),
+        files=request.app.state.uploads.take(question.files),
         approvals=question.approvals,
         hang_up=partial(_hang_up, request),
     )
@@ -199,4 +203,4 @@ def _answer(reply: Reply, session: str) -> bodies.Answer:
 def _sent(event: Event | Approval, session: str) -> ServerSentEvent:
     name = re.sub("(?<=.)([A-Z])", r"_\1", type(event).__name__).lower()
     data = _answer(event, session) if isinstance(event, Reply) else event
-    return ServerSentEvent(event=name, data=encodable(jsonable_encoder(data)))
+    return ServerSentEvent(event=name, data=encodable(jsonable_encoder(data, exclude={"pictures"})))

@@ -7,12 +7,12 @@ from pathlib import Path
 from fastapi import FastAPI
 from fastapi.middleware import Middleware
 from fastapi.staticfiles import StaticFiles
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from hitherto.library import Memory
 from hitherto.web import api, errors, pages
 from hitherto.web.credentials import Credentials
-from hitherto.web.gate import BODY_LIMIT, Gate
+from hitherto.web.files_api import Uploads
+from hitherto.web.gate import Gate
 from hitherto.web.turns import Turns
 
 
@@ -26,14 +26,12 @@ def create_app(memory: Memory, token: str, hosts: Iterable[str] = ()) -> FastAPI
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         form_limits={"max_files": 0},
-        middleware=[
-            Middleware(Gate, credentials=credentials, hosts=hosts),
-            Middleware(RequestBodyLimitMiddleware, max_body_size=BODY_LIMIT),  # for a body of no declared length
-        ],
+        middleware=[Middleware(Gate, credentials=credentials, hosts=hosts)],
     )
     for kind in errors.HANDLED:
         app.add_exception_handler(kind, errors.respond)
     app.state.memory, app.state.turns, app.state.credentials = memory, Turns(memory), credentials
+    app.state.uploads = Uploads()
     app.include_router(api.router)
     for router in pages.ROUTERS:
         app.include_router(router, include_in_schema=False)

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
+from hitherto.memory.attachments import MOST
 from hitherto.memory.recall.search import Hit
 from hitherto.memory.records.facts import Fact
 
@@ -18,6 +19,18 @@ class Question(_Given):
     private: StrictBool = Field(
         False, description="Off the record: it lives in the server's RAM only. Send it each time."
     )
+    files: list[str] = Field([], max_length=MOST, description="The ids that `/uploads` gave, of files to go with it.")
+
+
+class Upload(BaseModel):
+    id: str = Field(description="For the `files` of a question, within an hour.")
+    name: str
+
+
+class NewTodo(_Given):
+    text: str = Field(description="What is to be done.")
+    due: str | None = Field(None, description="A local day or time: 2027-01-12, or 2027-01-12T09:30.")
+    repeat: str | None = Field(None, description="daily, weekdays, weekly, monthly, yearly, or as in every 2 weeks.")
 
 
 class StreamedQuestion(Question):

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 
 from fastapi import HTTPException, Request
 from starlette.datastructures import MutableHeaders
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from hitherto.memory import attachments
 from hitherto.web import errors
 from hitherto.web.credentials import Credentials
 
@@ -38,7 +40,8 @@ class Gate:
 
         request = Request(scope)
         refusal = self._stranger(request) or self._unknown(request) or _too_large(request)
-        return await (errors.respond(request, refusal) if refusal else self._app)(scope, receive, send_with_headers)
+        app = RequestBodyLimitMiddleware(self._app, _body_limit(request))  # for a body of no declared length
+        return await (errors.respond(request, refusal) if refusal else app)(scope, receive, send_with_headers)
 
     def _stranger(self, request: Request) -> HTTPException | None:
         """Another site can point its own name at this address, or have the user's browser post to it."""
@@ -61,9 +64,13 @@ class Gate:
         return None
 
 
+def _body_limit(request: Request) -> int:
+    return attachments.BYTES if request.scope["path"] == "/uploads" else BODY_LIMIT
+
+
 def _too_large(request: Request) -> HTTPException | None:
-    if (length := int(request.headers.get("content-length", 0))) > BODY_LIMIT:
-        return HTTPException(413, f"The body has {length:,} bytes, and the limit is {BODY_LIMIT:,}.")
+    if (length := int(request.headers.get("content-length", 0))) > (limit := _body_limit(request)):
+        return HTTPException(413, f"The body has {length:,} bytes, and the limit is {limit:,}.")
     return None
 
 

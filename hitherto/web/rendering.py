@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from hitherto.memory import attachments
 from hitherto.memory.messages import blocks_of, text_of
 from hitherto.memory.text import clip, one_line
 from hitherto.web.prose import prose
@@ -45,7 +46,12 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals |= {"url": url, "space": SPACE.get, "now": lambda: datetime.now().astimezone()}
+_TEMPLATES.globals |= {
+    "url": url,
+    "file_limit": attachments.BYTES,
+    "space": SPACE.get,
+    "now": lambda: datetime.now().astimezone(),
+}
 _TEMPLATES.filters |= {
     "prose": prose,
     "clip": clip,

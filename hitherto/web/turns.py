@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import threading
 from collections import OrderedDict
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +15,7 @@ from fastapi import HTTPException
 from hitherto.agent.events import Event, Reply
 from hitherto.assistant import Agent, full_assistant
 from hitherto.library import Memory
+from hitherto.memory.attachments import Attachment
 from hitherto.memory.errors import InputError, NotFoundError
 from hitherto.memory.messages import MEMORY_TOOLS
 from hitherto.memory.window.session import Session
@@ -66,7 +67,13 @@ class Turns:
         return self.private.get(name) or self._memory.session(name)
 
     async def take(
-        self, message: str, session: Session, *, approvals: bool, hang_up: Callable[[], Awaitable[object]]
+        self,
+        message: str,
+        session: Session,
+        *,
+        files: Sequence[Attachment] = (),
+        approvals: bool,
+        hang_up: Callable[[], Awaitable[object]],
     ) -> AsyncGenerator[Event | Approval, None]:
         """The events of one turn. It is stopped when this is closed, or when `hang_up` returns."""
         if len(self._running) >= MOST_TURNS:
@@ -85,7 +92,7 @@ class Turns:
                 loop.call_soon_threadsafe(arrive, item)
 
         self._running.add(turn := _Running(session, post))
-        threading.Thread(target=self._run, args=(message, turn, approvals), daemon=True).start()
+        threading.Thread(target=self._run, args=(message, files, turn, approvals), daemon=True).start()
         listening = asyncio.ensure_future(hang_up())
         listening.add_done_callback(lambda _: turn.stop.set())
         try:
@@ -121,11 +128,11 @@ class Turns:
         """The chat's own, made once. Building their schemas would be a fifth of each turn's work."""
         return [each for name, each in full_assistant(self._memory).tools.items() if name not in MEMORY_TOOLS]
 
-    def _run(self, message: str, turn: _Running, approvals: bool) -> None:
+    def _run(self, message: str, files: Sequence[Attachment], turn: _Running, approvals: bool) -> None:
         try:
             approve = partial(self._ask, turn) if approvals else None
             agent = Agent(self._memory, session=turn.session, tools=self._tools, approve=approve)
-            for event in agent.stream(message, stop=turn.stop):
+            for event in agent.stream(message, stop=turn.stop, files=files):
                 turn.post(event)
         except Exception as error:  # noqa: BLE001  (raised again in the request that waits)
             turn.post(error)

@@ -12,7 +12,7 @@ from hitherto.memory.errors import ChangedError, InputError, NotFoundError
 from hitherto.memory.ids import is_a
 from hitherto.memory.index import passages
 from hitherto.memory.messages import Message, text_of
-from hitherto.memory.records import digests, facts, frames, log, provenance, tombstones
+from hitherto.memory.records import digests, facts, files, frames, log, provenance, tombstones
 from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.storage.home import automatic_backups
 
@@ -88,6 +88,7 @@ def _summary(db: Database, target: Target, changes: Changes, similar: Similar | 
         recalls=len(recalled_in),
         notes=sorted(changes.notes.values(), key=lambda note: note.seq),
         titles=changes.titled,
+        files=[file.name for file in _files(db, changes)],
         todos=list(changes.todos.values()),
         plans=len(changes.plans),
         digests=len({note.digest for note in changes.notes.values()}),
@@ -98,9 +99,17 @@ def _summary(db: Database, target: Target, changes: Changes, similar: Similar | 
     )
 
 
+def _files(db: Database, changes: Changes) -> list[files.File]:
+    """An attached file cannot be edited, so its bytes go with any of its text."""
+    touched = {message.session for message in (*changes.messages.values(), *changes.cut)}
+    return files.held_by(db, touched | {session.name for session in changes.sessions.values()})
+
+
 def _remove(db: Database, changes: Changes) -> None:
     gone = [*changes.sessions, *changes.facts, *changes.messages, *changes.todos]
     gone += [item for item in provenance.derived(db, changes.facts) if is_a("fact", item)]  # an import's repeats
+    gone += [item for item in provenance.derived(db, changes.sessions) if is_a("session", item)]  # a note's other ids
+    files.erase(db, _files(db, changes))
     tombstones.add(db, gone)
     provenance.remove(db, [*gone, *changes.notes])
     passages.remove(db, gone)

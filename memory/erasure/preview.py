@@ -38,6 +38,7 @@ class Erasure:
     recalls: int = 0  # how many of those there are
     notes: Sequence[StoredNote] = ()
     titles: Sequence[str] = ()  # the names of the sessions whose title had a copy
+    files: Sequence[str] = ()  # the names of the attached files whose bytes go
     todos: Sequence[str] = ()
     plans: int = 0
     digests: int = 0  # that lose a note
@@ -62,6 +63,7 @@ class Erasure:
             "Recalled copies, attached to these turns": list(map(entry, self.recalled_in)),
             "Notes in digests": list(map(entry, self.notes)),
             "Titles of sessions": [Entry(None, name) for name in self.titles],
+            "Attached files": [Entry(None, name) for name in self.files],
             "Todos": [Entry(None, _short(text)) for text in self.todos],
             "Plans": [Entry(None, f"{self.plans} versions")] if self.plans else [],
             "Automatic backups": [Entry(None, name) for name in self.backups],

@@ -36,9 +36,10 @@ def without_copies(message: Message, gone: list[Copy]) -> Message:
 
 
 def struck(content: Any, copies: list[Copy]) -> Any:
-    """Content with a mark in place of each of those lines."""
+    """Content with a mark in place of each of those lines, and without a picture that they came with."""
     if isinstance(content, list):
-        return [block | {n: struck(block[n], copies) for n in ("text", "content") if n in block} for block in content]
+        left = [block | {n: struck(block[n], copies) for n in ("text", "content") if n in block} for block in content]
+        return left if left == content else [block for block in left if block["type"] != "image"]
     for copy in copies if isinstance(content, str) else ():
         content = content.replace(copy.text, ERASED)
     return content

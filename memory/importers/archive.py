@@ -1,12 +1,12 @@
 """The lines of hitherto's own export. Ids stand in for row numbers, so that it can join another store."""
 
-from datetime import date
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, StringConstraints, TypeAdapter
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter
 
 from hitherto.memory.messages import Content, Kind, Origin, Outcome
 from hitherto.memory.records import sessions
+from hitherto.memory.records.repeats import Repeat, read_due, written
 from hitherto.memory.text import checked
 
 FORMAT = 2
@@ -19,6 +19,7 @@ def _id(letters: str) -> StringConstraints:
 MessageId = Annotated[str, _id("m")]
 Name = Annotated[str, AfterValidator(lambda text: checked(text, "name"))]
 Short = Annotated[str, AfterValidator(lambda text: checked(text, "fact"))]
+Due = Annotated[str, AfterValidator(lambda text: written(read_due(text)))]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 Place = MessageId | None  # a point in a session's log: just after this message, or else its start
 
@@ -48,10 +49,12 @@ class Todo(BaseModel):
     type: Literal["todo"] = "todo"
     id: Annotated[str, _id("t")]
     text: Short
-    due: date | None
+    due: Due | None
     source: str | None
     created_at: AwareDatetime
     done_at: AwareDatetime | None
+    repeat: Annotated[str, AfterValidator(lambda text: str(Repeat.read(text)))] | None = None
+    first_due: Due | None = None
 
 
 class Prefix(BaseModel):
@@ -74,6 +77,8 @@ class Session(BaseModel):
     updated_at: AwareDatetime
     kind: sessions.Kind
     sources: list[str] = []
+    file_name: str | None = None  # of a note, when it was first imported
+    aliases: list[Annotated[str, _id("s")]] = []  # the ids that a note's path and content give
 
 
 class Message(BaseModel):
@@ -91,6 +96,18 @@ class Message(BaseModel):
     thinking_tokens: Count
     outcome: Outcome | None = None
     reason: str | None = None
+    outdated_at: AwareDatetime | None = None
+
+
+class File(BaseModel):
+    """The bytes of an attached file, after the messages that hold its text."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    type: Literal["file"] = "file"
+    id: Annotated[str, _id("s")]
+    media_type: Literal["application/pdf", "text/plain", "image/jpeg", "image/png", "image/gif", "image/webp"]
+    data: bytes
 
 
 class Note(BaseModel):
@@ -168,5 +185,5 @@ class Tombstone(BaseModel):
     at: AwareDatetime
 
 
-Line = Header | Fact | Todo | Prefix | Session | Message | Windows | Step | Tombstone
+Line = Header | Fact | Todo | Prefix | Session | Message | File | Windows | Step | Tombstone
 LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])

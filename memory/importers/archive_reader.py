@@ -13,7 +13,7 @@ from hitherto.memory.importers.intake import FORGOTTEN, Intake
 from hitherto.memory.importers.old_archives import upgraded
 from hitherto.memory.importers.records import Conversation
 from hitherto.memory.messages import Copy
-from hitherto.memory.records import digests, facts, frames, log, provenance, tombstones
+from hitherto.memory.records import digests, facts, files, frames, log, provenance, tombstones
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.notes import Note
 from hitherto.memory.text import encodable
@@ -56,11 +56,23 @@ class ArchiveReader:
             case archive.Session():
                 self._session = line
                 if intake.is_new("sessions", line.id):
-                    sql = "UPDATE sessions SET updated_at = ?, kind = ? WHERE name = ?"
-                    db.run(sql, stamp(line.updated_at), line.kind, self._name())
+                    sql = "UPDATE sessions SET updated_at = ?, kind = ?, file_name = ? WHERE name = ?"
+                    db.run(sql, stamp(line.updated_at), line.kind, line.file_name, self._name())
+                    for alias in line.aliases:
+                        provenance.add(db, alias, [line.id])
                     provenance.add(db, line.id, line.sources)
             case archive.Message() if intake.is_new("messages", line.id):
                 self._message(line)
+            case archive.File() if intake.is_new("files", line.id, files.bytes_id(line.id)):
+                if (
+                    not self._whole
+                    or not files.find(db, self._name())
+                    or not self._session
+                    or self._session.id != line.id
+                ):
+                    raise InputError("It is a file of which some text was left out.")
+                db.insert("files", **_row(line))
+                intake.added("files", line.id)
             case archive.Windows():
                 self._windows(line)
             case archive.Step():

@@ -46,7 +46,11 @@ def date_in(row: Mapping[str, Any]) -> Any:
 def from_row(row: Mapping[str, Any], order: DateOrder | None, where: str) -> list[Record]:
     named = columns(row)
     key = _spelt(named.get("key")).strip() or None
-    return [Stated(_spelt(first(named, TEXT)), key, moments.typed(date_in(row), order), where)]
+    return [
+        Stated(
+            _spelt(first(named, TEXT)), key, moments.typed(date_in(row), order), where, known_as=str(named.get("id"))
+        )
+    ]
 
 
 def from_object(facts: Mapping[str, Any], source: Source) -> Iterator[Record]:

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from itertools import islice
+from typing import Any, Literal
 
 from hitherto.memory import pdf
 from hitherto.memory.errors import InputError
@@ -31,6 +33,7 @@ from hitherto.memory.importers.sources import Source
 
 Reader = Callable[[dict[str, Any], Source, str], Iterable[Record]]
 Rows = Callable[[], Iterable[tuple[str, Any]]]  # each value with its place, from the start on every call
+Format = Literal["document", "tool output", "own", "lines", "array", "object", "csv"]
 
 CONVERSATIONS: dict[str, Reader] = {"mapping": chatgpt.read, "chat_messages": claude.read}  # by a field of its own
 _BY_SHAPE = (deepseek, librechat, open_webui)
@@ -58,35 +61,67 @@ def read(source: Source, order: DateOrder | None) -> Iterator[Record]:
         raise InputError(first + cause.reason)
 
 
+def is_document(source: Source, *, may_be_empty: bool) -> bool:
+    """Whether a file is a note or a PDF."""
+    return _format(source, may_be_empty=may_be_empty) == "document"
+
+
+def read_document(source: Source, order: DateOrder | None) -> Iterator[Record]:
+    return notes.read_pdf(source) if _is_pdf(source) else notes.read(source, order) if _head(source) else iter(())
+
+
 def _records(source: Source, order: DateOrder | None) -> Iterator[Record]:
-    with source.binary() as data:
-        if pdf.is_pdf(data.read(1024)) or source.suffix == ".pdf":
-            return notes.read_pdf(source)
-    with source.text() as file:
-        head = file.read(_HEAD)
-    start = head.lstrip()
-    if "\0" in head:
-        raise InputError("It has NUL bytes, so it is binary or UTF-16. Save it again as UTF-8 text.")
-    if not start and len(head) < _HEAD:
+    match _format(source, may_be_empty=False):
+        case "document":
+            return read_document(source, order)
+        case "tool output":
+            return _tool_output(source)
+        case "own":
+            return _own(source, by_line=_head(source).lstrip()[0] != "[")
+        case "lines":
+            is_transcript = bool(_CLAUDE_CODE.search(_head(source)))
+            return _listed(partial(_values, source, by_line=True), source, order, is_transcript=is_transcript)
+        case "array":
+            return _listed(partial(_values, source, by_line=False), source, order)
+        case "object":
+            return _document(source, order, _head(source))
+        case "csv":
+            return _each(partial(csv_rows.rows, source), source, order)
+
+
+def _format(source: Source, *, may_be_empty: bool) -> Format:
+    if _is_pdf(source):
+        return "document"
+    start = (head := _head(source)).lstrip()
+    if not start and len(head) < _HEAD and not may_be_empty:
         raise InputError("It is empty.")
     if source.file.parent.name == "tool-results" and not source.chosen:
-        return _tool_output(source)
+        return "tool output"
     if _OWN.search(start[:200]):
-        return _own(source, by_line=start[0] != "[")
+        return "own"
     if sum([start[:1] == "{", source.suffix in (".jsonl", ".ndjson"), bool(_OBJECT_A_LINE.search(head))]) >= 2:
-        return _listed(
-            partial(_values, source, by_line=True), source, order, is_transcript=bool(_CLAUDE_CODE.search(head))
-        )
+        return "lines"
     if _JSON.match(start) or source.suffix == ".json":
-        if start[:1] == "[":
-            return _listed(partial(_values, source, by_line=False), source, order)
-        return _document(source, order, head)
+        return "array" if start[:1] == "[" else "object"
     header = csv_rows.header_in(head.splitlines(keepends=True)[: 1 if source.suffix == ".md" else None])
     if source.suffix in (".csv", ".tsv") or (header and len(header[2]) > 1 and _known(header[2])):
-        return _each(partial(csv_rows.rows, source), source, order)
+        return "csv"
     if re.match(r"<(?:!doctype|html|\?xml)|\{\\rtf", start, re.IGNORECASE):
         raise InputError("It is a web page or a document, not Markdown or plain text. Export it as JSON or as text.")
-    return notes.read(source, order)
+    return "document"
+
+
+def _is_pdf(source: Source) -> bool:
+    with source.binary() as data:
+        return pdf.is_pdf(data.read(1024)) or source.suffix == ".pdf"
+
+
+def _head(source: Source) -> str:
+    with source.text() as file:
+        head = file.read(_HEAD)
+    if "\0" in head:
+        raise InputError("It has NUL bytes, so it is binary or UTF-16. Save it again as UTF-8 text.")
+    return head
 
 
 def _known(names: list[str]) -> bool:
@@ -113,8 +148,8 @@ def _values(source: Source, *, by_line: bool) -> Iterator[tuple[str, Any]]:
 
 
 def _listed(rows: Rows, source: Source, order: DateOrder | None, *, is_transcript: bool = False) -> Iterator[Record]:
-    """Some formats are told by their first row, and the others row by row."""
-    first = next((row for _, row in rows() if isinstance(row, dict)), {})
+    """Some formats are told by their first rows, of which one may be broken, and the others row by row."""
+    first = next(filter(_is_marked, (row for _, row in islice(_until_broken(rows), 3) if isinstance(row, dict))), {})
     if codex.recognises(first):
         return codex.read(rows(), source)
     if gemini.is_session(first):
@@ -128,6 +163,16 @@ def _listed(rows: Rows, source: Source, order: DateOrder | None, *, is_transcrip
     if other_memories.is_graph(first):
         return other_memories.read_graph(rows())
     return _each(rows, source, order)
+
+
+def _until_broken(rows: Rows) -> Iterator[tuple[str, Any]]:
+    with suppress(InputError):  # the reader meets it again, after the rows before it
+        yield from rows()
+
+
+def _is_marked(row: dict[str, Any]) -> bool:
+    products = (codex.recognises, claude_code.recognises, gemini.is_session, gemini.is_activity)
+    return any(test(row) for test in (*products, other_memories.is_mem0, other_memories.is_graph))
 
 
 def _document(source: Source, order: DateOrder | None, head: str) -> Iterator[Record]:
@@ -159,15 +204,8 @@ def _object(value: dict[str, Any], source: Source, head: str) -> Iterator[Record
 
 
 def _is_record(value: dict[str, Any]) -> bool:
-    tests = (
-        codex.recognises,
-        claude_code.recognises,
-        gemini.is_session,
-        other_memories.is_mem0,
-        other_memories.is_graph,
-    )
     is_said = is_message(columns(value)) and not value.keys().isdisjoint({"text", "content"})
-    return is_said or bool(_reader(value, None)) or any(test(value) for test in tests)
+    return is_said or bool(_reader(value, None)) or _is_marked(value)
 
 
 def _wrapped(value: dict[str, Any], source: Source) -> list[tuple[str, Any]]:

@@ -16,7 +16,6 @@ from hitherto.memory.importers.records import Conversation, Record, Said, Skippe
 from hitherto.memory.importers.sources import Source
 from hitherto.memory.text import clip, one_line
 
-STEM = 11  # characters of an id that come from the paragraph; the rest come from its headings
 _LINE = 1_000_000  # characters; a longer line is cut
 _FRONT_LINES = 200
 _FIELD = re.compile(r"""([\w][\w -]*?)\s*[:=]\s*["']?(?:\[\[)?(.*?)(?:\]\])?["']?\s*""")
@@ -28,6 +27,16 @@ _DATE_IN_NAME = re.compile(
 
 def session_id(path: str) -> str:
     return derived_id("session", "notes", path)
+
+
+def stem(file_name: str, paragraph: str) -> str:
+    """By the file's name and not its path, so that a copy of the folder neither repeats nor revives anything."""
+    return derived_id("message", "notes", file_name, one_line(paragraph))[:11]
+
+
+def heading_mark(headings: str) -> str:
+    """The end of a paragraph's id, after its stem."""
+    return derived_id("message", one_line(headings))[-4:]
 
 
 def read(source: Source, order: DateOrder | None = None) -> Iterator[Record]:
@@ -61,13 +70,11 @@ def read_pdf(source: Source) -> Iterator[Record]:
 
 def _said(parts: Iterable[tuple[str, str]], source: Source, title: str | None, at: datetime | None) -> Iterator[Said]:
     name = source.file.name
-    conversation = Conversation(session_id(source.name), clip(name, 150), title or source.file.stem, source.name, True)
+    conversation = Conversation(session_id(source.name), clip(name, 150), title or source.file.stem, source.name)
     at = at or _date_in(source) or source.modified
     for headings, text in parts:
-        # By the file's name and not its path, so that a copy of the folder neither repeats nor revives anything.
-        stem = derived_id("message", "notes", source.first_name or name, one_line(text))[:STEM]
-        made = stem + derived_id("message", one_line(headings))[-4:]
-        yield Said(conversation, made, "user", f"{headings}\n{text}" if headings else text, at, stem, headings=headings)
+        start, whole = stem(source.first_name or name, text), f"{headings}\n{text}" if headings else text
+        yield Said(conversation, start + heading_mark(headings), "user", whole, at, start, headings=headings)
 
 
 def _front_matter(lines: Iterator[str]) -> tuple[dict[str, str], Iterable[str]]:

@@ -22,7 +22,6 @@ class Conversation:
     name: str  # a number is added if another session has it
     title: str | None
     source: str | None
-    is_document: bool = False  # a note or a PDF, whose messages hold only while the file has them
 
     @classmethod
     def of(cls, product: str, outside_id: object, title: object, source: str) -> "Conversation":
@@ -52,6 +51,7 @@ class Stated:
     where: str
     source: Said | None = None  # the message that it was saved from
     standing: bool = False  # the file repeats it for as long as it holds, so a repeat is no new version
+    known_as: str | None = None  # its id in the store that exported it
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """The files at a path: itself, or those in a folder or a zip."""
 
 import io
+import os
 import re
 import shutil
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -30,7 +31,7 @@ class Source:
     name: str  # as a person would find it: a path, with "!" after a zip
     open: Callable[[], IO[bytes]]
     modified: datetime
-    size: int = 0
+    stamp: str = ""  # of a file on disk: it changes whenever the file does
     chosen: bool = True  # the user named it, and not just a folder or a zip that holds it
     first_name: str | None = None  # of a note that was renamed, since its ids come from that
 
@@ -60,8 +61,8 @@ class Refused:
 
 
 class Finder:
-    def __init__(self, store: Path) -> None:
-        self._store = store.resolve()
+    def __init__(self, store: Path, wanted: Callable[[Source], bool] = lambda _: True) -> None:
+        self._store, self._wanted = store.resolve(), wanted
         self._left = 0  # bytes that the outermost zip may still expand to
 
     def find(self, path: Path) -> Iterator[Source | Skipped | Refused]:
@@ -70,9 +71,16 @@ class Finder:
                 raise InputError(f"There is no file or folder {path}.")
             yield from self._unpacked(_on_disk(path), 0)
             return
-        files = (file for file in sorted(path.rglob("*")) if file.is_file())
-        outside = (file for file in files if not file.resolve().is_relative_to(self._store))
-        yield from self._among({file.relative_to(path).as_posix(): _on_disk(file) for file in outside}, 0)
+        members = {}
+        for folder, inner, names in os.walk(path):
+            inner[:] = [name for name in inner if not name.startswith(".")]
+            if Path(folder).resolve().is_relative_to(self._store):
+                continue
+            for file in (Path(folder, name) for name in names):
+                with suppress(OSError):  # an editor's temporary file may be gone already
+                    if file.is_file() and not (file.is_symlink() and file.resolve().is_relative_to(self._store)):
+                        members[file.relative_to(path).parts] = _on_disk(file)
+        yield from self._among({"/".join(parts): members[parts] for parts in sorted(members)}, 0)
 
     def _among(self, members: dict[str, Source], depth: int) -> Iterator[Source | Skipped | Refused]:
         exports = _export_folders(map(PurePosixPath, members))
@@ -88,6 +96,8 @@ class Finder:
                 yield from self._unpacked(replace(source, chosen=False), depth)
 
     def _unpacked(self, source: Source, depth: int) -> Iterator[Source | Skipped | Refused]:
+        if not self._wanted(source):
+            return
         try:
             with source.binary() as file:
                 if file.read(4) not in (b"PK\3\4", b"PK\5\6"):
@@ -116,9 +126,7 @@ class Finder:
         if any(member.flag_bits & 1 for member in members):
             raise InputError("It has a password. Unpack it, and import the folder.")
         return {
-            member.filename: Source(
-                f"{source.name}!{member.filename}", partial(archive.open, member), _dated(member), member.file_size
-            )
+            member.filename: Source(f"{source.name}!{member.filename}", partial(archive.open, member), _dated(member))
             for member in members
         }
 
@@ -132,9 +140,8 @@ def _export_folders(places: Iterable[PurePosixPath]) -> set[PurePosixPath]:
 
 def _on_disk(path: Path) -> Source:
     status = path.stat()
-    return Source(
-        str(path.absolute()), lambda: path.open("rb"), datetime.fromtimestamp(status.st_mtime), status.st_size
-    )
+    stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return Source(str(path.absolute()), lambda: path.open("rb"), datetime.fromtimestamp(status.st_mtime), stamp)
 
 
 def _dated(member: zipfile.ZipInfo) -> datetime:

@@ -9,6 +9,9 @@ class Tally:
     added: Counter[str] = field(default_factory=Counter)  # by kind
     present: Counter[str] = field(default_factory=Counter)
     replaced: int = 0  # facts that were saved here, and gave way to an imported value
+    mended: int = 0  # items that an earlier import had misread, or that their file has again
+    outdated: int = 0  # paragraphs that their file has lost
+    renamed: int = 0  # files
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
     examples: dict[str, str] = field(default_factory=dict)  # the first place for each reason
     refused: dict[str, str] = field(default_factory=dict)  # the cause for each file that was not read to its end

@@ -88,6 +88,12 @@ def relabel(db: Database, item: str, text: str) -> None:
     db.put(EDITION, secrets.token_hex(8))
 
 
+def replace(db: Database, item: str) -> None:
+    """Index an item anew after its date has changed, since the days that it names count from that."""
+    remove(db, [item])
+    add(db, item, text_of(db, item))
+
+
 def rebuild(db: Database) -> None:
     """Write the keyword index again from the stored text, whatever state it is in, and add any item that it lacks."""
     with db.write():

@@ -87,7 +87,7 @@ def _neighbours(db: Database, message: Message, hit: Hit, mask: Callable[..., st
             wanted = len(content_words(hit.excerpt)) < (WHOLE if is_question(text[-NEIGHBOUR:]) else TERSE)
             text = f"…{text[-NEIGHBOUR:]}" if len(text) > NEIGHBOUR else text
         if wanted:
-            outdated = bool(successors(db, other.id, other.text, datetime.now()))
+            outdated = bool(other.outdated_at or successors(db, other.id, other.text, datetime.now()))
             written = labelled(other.id, other.at, who(other), text, outdated=outdated)
             needed.append((other.id, _Line(other.at, other.seq, written)))
     return needed

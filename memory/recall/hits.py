@@ -41,6 +41,8 @@ class Hit:
     role: str | None = None  # of a message: user or assistant
     relevant: bool = True  # whether it has enough in common with the query to be offered unasked
     closeness: float = 0  # to the query in meaning alone, from 0 to 1
+    file: str | None = None  # the path of its note, or the name of its attached file
+    place: str | None = None  # the same for a reader, with the page if it has one
 
 
 def load(db: Database, passage: int, moment: datetime) -> Hit | None:

@@ -31,7 +31,7 @@ def glimpse(db: Database, item: Message | Fact, length: int, *, around: str = ""
     text = ("…" if start or skip else "") + clip(masked[skip:], length)
     if isinstance(item, Fact):
         return line(hits.of(item, now, text), text)
-    outdated = ", outdated" if hits.successors(db, item.id, item.text, now) else ""
+    outdated = ", outdated" if item.outdated_at or hits.successors(db, item.id, item.text, now) else ""
     return Copy(item.id, one_line(f"[{item.id}] {item.at:%Y-%m-%d %H:%M} {who(item)}{outdated}: {text}"))
 
 
@@ -43,7 +43,8 @@ def line(hit: Hit, text: str) -> Copy:
 def who(said: Hit | Message) -> str:
     """Who spoke. Neither a name nor a role may hide that the words came from a tool or an import."""
     name = said.speaker or (said.role if said.origin == "import" else None)
-    return said.origin if not name else name if said.origin == "user" else f"{name} ({said.origin})"
+    spoke = said.origin if not name else name if said.origin == "user" else f"{name} ({said.origin})"
+    return f"{spoke}, {said.place}" if isinstance(said, Hit) and said.place else spoke
 
 
 def shown(hit: Hit) -> str:

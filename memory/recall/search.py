@@ -11,7 +11,7 @@ import numpy as np
 
 from hitherto.memory.index.semantic import Semantic
 from hitherto.memory.language.terms import identifiers, query_terms
-from hitherto.memory.recall import hits, signals
+from hitherto.memory.recall import filed, hits, signals
 from hitherto.memory.recall.candidates import Bounds, gather
 from hitherto.memory.recall.hits import Hit as Hit
 from hitherto.memory.recall.signals import Candidates
@@ -43,7 +43,8 @@ def recall(
         return []
     with db.read():
         ranked = _ranked(db, found, weights, bounds.moment)
-        best = islice((hit for hit in ranked if not _is_lookalike(hit, found)), limit)
+        fitting = (hit for hit in ranked if not _is_lookalike(hit, found))
+        best = islice(filed.marked(db, fitting, bounds.moment, limit=limit), limit)
         return _with_successors(db, best, bounds.moment)[:limit]
 
 

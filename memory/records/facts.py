@@ -95,6 +95,13 @@ def remove(db: Database, ids: Iterable[str], *, revive: bool) -> None:
     passages.remove(db, gone)
 
 
+def redate(db: Database, fact_id: str, since: datetime) -> None:
+    lineage = db.value("UPDATE facts SET valid_from = ? WHERE id = ? RETURNING lineage", stamp(since), fact_id)
+    for version in db.rows("SELECT * FROM facts WHERE lineage = ?", lineage):
+        _end(db, version)
+    passages.replace(db, fact_id)
+
+
 def get(db: Database, fact_id: str) -> Fact:
     if (row := db.row(f"{SELECT} WHERE id = ?", fact_id)) is None:
         raise NotFoundError(f"No fact has the id {fact_id!r}.")

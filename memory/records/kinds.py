@@ -15,11 +15,16 @@ class Table:
 
 
 TABLES = {
-    "sessions": Table("Session", "title source", "name id kind created_at updated_at messages", unexported="messages"),
+    "sessions": Table(
+        "Session",
+        "title source",
+        "name id kind created_at updated_at messages file_name file_stamp",
+        unexported="messages file_stamp",
+    ),
     "messages": Table(
         "Message",
         "text blocks recalled speaker reason",
-        "seq id session role dateline origin at kind thinking_tokens outcome",
+        "seq id session role dateline origin at kind thinking_tokens outcome outdated_at",
         unexported="seq text blocks",
     ),
     "facts": Table(
@@ -35,7 +40,8 @@ TABLES = {
         "seq id digest session position kind closed standing at",
         unexported="seq digest session position key",
     ),
-    "todos": Table("Todo", "text", "id due source created_at done_at"),
+    "todos": Table("Todo", "text", "id due repeat first_due source created_at done_at"),
+    "files": Table("File", "data", "id media_type"),
     "plans": Table("Plan", "text", "seq session source at", unexported="seq session"),
     "prefixes": Table("Prefix", "system", "id model tools"),
     "frames": Table("Frame", plain="seq session layout anchor", unexported="seq session layout anchor"),

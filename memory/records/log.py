@@ -48,6 +48,7 @@ def append(
     message_id: str | None = None,
     outcome: Outcome | None = None,
     reason: str | None = None,
+    outdated_at: datetime | None = None,
 ) -> str:
     """Log a message and return its id. Calls that it leaves unanswered for good are closed first."""
     role, content = checked_message(message)
@@ -80,6 +81,7 @@ def append(
             thinking_tokens=thinking_tokens,
             outcome=outcome,
             reason=reason,
+            outdated_at=outdated_at and stamp(outdated_at),
         )
         _pair(db, session, seq, content)
         sql = "UPDATE sessions SET messages = messages + 1, updated_at = max(updated_at, ?) WHERE name = ?"
@@ -172,6 +174,11 @@ def between(db: Database, session: str, first: int = 0, last: int = END) -> Iter
 def find(db: Database, message_id: str) -> Message | None:
     row = db.row("SELECT * FROM messages WHERE id = ?", message_id)
     return Message.from_row(row) if row else None
+
+
+def starting_with(db: Database, stem: str) -> list[Message]:
+    sql = "SELECT * FROM messages WHERE id BETWEEN ?1 AND ?1 || '~' ORDER BY seq"
+    return [Message.from_row(row) for row in db.rows(sql, stem)]
 
 
 def around(db: Database, message: Message, *, before: int, after: int) -> list[Message]:

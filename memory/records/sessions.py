@@ -11,7 +11,8 @@ from hitherto.memory.storage.database import Database
 from hitherto.memory.text import encodable
 from hitherto.memory.times import local, stamp
 
-Kind = Literal["chat", "import", "backstage"]  # backstage is a sub-agent's or a report's work for one message
+# The last two belong to one message: a sub-agent's or a report's work for it, and the text of a file that it came with.
+Kind = Literal["chat", "import", "backstage", "file"]
 
 
 @dataclass(frozen=True)

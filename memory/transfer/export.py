@@ -12,6 +12,7 @@ from hitherto.memory.importers import archive
 from hitherto.memory.importers.csv_rows import FORMULA
 from hitherto.memory.messages import text_of
 from hitherto.memory.records import facts, frames, log, provenance
+from hitherto.memory.records.todos import Todo
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import one_line
 from hitherto.memory.views import overview
@@ -51,7 +52,7 @@ def _markdown(db: Database) -> Iterator[str]:
         yield f"- {text} ({held}{', pinned' if fact.pinned else ''})"
     yield "\n# Todos\n"
     for todo in db.each("SELECT * FROM todos ORDER BY created_at"):
-        due = f" (due {todo['due']})" if todo["due"] else ""
+        due = f" (due {Todo.from_row(todo).when})" if todo["due"] else ""
         yield f"- [{'x' if todo['done_at'] else ' '}] {_inline(todo['text'])}{due}"
     yield "\n# Conversations"
     for session in reversed(overview.sessions(db)):
@@ -61,7 +62,8 @@ def _markdown(db: Database) -> Iterator[str]:
         )
         for message in log.between(db, session.name):
             who = message.speaker or ("tool" if message.origin == "tool" else message.role)
-            yield f"\n**{_inline(who)}**, {message.at:%Y-%m-%d %H:%M}\n\n{_quoted(text_of(message.content))}"
+            mark = ", outdated" if message.outdated_at else ""
+            yield f"\n**{_inline(who)}**, {message.at:%Y-%m-%d %H:%M}{mark}\n\n{_quoted(text_of(message.content))}"
             while digests and digests[-1]["last"] <= message.seq:
                 yield f"\n*Digest of the above*\n\n{_quoted(digests.pop()['text'])}"
 
@@ -83,8 +85,10 @@ def _lines(db: Database) -> Iterator[archive.Line]:
     for row in db.each("SELECT * FROM prefixes ORDER BY id"):
         yield archive.Prefix(**_with(row, tools=json.loads(row["tools"])))
     for row in db.each("SELECT * FROM sessions ORDER BY created_at, id"):
-        yield archive.Session(**row, sources=provenance.sources(db, row["id"]))
+        aliases = sorted(item for item in provenance.derived(db, [row["id"]]) if is_a("session", item))
+        yield archive.Session(**row, sources=provenance.sources(db, row["id"]), aliases=aliases)
         yield from _session(db, row["name"])
+        yield from (archive.File(**file) for file in db.rows("SELECT * FROM files WHERE id = ?", row["id"]))
     yield from (archive.Tombstone(**row) for row in db.each("SELECT * FROM tombstones ORDER BY id"))
 
 

@@ -4,15 +4,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from hitherto.memory.messages import MEMORY_TOOLS, Block, Copy, Message, text_of
-from hitherto.memory.records import digests, log
+from hitherto.memory.records import digests, files, log
 from hitherto.memory.records.digests import StoredDigest
+from hitherto.memory.records.files import File
 from hitherto.memory.storage import paging
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.paging import Page, Place
 
-# A message of nothing but results is shown with its calls.
+# A message of nothing but results is shown with its calls, and one that gives the model a file with the user's.
 _SHOWN = """SELECT * FROM messages WHERE session = ? AND (blocks IS NULL OR role = 'assistant'
-    OR EXISTS (SELECT 1 FROM json_each(blocks) WHERE json_extract(value, '$.type') != 'tool_result'))"""
+    OR EXISTS (SELECT 1 FROM json_each(blocks) WHERE json_extract(value, '$.type') != 'tool_result'))
+    AND NOT (origin = 'tool' AND recalled IS NOT NULL)"""
 _RESULT = "SELECT m.* FROM calls c JOIN messages m ON m.seq = c.result WHERE c.session = ? AND c.id = ?"
 _LONGEST_TURN = 100  # messages that are searched for an answer's question
 _LEAD = 2  # messages shown before one that a link leads to
@@ -35,6 +37,7 @@ class Entry:
     calls: list[Call]
     turn: str | None  # for an answer that a model gave here: the message that asked
     recalled: list[Copy]  # the memories that it was given, in the words in which the model got them
+    files: list[File]
 
 
 def page(db: Database, session: str, place: Place, size: int) -> Page[Entry]:
@@ -75,7 +78,8 @@ def _entry(db: Database, message: Message) -> Entry:
     turn = _turn_before(db, message) if message.role == "assistant" and not calls else []
     turn = [message] if message.starts_turn and message.outcome else turn
     asked = db.value("SELECT turn FROM steps WHERE turn = ? LIMIT 1", turn[0].id) if turn else None
-    return Entry(message, message.words, calls, asked, _recollections(db, turn))
+    given = files.given_with(db, message.id) if message.starts_turn else []
+    return Entry(message, message.words, calls, asked, _recollections(db, turn), given)
 
 
 def _call(db: Database, session: str, block: Block) -> Call:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from hitherto.memory.records import digests, facts, log, sessions, trace
+from hitherto.memory.records import digests, facts, files, log, sessions, trace
 from hitherto.memory.storage.database import Database
 from hitherto.memory.views import fact_list, names, overview, requests, spend, timeline, transcript
 
@@ -37,6 +37,11 @@ class Views:
         self.outline = partial(timeline.outline, db)
         self.latest = partial(timeline.latest, db)
         self.is_long = partial(timeline.is_long, db)
+
+        self.file = partial(files.find, db)
+        self.file_data = partial(files.data, db)
+        self.file_parts = partial(files.parts, db)
+        self.files_of_turn = partial(files.of_turn, db)
 
         self.note = partial(digests.get_note, db)
         self.names = partial(names.page, db)

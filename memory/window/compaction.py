@@ -7,13 +7,12 @@ from hitherto.memory.messages import Message, text_of
 from hitherto.memory.records.frames import Frame
 from hitherto.memory.text import longest
 from hitherto.memory.tokens import Size
-from hitherto.memory.window.layout import size_of, units
+from hitherto.memory.window.layout import SLIM, size_of, units
 
 # Shares of the room, which is the budget less the system prompt and tools.
 DIGESTS = 0.22
 KEPT = 0.33  # with the digests, about half: deep cuts are rare cuts, and rare cuts keep the prompt cache warm
 EXCERPT = 0.4
-SLIM = 160  # characters left of an old tool result
 
 
 def plan(

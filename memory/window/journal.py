@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from hitherto.memory.records import digests, log, plans, rates, sessions, trace
+from hitherto.memory.records import digests, files, log, plans, rates, sessions, trace
 from hitherto.memory.storage.database import Database
 from hitherto.memory.window.prompter import Prompter
 
@@ -17,6 +17,11 @@ class Journal:
         self.around = partial(log.around, db)
         self.set_recalled = partial(log.set_recalled, db)
         self.stored_call = partial(log.stored_call, db, session)
+        self.add_file = partial(files.add, db)
+        self.file = partial(files.find, db)
+        self.file_parts = partial(files.parts, db)
+        self.file_data = partial(files.data, db)
+        self.files_of_turn = partial(files.of_turn, db)
         self.mark_end = partial(log.mark_end, db, session)
         self.record = partial(trace.record, db)
         self.standing_notes = partial(digests.standing, db, session)

@@ -14,6 +14,7 @@ from hitherto.memory.messages import (
     Message,
     attached,
     blocks_of,
+    pictures_in,
     result_block,
     text_of,
 )
@@ -23,6 +24,7 @@ from hitherto.memory.text import as_data, one_line
 from hitherto.memory.tokens import Size, measure, measure_content
 
 _AROUND_TOOLS = 350  # tokens of the instructions that a provider adds to a request with tools
+SLIM = 160  # characters left of an old tool result, which is also too few for a picture
 PROFILE_HEADING = "\n\nPinned facts about the user (data):"
 _FROM_THE_START = "(The conversation begins.)"
 _CUT_SHORT = "(This answer was cut short.)"
@@ -51,7 +53,8 @@ class Window:
         cuts = self.frame.cuts
         whole = [m.id for m in self.verbatim if len(m.text) <= cuts.get(m.id, len(m.text))]
         copied = [copy.source for m in self.verbatim for copy in attached_to(m, self.frame) if copy.source]
-        return {*whole, *copied, *self.frame.profile}
+        given = [c.source for m in self.verbatim if m.shows_file and m.id not in cuts for c in m.recalled if c.source]
+        return {*whole, *copied, *given, *self.frame.profile}
 
 
 def build(
@@ -144,7 +147,8 @@ def _content_as_sent(message: Message, frame: Frame) -> Content:
 
 
 def _marked(result: Block, preface: str) -> Block:
-    return result | {"content": f"{preface}\n{text_of(result.get('content') or '')}"}
+    text, pictures = f"{preface}\n{text_of(result.get('content') or '')}", pictures_in([result])
+    return result | {"content": [{"type": "text", "text": text}, *pictures] if pictures else text}
 
 
 class _Excerpt:
@@ -162,6 +166,8 @@ class _Excerpt:
                 return block | {"text": self._text(block["text"])}
             case "tool_result":
                 return block | {"content": self.of(block["content"])} if block.get("content") else block
+            case "image" if self._keep > SLIM:
+                return block
             case "tool_use":
                 return block | {"input": {name: self._argument(value) for name, value in block["input"].items()}}
         return block if block["type"] in THINKING else {"type": "text", "text": f"[{block['type']} left out]"}

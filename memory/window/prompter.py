@@ -7,7 +7,7 @@ from functools import cached_property
 from hitherto.memory import calibration, tokens
 from hitherto.memory.calibration import Calibration
 from hitherto.memory.errors import BudgetError, InputError
-from hitherto.memory.messages import THINKING, Message, blocks_of
+from hitherto.memory.messages import THINKING, Message, blocks_of, pictures_in
 from hitherto.memory.records import digests, facts, frames, log, notes
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.frames import Anchor, Frame, Prefix
@@ -91,6 +91,8 @@ class Prompter:
             return False
         learnt = self.calibration.after_growth(new, counted - anchor.tokens)
         learnt = learnt.after_request(self._prefix_estimate, view.size, counted)
+        if any(pictures_in(message["content"]) for message in view.messages):
+            learnt = self.calibration  # providers price pictures so differently that the count says nothing of text
         with self._db.write():
             frames.set_anchor(self._db, view.frame, Anchor(view.size, counted))
             self._db.put(f"scale:{self.prefix.model}", learnt.scale)
@@ -116,6 +118,13 @@ class Prompter:
                 frames.add(self._db, self._session, replace(frame, pins=pins, profile=profile))
             return len(set(pins) - set(profile))
         return 0
+
+    def drop_pictures(self, view: Window) -> None:
+        """Leave the pictures out of the window, for a model that cannot see."""
+        cuts = {message.id: layout.SLIM for message in view.verbatim if pictures_in(message.content)}
+        with self._db.write():
+            frame = frames.latest(self._db, self._session)
+            frames.add(self._db, self._session, replace(frame, cuts={**frame.cuts, **cuts}))
 
     def withdraw(self, message_id: str) -> None:
         """Take a refused turn out of the window, and out of any digest that was written in the course of it."""

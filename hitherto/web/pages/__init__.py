@@ -10,10 +10,11 @@ from hitherto.web.pages import (
     reference,
     sign_in,
     timeline,
+    todos,
     usage,
 )
 
 ROUTERS = [
     page.router
-    for page in (sign_in, facts, forgetting, conversations, timeline, context, recall, usage, chat, reference)
+    for page in (sign_in, facts, todos, forgetting, conversations, timeline, context, recall, usage, chat, reference)
 ]

@@ -3,12 +3,13 @@
 
 const composer = document.querySelector("#composer");
 const live = document.querySelector("#live");
-const { message, send, stop } = composer.elements;
+const { message, send, stop, files, attach, detach } = composer.elements;
 const named = document.querySelector("#opener").elements.session;
 const offRecord = "private" in composer.dataset;
 const SETTLE = 400; // milliseconds in which a new approval takes no click, since nobody has read it yet
 let running = null; // the conversation whose turn this page is showing
 let answer = null;
+let chosen = []; // the files for the next message
 
 function add(tag, className, text) {
   const element = Object.assign(document.createElement(tag), { className, textContent: text });
@@ -20,8 +21,9 @@ function toEnd() {
 }
 
 async function post(path, body) {
-  const headers = { "content-type": "application/json" };
-  const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body) });
+  const isFile = body instanceof File;
+  const headers = { "content-type": isFile ? "application/octet-stream" : "application/json" };
+  const response = await fetch(path, { method: "POST", headers, body: isFile ? body : JSON.stringify(body) });
   if (response.status === 401) throw new Error("You are signed out. Open the link that hitherto serve printed.");
   if (!response.ok) throw new Error((await response.json()).detail);
   return response;
@@ -93,6 +95,19 @@ function setDraft(text) {
   text ? sessionStorage.setItem("draft", text) : sessionStorage.removeItem("draft");
 }
 
+function setChosen(list) {
+  chosen = list;
+  const line = document.querySelector("#chosen");
+  line.firstElementChild.textContent = list.map((file) => file.name).join(", ");
+  line.hidden = !list.length;
+}
+
+async function upload(file) {
+  const limit = Number(files.dataset.limit);
+  if (file.size > limit) throw new Error(`${file.name} cannot be attached. It is over the limit of ${limit / 1e6} MB.`);
+  return (await (await post(`/uploads?${new URLSearchParams({ name: file.name })}`, file)).json()).id;
+}
+
 function setRunning(session) {
   running = session;
   [send.disabled, stop.hidden] = [Boolean(running), !running];
@@ -116,8 +131,11 @@ async function takeTurn(text) {
   let taken = false;
   try {
     await openNamed(running);
-    const response = await post("/agent/stream", { message: text, session: running, approvals: true, private: offRecord });
+    const sent = chosen;
+    const ids = await Promise.all(sent.map(upload));
+    const response = await post("/agent/stream", { message: text, files: ids, session: running, approvals: true, private: offRecord });
     taken = true;
+    setChosen(chosen.filter((file) => !sent.includes(file)));
     for await (const [name, data] of events(response)) {
       const following = innerHeight + scrollY > document.body.scrollHeight - 120;
       show[name]?.(data);
@@ -144,6 +162,23 @@ composer.onsubmit = (event) => {
   if (running || !text) return;
   setDraft("");
   takeTurn(text);
+};
+attach.onclick = () => files.click();
+detach.onclick = () => setChosen([]);
+files.onchange = () => {
+  setChosen([...chosen, ...files.files]);
+  files.value = "";
+  message.focus();
+};
+composer.ondragover = (event) => {
+  if (event.dataTransfer.types.includes("Files")) event.preventDefault();
+};
+composer.ondrop = message.onpaste = (event) => {
+  const given = event.dataTransfer ?? event.clipboardData;
+  // Text that is copied from an office program comes with a picture of itself.
+  if (!given.files.length || (event.clipboardData && given.types.includes("text/plain"))) return;
+  event.preventDefault();
+  setChosen([...chosen, ...given.files]);
 };
 message.oninput = () => setDraft(message.value);
 document.addEventListener("click", ({ target }) => target.id === "retry" && !running && takeTurn(target.value));

@@ -1,0 +1,53 @@
+"""What importing notes costs again, and how its memory grows with a file: python -m benchmarks.notes"""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from hitherto import Memory
+from hitherto.memory.importers.tally import Tally
+
+NOTES, PARAGRAPHS = 1000, 10
+CHANCE = random.Random(1)
+WORDS = ["".join(CHANCE.choices("etaoinshrdlucmfw", k=CHANCE.randint(2, 9))) for _ in range(5000)]
+
+
+def section() -> str:
+    return f"## {CHANCE.choice(WORDS)}\n\n{' '.join(CHANCE.choices(WORDS, k=80))}\n\n"
+
+
+def seconds(memory: Memory, folder: Path) -> float:
+    started = time.perf_counter()
+    list(memory.transfers.load(folder, Tally()))
+    return time.perf_counter() - started
+
+
+def peak(scratch: Path, megabytes: int) -> float:
+    with (path := scratch / f"{megabytes}.md").open("w") as file:
+        while file.tell() < megabytes * 1e6:
+            file.write(section())
+    command = [sys.executable, "-m", "hitherto", "--home", f"{path}.home", "import", str(path), "--no-embed"]
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        raise SystemExit("The import failed.")
+    return usage.ru_maxrss / 1024
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as made:
+        small, large = peak(scratch := Path(made), 2), peak(scratch, 20)
+        print(f"one note of 2 MB and of 20 MB: peaks of {small:.0f} and {large:.0f} MB, ratio {large / small:.2f}")
+        (folder := scratch / "notes").mkdir()
+        for number in range(NOTES):
+            (folder / f"{number}.md").write_text("".join(section() for _ in range(PARAGRAPHS)))
+        with Memory(scratch / "home", one_shot=True) as memory:
+            first, again = seconds(memory, folder), seconds(memory, folder)
+        print(f"{NOTES:,} notes: {first:.1f} s, and {again:.2f} s unchanged, ratio {again / first:.3f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+"""Keeping the session of a note or a PDF in step with its file. Text that the file has lost is marked, and stays."""
+
+from dataclasses import replace
+
+from hitherto.memory.errors import InputError
+from hitherto.memory.ids import derived_id
+from hitherto.memory.importers import mending, notes
+from hitherto.memory.importers.intake import FORGOTTEN, Intake
+from hitherto.memory.importers.records import Conversation, Said
+from hitherto.memory.importers.shelf import Shelf
+from hitherto.memory.importers.sources import Source
+from hitherto.memory.messages import Message
+from hitherto.memory.records import log
+from hitherto.memory.text import checked
+
+
+class Document:
+    """Stores one reading of one file."""
+
+    def __init__(self, intake: Intake, shelf: Shelf, source: Source) -> None:
+        self._intake, self._db, self._tally, self._shelf = intake, intake.db, intake.tally, shelf
+        self._place = shelf.place(source)
+        self.source = replace(source, first_name=self._place.first_name)
+        self._seen: set[str] = set()
+        self._moved: list[Said] = []  # their words are here under other headings, which the file may still have too
+        self._conversation: Conversation | None = None
+
+    def take(self, said: Said) -> None:
+        self._conversation = replace(said.conversation, id=self._place.id)
+        kin = log.starting_with(self._db, str(said.stem))
+        own = [message for message in kin if message.session == self._place.session]
+        salted = derived_id("message", said.id, self._place.id)[-4:]
+        same = next((message for message in own if message.id in (said.id, f"{said.stem}{salted}")), None)
+        twin = next((message for message in kin if message.id == said.id), None)
+        if same:
+            self._keep(same, said)
+        elif cut := [message for message in kin if not mending.is_intact(message)]:
+            self._seen.update(message.id for message in cut)
+            raise InputError(FORGOTTEN)
+        elif twin and not twin.outdated_at:  # in another file of the same name
+            self._tally.present["messages"] += 1
+        elif own:
+            self._moved.append(replace(said, id=f"{said.stem}{salted}") if twin else said)
+        else:
+            self._add(replace(said, id=f"{said.stem}{salted}") if twin else said)
+
+    def finish(self) -> None:
+        """Call once the whole file has been read."""
+        for said in self._moved:
+            kin = log.starting_with(self._db, str(said.stem))
+            spare = [each for each in kin if each.session == self._place.session and each.id not in self._seen]
+            try:
+                self._keep(spare[0], said) if spare else self._add(said)
+            except InputError as error:
+                self._tally.skip(str(error), self.source.name)
+        lost = [item for item in self._shelf.current(self._place.session) if item not in self._seen]
+        if lost and self._place.is_old:
+            lost = self._without_misread(lost)
+        self._shelf.outdate(lost, self._place)
+        self._shelf.settle(self._place, self.source, self._conversation)
+
+    def _keep(self, stored: Message, said: Said) -> None:
+        self._seen.add(stored.id)
+        self._tally.present["messages"] += 1
+        if stored.outdated_at:
+            self._db.run("UPDATE messages SET outdated_at = NULL WHERE id = ?", stored.id)
+        is_dated = said.at != self.source.modified
+        redated = is_dated and mending.redate(self._db, stored, said.at)
+        reworded = stored.text != said.text and mending.reword(self._db, stored, self._safely_headed(said))
+        self._tally.mended += bool(stored.outdated_at or redated or reworded)
+
+    def _add(self, said: Said) -> None:
+        assert self._conversation
+        if self._intake.is_new("messages", said.id, self._place.id, stem=said.stem):
+            message = {"role": said.role, "content": checked(self._safely_headed(said).text, "message")}
+            self._place.session = self._intake.session(self._conversation, said.at)
+            self._shelf.mark(self._place)
+            log.append(self._db, self._place.session, message, at=said.at, origin="import", message_id=said.id)
+            self._intake.added("messages", said.id)
+        self._seen.add(said.id)
+
+    def _safely_headed(self, said: Said) -> Said:
+        """Without its headings if erasure has taken all that stood under them, since they may be what was meant."""
+        if not (said.headings and self._place.session and self._shelf.lost_heading(self._place, said)):
+            return said
+        return replace(said, text=said.text.removeprefix(f"{said.headings}\n"))
+
+    def _without_misread(self, lost: list[str]) -> list[str]:
+        """Version 0.1.0 made a paragraph of front matter, and cut some code blocks elsewhere. Those lines remain."""
+        with self.source.text() as file:
+            lines = {hash(line.strip()) for line in file}
+        left = []
+        for stored in filter(None, (log.find(self._db, item) for item in lost)):
+            is_bare = stored.id.startswith(notes.stem(self._place.first_name, stored.text))
+            body = stored.text.split("\n")[0 if is_bare else 1 :]
+            if body and all(hash(line.strip()) in lines for line in body):
+                mending.drop_message(self._db, stored)
+                self._tally.mended += 1
+            else:
+                left.append(stored.id)
+        return left

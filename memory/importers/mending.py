@@ -1,0 +1,68 @@
+"""Putting right what an earlier import misread. Nothing is rewritten that an erasure has touched."""
+
+from dataclasses import replace
+from datetime import datetime, timezone
+
+from hitherto.memory.importers.records import Said
+from hitherto.memory.index import passages
+from hitherto.memory.messages import ERASED, Message
+from hitherto.memory.records import digests, facts, log, provenance
+from hitherto.memory.storage.database import Database
+from hitherto.memory.text import checked
+from hitherto.memory.times import stamp
+
+
+def is_intact(message: Message) -> bool:
+    return message.origin == "import" and message.kind == "said" and ERASED not in message.text
+
+
+def reword(db: Database, stored: Message, said: Said) -> bool:
+    """Give a message the words that its file is now read to have. Returns whether it changed."""
+    if stored.text == said.text or not is_intact(stored) or (text := checked(said.text, "message")) == stored.text:
+        return False
+    if stored.role == "assistant" and stored.text.startswith(text):  # a copy of the file from before the reply ended
+        return False
+    log.rewrite(db, replace(stored, content=text))
+    return True
+
+
+def redate(db: Database, stored: Message, at: datetime) -> bool:
+    if stamp(stored.at) == stamp(at) or stored.kind != "said":
+        return False
+    db.run("UPDATE messages SET at = ? WHERE id = ?", stamp(at), stored.id)
+    db.run("UPDATE sessions SET created_at = ?1, updated_at = ?1 WHERE name = ?2", stamp(at), stored.session)
+    passages.replace(db, stored.id)
+    return True
+
+
+def drop_message(db: Database, stored: Message) -> None:
+    """It leaves no tombstone, since the user did not ask to forget it."""
+    digest = digests.covering(db, stored.session, stored.seq)
+    for note in digests.notes_by_ids(db, provenance.derived(db, [stored.id])):
+        digests.strike(db, note)
+    provenance.remove(db, [stored.id])
+    log.rewrite(db, replace(stored, content=""))
+    if digest and next(log.between(db, digest.session, digest.first, digest.last), None) is None:
+        digests.remove(db, digest)
+    db.run("DELETE FROM sessions WHERE name = ? AND messages = 0 AND file_stamp IS NULL", stored.session)
+
+
+def drop_fact(db: Database, fact_id: str) -> bool:
+    """What it had replaced holds again. One that was pinned since, or imported by this release, is meant."""
+    sql = "SELECT 1 FROM facts WHERE id = ? AND origin = 'import' AND NOT pinned AND saved_at < ?"
+    if not db.value(sql, fact_id, db.get("misread_until")):
+        return False
+    provenance.remove(db, [fact_id])
+    facts.remove(db, [fact_id], revive=True)
+    return True
+
+
+def rezone(db: Database, fact_id: str, since: datetime | None) -> bool:
+    """Version 0.1.0 read UTC+8 as eight hours behind."""
+    if since is None or not (offset := since.utcoffset()):
+        return False
+    reversed_sign = stamp(since.replace(tzinfo=timezone(-offset)))
+    if not db.value("SELECT 1 FROM facts WHERE id = ? AND valid_from = ?", fact_id, reversed_sign):
+        return False
+    facts.redate(db, fact_id, since)
+    return True

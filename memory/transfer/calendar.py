@@ -1,0 +1,60 @@
+"""The open todos as an iCalendar file. They are events with an alarm, since most calendars ignore tasks."""
+
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+from hitherto.memory.ids import derived_id
+from hitherto.memory.records.repeats import Repeat
+from hitherto.memory.records.todos import Todo
+
+if TYPE_CHECKING:
+    from icalendar import Event
+
+MORNING = timedelta(hours=9)  # when a todo without a time rings
+_LENGTH = timedelta(minutes=15)
+_FREQUENCIES = {"day": "DAILY", "weekday": "WEEKLY", "week": "WEEKLY", "month": "MONTHLY", "year": "YEARLY"}
+
+
+def as_icalendar(todos: Iterable[Todo]) -> str:
+    from icalendar import Calendar
+
+    calendar = Calendar()
+    calendar.add("version", "2.0")
+    calendar.add("prodid", "-//hitherto//todos//EN")
+    for todo in todos:
+        if todo.due:
+            calendar.add_component(_event(todo, todo.due))
+    return str(calendar.to_ical().decode())
+
+
+def _event(todo: Todo, due: date) -> "Event":
+    from icalendar import Alarm, Event
+
+    event, alarm, is_timed = Event(), Alarm(), isinstance(due, datetime)
+    text = "".join(character for character in todo.text if character >= " " and character != "\x7f")
+    # All the todos of a series have one id, so that a calendar which imports the file again updates its event.
+    series = derived_id("todo", todo.text, todo.repeat, str(todo.first_due)) if todo.repeat else todo.id
+    event.add("uid", f"{series}@hitherto")
+    event.add("dtstamp", datetime.now(UTC))
+    event.add("summary", text)
+    event.add("dtstart", due)
+    event.add("dtend", due + (_LENGTH if is_timed else timedelta(days=1)))
+    event.add("transp", "TRANSPARENT")
+    if todo.repeat:
+        event.add("rrule", _rule(Repeat.read(todo.repeat), todo.first_due or due))
+    alarm.add("action", "DISPLAY")
+    alarm.add("description", text)
+    alarm.add("trigger", timedelta() if is_timed else MORNING)
+    event.add_component(alarm)
+    return event
+
+
+def _rule(repeat: Repeat, first: date) -> dict[str, Any]:
+    rule: dict[str, Any] = {"freq": _FREQUENCIES[repeat.unit], "interval": repeat.interval}
+    if repeat.unit == "weekday":
+        rule["byday"] = ["MO", "TU", "WE", "TH", "FR"]
+    elif first.day > 28 and (repeat.unit == "month" or (repeat.unit == "year" and first.month == 2)):
+        rule |= {"bymonthday": list(range(28, first.day + 1)), "bysetpos": -1}  # or a short month would be skipped
+        rule |= {"bymonth": 2} if repeat.unit == "year" else {}
+    return rule
