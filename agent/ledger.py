@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,7 +32,7 @@ class Ledger:
     @property
     def charged(self) -> float:
         """What counts towards the limit of cost."""
-        return sum(prices.charged(step.name, _usage(step)) for step in self.steps if step.kind != "tool")
+        return charged(self.steps)
 
     @property
     def cost(self) -> float | None:
@@ -50,6 +50,10 @@ class Ledger:
     def notices(self) -> Iterator[Notice]:
         while self.warnings:
             yield Notice(self.warnings.pop(0))
+
+
+def charged(steps: Iterable[Step]) -> float:
+    return sum(prices.charged(step.name, _usage(step)) for step in steps if step.kind != "tool")
 
 
 def _usage(step: Step) -> Usage:

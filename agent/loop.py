@@ -117,6 +117,8 @@ class Loop:
         turn.room = min(self._prompter.room() // 4, 4000)
         if left_out := self._prompter.refresh():
             yield Notice(CROWDED.format(left_out))
+        if news := self._prompter.news():
+            turn.attach(news)
         yield from self._habits.brief(turn)
         return (yield from _steps(self.model, turn, self._habits))
 

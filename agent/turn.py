@@ -14,7 +14,18 @@ from hitherto.agent.models.model import Response
 from hitherto.agent.role import Role
 from hitherto.memory.erasure.redact import struck
 from hitherto.memory.errors import ChangedError, StoreError
-from hitherto.memory.messages import ERASED, THINKING, Block, Content, Copy, Kind, Outcome, blocks_of, result_block
+from hitherto.memory.messages import (
+    ERASED,
+    MEMORY_TOOLS,
+    THINKING,
+    Block,
+    Content,
+    Copy,
+    Kind,
+    Outcome,
+    blocks_of,
+    result_block,
+)
 from hitherto.memory.text import encodable
 from hitherto.memory.tokens import measure_content
 from hitherto.memory.window.journal import Journal
@@ -23,6 +34,7 @@ from hitherto.memory.window.prompter import Compaction, Prompter
 from hitherto.tools.registry import ToolResult
 from hitherto.tools.scope import Scope
 
+_OWN_TOOLS = MEMORY_TOOLS | {"calculator", "update_plan", "add_todo", "complete_todo", "read_todos"}
 _SURELY_SEEN = 0.7  # of the estimate of a reply's text, which is on the high side
 
 
@@ -54,12 +66,18 @@ class Turn(Scope):
     revisions: int = 0
     answered: bool = False
     shown: str = ""  # what the user has seen of a reply that is not logged yet
+    attached: list[Copy] = field(default_factory=list)
     read_at: str | None = None  # the store's generation when memories were last read
     sent: tuple[str | None, Window] | None = None  # the last request, and the generation that it was built in
 
     @property
     def journal(self) -> Journal:
         return self.ledger.session.journal
+
+    @property
+    def read_outside(self) -> bool:
+        used = any(not result.is_error and result.call.name not in _OWN_TOOLS for result in self.results)
+        return used or bool(self.memory.views.files_given_with(self.id))
 
     def compact(self, *, reserve: int = 0, depth: float = 1) -> Compaction:
         return self.prompter.compact(self.role.summarizer(self.ledger), reserve=reserve, depth=depth)
@@ -72,7 +90,8 @@ class Turn(Scope):
         """Send memories with the user's message, unless there was an erasure since they were read."""
         with self.journal.transaction():
             if fresh := self.memory.generation == self.read_at:
-                self.journal.set_recalled(self.id, copies)
+                self.attached += copies
+                self.journal.set_recalled(self.id, self.attached)
         return fresh
 
     def vouch(self, call_id: str, arguments: Mapping[str, Any]) -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.soak import chatter
 from hitherto import Agent, Erasure, Memory
-from hitherto.memory.messages import text_of
+from hitherto.memory.records import digests, frames
 from support.disk import on_disk
 from support.fake_anthropic import Say, check_messages, text_in
 from support.rig import Rig
@@ -57,8 +57,7 @@ def live(rig: Rig, talk: Iterator[str], chance: random.Random, turns: int) -> li
 
 def state(memory: Memory) -> dict[str, object]:
     messages = [message for session in memory.views.sessions() for message in memory.session(session.name).messages()]
-    digests = memory.db.column("SELECT id FROM digests")
-    notes = [note for item in digests for note in memory.notes(item)]
+    notes = [note for item in memory.db.column("SELECT id FROM digests") for note in memory.notes(item)]
     facts = [version for fact in memory.facts() for version in memory.history(fact.id)]
     return {item.id: item for item in (*messages, *notes, *facts)}
 
@@ -68,7 +67,7 @@ def windows(memory: Memory) -> dict[str, list]:
 
 
 def faults_of(memory: Memory, what: dict, spellings: list[str], totals: Counter[str]) -> Iterator[str]:
-    before, shown = state(memory), windows(memory)
+    before, shown, noted = state(memory), windows(memory), _noted(memory)
     preview = memory.forget(**what, dry_run=True)
     memory.forget(**what, expect=preview)
     after, listed = state(memory), _listed(preview)
@@ -88,8 +87,7 @@ def faults_of(memory: Memory, what: dict, spellings: list[str], totals: Counter[
             check_messages(now)
         if name not in touched and now != shown[name]:
             yield f"{what}: the window of {name} changed"
-        notes = [n for n in after.values() if hasattr(n, "note") and n.session == name and n.line in _text(shown[name])]
-        yield from (f"{what}: the note {note.id} left the window" for note in notes if note.line not in _text(now))
+    yield from (f"{what}: the note {item} left its window" for item in noted - listed - _noted(memory))
 
 
 def run(talk: Iterator[str], chance: random.Random, turns: int, messages: int, totals: Counter[str]) -> list[str]:
@@ -98,8 +96,8 @@ def run(talk: Iterator[str], chance: random.Random, turns: int, messages: int, t
         chance.shuffle(targets)
         faults = [fault for what, spellings in targets for fault in faults_of(rig.memory, what, spellings, totals)]
         for _ in range(messages):
-            said = [m for m in state(rig.memory).values() if getattr(m, "is_users", False) and len(m.text) > 60]
-            message = chance.choice([m for m in said if "[erased]" not in m.text])
+            said = [m for m in state(rig.memory).values() if getattr(m, "is_users", False) and "[erased]" not in m.text]
+            message = chance.choice(sorted(said, key=lambda m: len(m.text))[len(said) // 2 :])
             faults += faults_of(rig.memory, {"target": message.id}, [message.text], totals)
         faults += faults_of(rig.memory, {"target": SESSIONS[1]}, [], totals)
         return faults + [check.finding for check in rig.memory.health.in_full() if not check.ok]
@@ -110,8 +108,8 @@ def _listed(preview: Erasure) -> set[str]:
     return {item.id for items in kinds for item in items}
 
 
-def _text(window: list) -> str:
-    return "\n".join(text_of(message["content"]) for message in window[:1])
+def _noted(memory: Memory) -> set[str]:
+    return {note.id for name in SESSIONS for note in digests.notes(memory.db, frames.latest(memory.db, name).notes)}
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ from .memory.errors import BusyError as BusyError
 from .memory.errors import HithertoError as HithertoError
 from .memory.errors import InputError as InputError
 from .memory.errors import NotFoundError as NotFoundError
+from .memory.learning.finding import Finding as Finding
 from .memory.recall.search import Hit as Hit
 from .memory.records.facts import Fact as Fact
 from .memory.records.notes import Digest as Digest

@@ -11,6 +11,7 @@ from hitherto.agent.models.model import Model
 from hitherto.agent.report.editor import Report, write_report
 from hitherto.agent.role import Role
 from hitherto.agent.turn import Habits
+from hitherto.learning import Tutor
 from hitherto.library import Memory
 from hitherto.memory.errors import InputError
 from hitherto.memory.window.session import Session
@@ -46,8 +47,12 @@ class Agent(Loop):
         max_steps: int | None = None,
         reflect: bool | None = None,
         private: bool = False,
+        learn: bool = False,
     ) -> None:
-        """A `private` one can read the memory and writes nothing to the disk. Its conversation ends with it."""
+        """A `private` one can read the memory and writes nothing to the disk. Its conversation ends with it.
+
+        With `learn`, the digest model reads each sitting in the background once it is over.
+        """
         if not isinstance(session, Session):
             session = memory.session(session, private=private)
         elif private and not session.private:
@@ -68,6 +73,8 @@ class Agent(Loop):
         )
         critic = reflection.critic if (memory.settings.reflect if reflect is None else reflect) else None
         super().__init__(memory, session, role, Habits(context.attach_memories, critic))
+        if learn and not session.private:
+            Tutor(memory, memory.settings, role.digest_model).start()
 
     @property
     def tools(self) -> Mapping[str, Tool]:
@@ -86,6 +93,7 @@ def full_assistant(
     approve: Approve | None = None,
     only: Collection[str] | None = None,
     model: str | None = None,
+    learn: bool = False,
 ) -> Agent:
     """The assistant of the chat, with every built-in and MCP tool. It is cheap to make, in any thread."""
     settings = memory.settings
@@ -101,7 +109,7 @@ def full_assistant(
     tools += mcp_tools(settings.mcp)
     for name in settings.tools.keys() - {each.name for each in (*MEMORY_TOOLS, *tools)}:
         _warn_of_idle_rule(name)
-    return Agent(memory, session=session, tools=tools, only=only, model=model, approve=approve)
+    return Agent(memory, session=session, tools=tools, only=only, model=model, approve=approve, learn=learn)
 
 
 def daily_report(memory: Memory, account: str = "") -> Report:

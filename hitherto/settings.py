@@ -67,6 +67,8 @@ class Settings(BaseModel):
     max_seconds: float = Field(600, gt=0)
     max_cost: float = Field(1, gt=0)
     reflect: bool = False
+    learn: bool = True
+    learn_daily_cost: float = Field(0.1, gt=0)
     max_output_tokens: int | None = Field(None, gt=0)
     timeout: float = Field(120, gt=0)
     retries: int = Field(3, ge=0)

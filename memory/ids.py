@@ -4,7 +4,7 @@ import base64
 import hashlib
 import secrets
 
-LETTERS = {"fact": "f", "message": "m", "digest": "d", "session": "s", "todo": "t", "note": "n"}
+LETTERS = {"fact": "f", "message": "m", "digest": "d", "session": "s", "todo": "t", "note": "n", "finding": "p"}
 
 
 def new_id(kind: str) -> str:

@@ -14,7 +14,7 @@ from hitherto.memory.times import local
 
 Block = dict[str, Any]
 Content = str | list[Block]
-Origin = Literal["user", "assistant", "tool", "import"]
+Origin = Literal["user", "assistant", "tool", "import", "learned"]
 Outcome = Literal["stopped", "failed", "refused", "denied"]
 # Only what was said is searched. An aside is hitherto's own words, an error, a repeat of memory or a refused turn.
 Kind = Literal["said", "aside", "backstage", "erased"]
@@ -80,7 +80,7 @@ class Message:
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> "Message":
         fields = dict(row)
-        blocks = fields.pop("blocks")
+        blocks, _ = fields.pop("blocks"), fields.pop("unread")
         recalled = tuple(Copy(*pair) for pair in json.loads(row["recalled"])) if row["recalled"] else ()
         fields |= {"at": local(row["at"]), "recalled": recalled}
         fields["outdated_at"] = row["outdated_at"] and local(row["outdated_at"])
@@ -152,8 +152,8 @@ def result_block(call_id: str, text: str, *, error: bool = False) -> Block:
 
 
 def checked_origin(origin: Origin) -> Origin:
-    if origin not in get_args(Origin):
-        raise InputError(f"An origin is one of {', '.join(get_args(Origin))}, not {origin!r}.")
+    if origin not in (given := get_args(Origin)[:-1]):  # only learning may claim the last
+        raise InputError(f"An origin is one of {', '.join(given)}, not {origin!r}.")
     return origin
 
 

@@ -15,10 +15,11 @@ from hitherto.memory.index import passages
 from hitherto.memory.index.chroma_address import ChromaAddress
 from hitherto.memory.language.dates import Moment
 from hitherto.memory.messages import Copy, Message, Origin
-from hitherto.memory.records import digests, facts, log
+from hitherto.memory.records import digests, facts, log, subjects
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.notes import StoredNote
+from hitherto.memory.records.subjects import Subject
 from hitherto.memory.records.todos import Todos
 from hitherto.memory.storage.home import open_database
 from hitherto.memory.text import checked, encodable
@@ -28,6 +29,7 @@ from hitherto.memory.worker import Job, Worker
 if TYPE_CHECKING:
     from hitherto.memory.index.chroma import Index
     from hitherto.memory.index.semantic import Semantic
+    from hitherto.memory.learning.learning import Learning
     from hitherto.memory.recall.search import Hit
     from hitherto.memory.transfer.transfers import Transfers
     from hitherto.memory.views.health import Health
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from hitherto.memory.views.views import Views
 
 _RELATED_CLOSENESS = 0.5
+_NO_SESSION = " "  # a name that none can have, so that only the facts are searched
 
 
 class Memory:
@@ -97,6 +100,12 @@ class Memory:
 
         return Transfers(self.db)
 
+    @cached_property
+    def learning(self) -> "Learning":
+        from hitherto.memory.learning.learning import Learning
+
+        return Learning(self.db, self._closest_facts)
+
     @property
     def generation(self) -> str | None:
         """It changes with every erasure and restore, after which whatever was read before may be gone."""
@@ -130,8 +139,12 @@ class Memory:
         pinned: bool | None = None,
         origin: Origin = "user",
         source: str | None = None,
+        outside: bool = False,
     ) -> Fact:
-        """Remember a fact. The same `key`, or `replaces` with an id, turns the old value into history."""
+        """Remember a fact. The same `key`, or `replaces` with an id, turns the old value into history.
+
+        `outside` says that it may come from a file or a tool and not from the user, which keeps it out of the profile.
+        """
         return facts.save(
             self.db,
             text,
@@ -141,6 +154,7 @@ class Memory:
             pinned=pinned,
             origin=origin,
             sources=[source],
+            outside=outside,
         )
 
     def recall(
@@ -227,8 +241,16 @@ class Memory:
         return briefing.brief(self.db, hits, room=room, cost=cost, asked=asked, searched=searched, known=known)
 
     def facts(self) -> list[Fact]:
-        """All the facts that hold now, oldest first."""
+        """All the facts that hold now, oldest first. Events are left out."""
         return facts.current(self.db)
+
+    def about(self, name: str) -> Subject:
+        """All that is known of a person, a place or a topic, under its name or an alias."""
+        return subjects.find(self.db, checked(name, "name"))
+
+    def reject(self, fact_id: str) -> None:
+        """Undo a learned fact, or turn down a proposal. What it replaced holds again, and the messages stay."""
+        self.learning.reject(fact_id)
 
     def history(self, key_or_id: str) -> list[Fact]:
         """Every version of a fact, oldest first."""
@@ -299,6 +321,12 @@ class Memory:
 
     def _scrub(self) -> None:
         scrub.finish(self.db)
+
+    def _closest_facts(self, text: str) -> list[str]:
+        try:
+            return [hit.id for hit in self.recall(text, limit=3, session=_NO_SESSION, wait=3)] if text.strip() else []
+        except EmbedderError:
+            return []
 
     def _similar(self, text: str) -> list[str]:
         try:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from hitherto.memory.errors import HithertoError
 
 POLL_SECONDS = 1.0
-AFTER_FAILURE = 30.0
 logger = logging.getLogger(__name__)
 
 
@@ -20,6 +19,7 @@ class Job:
     step: Callable[[], object]  # does a little, and returns something true if there may be more
     every: float = POLL_SECONDS  # between steps that find nothing to do
     interrupt: Callable[[], object] | None = None  # ends a slow step, when the store closes
+    after_failure: float = 30
     due: float = 0
 
 
@@ -63,5 +63,5 @@ class Worker:
             except Exception as error:  # one job's fault must not end the others
                 level = logging.INFO if isinstance(error, HithertoError) else logging.WARNING
                 logger.log(level, "%s is paused: %s", job.name, error, exc_info=True)
-                pause = max(AFTER_FAILURE, job.every)
+                pause = job.after_failure
             job.due = time.monotonic() + pause

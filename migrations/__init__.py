@@ -15,6 +15,7 @@ NAMES = (
     "004_provenance",
     "005_dates",
     "006_life",
+    "007_learning",
 )
 
 

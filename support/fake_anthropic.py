@@ -320,7 +320,8 @@ class FakeAnthropic(LoopbackServer):
         self.digest = lambda body: Say(
             json.dumps({"summary": "", "entities": [], "decisions": [], "tasks": [], "figures": []})
         )
-        self.requests, self.digest_requests, self.rejected = [], [], []
+        self.learn = lambda body: Say(json.dumps({"findings": []}))
+        self.requests, self.digest_requests, self.learning_requests, self.rejected = [], [], [], []
         self.context_size = 1_000_000
         self.knows_betas = True  # a gateway may drop the header
         self._serial = itertools.count()
@@ -336,7 +337,10 @@ class FakeAnthropic(LoopbackServer):
             return self._fail(handler, Fail(400, str(error)))
         if count(body) > self.context_size:
             return self._fail(handler, Fail(400, f"prompt is too long: {count(body)} tokens > {self.context_size}"))
-        if "decisions" in json.dumps(body.get("output_config", {})):
+        if "findings" in json.dumps(body.get("output_config", {})):
+            self.learning_requests.append(body)
+            reply = self.learn(body)
+        elif "decisions" in json.dumps(body.get("output_config", {})):
             self.digest_requests.append(body)
             reply = self.digest(body)
         else:

@@ -89,6 +89,7 @@ def test_the_same_words_under_another_key_stay_with_their_source_and_are_offered
         ("I work at Café Zoë", "Yes: I work at Cafe\u0301 Zoe\u0308!", "Yes: [erased]!"),
         ("My cat is called Miso", "So my cat is called **Mi**so", "So [erased]"),
         ("My cat is called Miso", json.dumps("A\nMy cat is\ncalled Miso"), '"A\\n[erased]"'),
+        ("我对花生过敏", "對，我對花生過敏", "對，[erased]"),
         ("我对花生过敏", json.dumps("好，我对花生过敏"), '"\\u597d\\uff0c[erased]"'),
         ("The wifi password is sunFlower42!", "Try sunFlower42! on it", "Try [erased]! on it"),
     ],

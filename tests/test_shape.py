@@ -8,7 +8,7 @@ from pathlib import Path
 from hitherto import Agent, Digest, Memory
 from hitherto.memory.attachments import Attachment
 from hitherto.memory.importers import archive
-from hitherto.memory.records import provenance
+from hitherto.memory.records import findings, provenance
 from hitherto.memory.records.kinds import TABLES
 from hitherto.memory.worker import Job, Worker
 from support.fake_anthropic import Say
@@ -29,6 +29,7 @@ def test_every_table_and_column_is_listed_and_exported_or_exempt(memory):
 def test_erasure_cleans_every_column_that_can_hold_words(sample, memory):
     db = memory.db
     memory.todos.add("Paint the boat")
+    findings.add(db, "rejected", "A wrong guess", None, [])
     memory.session().journal.set_plan("1. Sand it", source=None)
     memory.session().journal.add_file(Attachment.of("a.txt", b"A zeppelin"), memory.session().messages()[0].id, None)
     columns = [(name, column) for name, table in TABLES.items() if table.line for column in table.words.split()]
@@ -56,7 +57,7 @@ def test_nothing_outside_the_memory_has_sql_or_the_database():
 
 
 def test_what_a_turn_recalls_saves_and_reads_is_recorded_as_rows(api, memory):
-    fact = memory.save("My cat is called Miso")
+    fact = memory.save("My cat is called Miso", origin="import")
     api.script += [Say(calls=[("read_memory", {"id": fact.id})]), Say(f"It is Miso [{fact.id}].")]
     Agent(memory).run("What is my cat called?")
     asked, _, result, _ = memory.session().messages()

@@ -45,6 +45,7 @@ def save_memory(
         pinned=pinned or None,
         origin="assistant",
         source=scope.source,
+        outside=scope.read_outside,
     )
     lines = [Copy(fact.id, f"{'Saved' if fact.source == scope.source else 'Already known'} as [{fact.id}].")]
     if replaces and not known:

@@ -27,6 +27,11 @@ class Scope:
     def journal(self) -> Journal:
         return self.memory.session(self.session).journal
 
+    @property
+    def read_outside(self) -> bool:
+        """Whether the model has read a file or a tool's output in this turn, which anyone may have written."""
+        return False
+
     def vouch(self, call_id: str, arguments: Mapping[str, Any]) -> None:
         """Raise if a call must no longer run. Only a turn knows of a reason."""
 

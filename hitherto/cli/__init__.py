@@ -7,14 +7,40 @@ from typing import Annotated
 
 import typer
 
-from hitherto.cli import browsing, converse, facts, forgetting, inspect, search, serving, todos, transfer, upkeep, work
+from hitherto.cli import (
+    browsing,
+    converse,
+    facts,
+    forgetting,
+    inspect,
+    learning,
+    search,
+    serving,
+    todos,
+    transfer,
+    upkeep,
+    work,
+)
 from hitherto.cli.terminal import Options, Warnings, warn
 from hitherto.memory.errors import HithertoError
 
 app = typer.Typer(
     pretty_exceptions_enable=False, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
-for module in (converse, facts, todos, forgetting, search, browsing, inspect, work, serving, transfer, upkeep):
+for module in (
+    converse,
+    facts,
+    todos,
+    forgetting,
+    search,
+    browsing,
+    learning,
+    inspect,
+    work,
+    serving,
+    transfer,
+    upkeep,
+):
     app.add_typer(module.commands)
 
 

@@ -19,6 +19,7 @@ from hitherto.cli.browsing import print_listing
 from hitherto.cli.forgetting import forget_with_preview
 from hitherto.cli.input_history import InputHistory
 from hitherto.cli.inspect import print_context
+from hitherto.cli.learning import print_about, print_news
 from hitherto.cli.search import WAIT_SECONDS, print_hits
 from hitherto.cli.terminal import inert, print_table, say, warn
 from hitherto.cli.todos import Bell, print_todos
@@ -26,11 +27,13 @@ from hitherto.cli.turn_view import OFF_THE_RECORD, TurnView, agent_for, show_pla
 from hitherto.library import Memory
 from hitherto.memory.attachments import Attachment, read_all
 from hitherto.memory.errors import HithertoError, InputError
+from hitherto.memory.ids import is_a
 from hitherto.memory.text import clip, encodable, one_line
 from hitherto.memory.window.session import Session
 from hitherto.providers import connect
 
 _LOOK_SECONDS = 2
+NOT_SAVED = "Nothing is saved off the record. /new goes back on it."
 
 
 def _paths(typed: str) -> list[str]:
@@ -69,6 +72,10 @@ class Chat:
                 self._recall,
                 self._browse,
                 self._forget,
+                self._about,
+                self._reject,
+                self._accept,
+                self._correct,
                 self._context,
                 self._compact,
                 self._model,
@@ -85,6 +92,8 @@ class Chat:
         while True:
             try:
                 self._bell.ring()
+                if not self._agent.session.private:
+                    print_news(self._memory, "/")
                 line = read().strip()
                 if line.partition(" ")[0] in ("/quit", "/exit"):
                     return
@@ -98,7 +107,7 @@ class Chat:
                 warn(error)
 
     def _assistant(self, session: Session, model: str | None) -> Agent:
-        return agent_for(self._memory, session, self._view, only=self._only, model=model)
+        return agent_for(self._memory, session, self._view, only=self._only, model=model, learn=True)
 
     def _handle(self, line: str) -> None:
         word, *rest = line.split(maxsplit=1)
@@ -200,7 +209,7 @@ class Chat:
     def _remember(self, text: str) -> None:
         """Save a fact: /remember I am allergic to peanuts"""
         if self._agent.session.private:
-            raise InputError("Nothing is saved off the record. /new goes back on it.")
+            raise InputError(NOT_SAVED)
         say(f"Saved as {self._memory.save(text).id}.")
 
     def _recall(self, query: str) -> None:
@@ -226,6 +235,27 @@ class Chat:
             forget_with_preview(self._memory, None, about=name)
         else:
             forget_with_preview(self._memory, None, matching=target)
+
+    def _about(self, name: str) -> None:
+        """Show what is known about you, or about someone: /about Mei"""
+        print_about(self._memory, name)
+
+    def _reject(self, item: str) -> None:
+        """Undo something that was learned, for good: /reject ID"""
+        self._memory.reject(item)
+        say("Rejected.")
+
+    def _accept(self, item: str) -> None:
+        """Make a change that was proposed to a pinned fact: /accept ID"""
+        say(f"Saved as {self._memory.learning.accept(item).id}.")
+
+    def _correct(self, line: str) -> None:
+        """Give a fact or a digest's note other words: /correct ID TEXT"""
+        item, _, text = line.partition(" ")
+        if self._agent.session.private:
+            raise InputError(NOT_SAVED)
+        made = self._memory.correct_note(item, text) if is_a("note", item) else self._memory.save(text, replaces=item)
+        say(f"Saved as {made.id}.")
 
     def _context(self, _: str) -> None:
         """Show how the budget is spent"""

@@ -1,15 +1,19 @@
 """Commands that talk to the assistant."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hitherto.cli.terminal import AsJson, SessionName, open_memory, print_json, say, warn
 from hitherto.memory import utf8
-from hitherto.memory.errors import InputError
+from hitherto.memory.errors import HithertoError, InputError
 from hitherto.memory.text import LIMITS
+
+if TYPE_CHECKING:
+    from hitherto.library import Memory
 
 commands = typer.Typer()
 Budget = Annotated[int | None, typer.Option(help="The most tokens in a request.")]
@@ -76,6 +80,8 @@ def ask(
         )
     )
     print_json(reply) if as_json else say(reply.text)
+    if not private:
+        _catch_up(memory)
 
 
 @commands.command(rich_help_panel="Converse")
@@ -91,6 +97,19 @@ def report(
 
     written = daily_report(open_memory(context, budget=budget, model=model), _piped() if text == "-" else text)
     print_json(written) if as_json else say(written.text)
+
+
+def _catch_up(memory: "Memory") -> None:
+    """One request of learning, once the answer is out. Its failure is no failure of the command."""
+    from hitherto.cli.learning import print_news
+    from hitherto.learning import Tutor
+
+    sys.stdout.flush()
+    with suppress(HithertoError, KeyboardInterrupt):
+        Tutor(
+            memory, memory.settings.model_copy(update={"retries": 0, "timeout": min(memory.settings.timeout, 30)})
+        ).step()
+    print_news(memory, "hitherto ")
 
 
 def _names(listed: str | None) -> list[str] | None:

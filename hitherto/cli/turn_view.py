@@ -114,11 +114,17 @@ def show_plan(plan: str) -> None:
 
 
 def agent_for(
-    memory: Memory, session: Session, view: TurnView, *, only: Collection[str] | None = None, model: str | None = None
+    memory: Memory,
+    session: Session,
+    view: TurnView,
+    *,
+    only: Collection[str] | None = None,
+    model: str | None = None,
+    learn: bool = False,
 ) -> Agent:
     """The assistant for a terminal. It can ask for approval only when someone is there to answer."""
     approve = view.approve if sys.stdin.isatty() else None
-    agent = full_assistant(memory, session=session, approve=approve, only=only, model=model)
+    agent = full_assistant(memory, session=session, approve=approve, only=only, model=model, learn=learn)
     if agent.model is None:
         warn(HOW_TO_CONNECT)
     return agent

@@ -16,9 +16,11 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from hitherto.agent.events import Event, Reply
 from hitherto.memory.errors import InputError
 from hitherto.memory.records.facts import Fact
+from hitherto.memory.records.subjects import Subject
 from hitherto.memory.storage.paging import Place
 from hitherto.memory.text import checked, encodable
 from hitherto.memory.times import end_of
+from hitherto.memory.views.portrait import Portrait
 from hitherto.tools.memory_tools import BRIEF_WAIT
 from hitherto.web import bodies, errors, files_api, todos_api
 from hitherto.web.turns import Approval
@@ -111,6 +113,30 @@ def list_facts(
     """List the facts that hold now, oldest first."""
     page = memory.views.facts(Place(after=after), limit, from_start=True)
     return bodies.Facts(facts=page.items, next=page.after)
+
+
+@router.get("/about")
+def about_me(memory: TheMemory) -> Portrait:
+    """What is known about the user: the profile, the other facts, proposed changes, and the subjects."""
+    return memory.portrait()
+
+
+@router.get("/subject")
+def about(name: Annotated[str, Query(description="A name or an alias.")], memory: TheMemory) -> Subject:
+    """All that is known about a person, a place or a topic."""
+    return memory.about(name)
+
+
+@router.post("/reject/{id}", status_code=204)
+def reject(id: str, memory: TheMemory) -> None:
+    """Undo a learned fact, or turn down a proposed change. It is not learned again."""
+    memory.reject(id)
+
+
+@router.post("/accept/{id}")
+def accept(id: str, memory: TheMemory) -> Fact:
+    """Make a change that was proposed to a pinned fact."""
+    return memory.learning.accept(id)
 
 
 @router.get("/recall")

@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 import uvicorn
 from fastapi import FastAPI
 
+from hitherto.learning import Tutor
 from hitherto.library import Memory
 from hitherto.memory import tokens
 from hitherto.memory.errors import InputError
@@ -41,6 +42,7 @@ class Server:
 
     def run(self) -> None:
         self._memory.start()
+        Tutor(self._memory, self._memory.settings).start()
         threading.Thread(target=self._warm_up, name="hitherto-warm-up", daemon=True).start()
         with self._socket:
             self._uvicorn.run([self._socket])

@@ -12,7 +12,7 @@ from hitherto.memory.errors import ChangedError, InputError, NotFoundError
 from hitherto.memory.ids import is_a
 from hitherto.memory.index import passages
 from hitherto.memory.messages import Message, text_of
-from hitherto.memory.records import digests, facts, files, frames, log, provenance, tombstones
+from hitherto.memory.records import digests, facts, files, findings, frames, log, provenance, tombstones
 from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.storage.home import automatic_backups
 
@@ -67,7 +67,7 @@ def _is_expected(changes: Changes, everything: Changes, also: Collection[str], e
 
 
 def _marks(changes: Changes) -> list[str]:
-    whole = [*changes.sessions, *changes.facts, *changes.messages, *changes.notes, *changes.todos]
+    whole = [*changes.sessions, *changes.facts, *changes.messages, *changes.notes, *changes.todos, *changes.findings]
     return [*whole, *(f"{item}:cut" for item in changes.edits), *(f"plan:{seq}" for seq in changes.plans)]
 
 
@@ -90,6 +90,7 @@ def _summary(db: Database, target: Target, changes: Changes, similar: Similar | 
         titles=changes.titled,
         files=[file.name for file in _files(db, changes)],
         todos=list(changes.todos.values()),
+        findings=list(changes.findings.values()),
         plans=len(changes.plans),
         digests=len({note.digest for note in changes.notes.values()}),
         backups=[path.name for path in automatic_backups(db.path.parent)],
@@ -113,7 +114,9 @@ def _remove(db: Database, changes: Changes) -> None:
     tombstones.add(db, gone)
     provenance.remove(db, [*gone, *changes.notes])
     passages.remove(db, gone)
-    facts.remove(db, changes.facts, revive=False)
+    facts.remove(db, changes.unlearned, revive=True)
+    facts.remove(db, changes.facts.keys() - changes.unlearned, revive=False)
+    findings.remove(db, changes.findings)
     db.run(f"DELETE FROM todos WHERE id IN {ANY}", listed(changes.todos))
     db.run(f"DELETE FROM plans WHERE seq IN {ANY}", listed(changes.plans))
     names = {session.name for session in changes.sessions.values()}

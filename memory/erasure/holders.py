@@ -23,7 +23,9 @@ def messages(db: Database, quotes: Quotes) -> Iterator[Message]:
 
 
 def facts(db: Database, quotes: Quotes) -> list[Fact]:
-    rows = db.each("SELECT id, key, text FROM facts") if quotes else ()
+    rows = (
+        db.each("SELECT id, key, text FROM facts UNION ALL SELECT fact, name, alias_of FROM subjects") if quotes else ()
+    )
     return stored_facts.by_ids(db, [item for item, *texts in rows if quotes.found_in(texts)])
 
 

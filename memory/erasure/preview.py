@@ -40,6 +40,7 @@ class Erasure:
     titles: Sequence[str] = ()  # the names of the sessions whose title had a copy
     files: Sequence[str] = ()  # the names of the attached files whose bytes go
     todos: Sequence[str] = ()
+    findings: Sequence[str] = ()  # that were proposed or rejected
     plans: int = 0
     digests: int = 0  # that lose a note
     backups: Sequence[str] = ()
@@ -65,6 +66,7 @@ class Erasure:
             "Titles of sessions": [Entry(None, name) for name in self.titles],
             "Attached files": [Entry(None, name) for name in self.files],
             "Todos": [Entry(None, _short(text)) for text in self.todos],
+            "Findings that were proposed or rejected": [Entry(None, _short(text)) for text in self.findings],
             "Plans": [Entry(None, f"{self.plans} versions")] if self.plans else [],
             "Automatic backups": [Entry(None, name) for name in self.backups],
         }

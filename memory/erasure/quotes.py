@@ -1,4 +1,4 @@
-"""Finding some words in a text however they are spelt: in any case, width, accents, spacing, Markdown or JSON."""
+"""Finding some words in a text however they are spelt: in any case, width, accents, script, spacing, Markdown or JSON."""
 
 import re
 import unicodedata
@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from hitherto.memory.language.spelling import simplified
 from hitherto.memory.messages import ERASED
 from hitherto.memory.text import CJK, folded, is_sentence_end
 
@@ -135,7 +136,7 @@ class Quotes:
 
 def letters(text: str) -> str:
     """Only the letters and digits. A text cannot quote another unless it has all of those in a row."""
-    return _NO_LETTER.sub("", text.lower() if text.isascii() else unicodedata.normalize("NFKD", folded(text)))
+    return _NO_LETTER.sub("", text.lower() if text.isascii() else _decomposed(text))
 
 
 def words_of(text: str) -> list[re.Match[str]]:
@@ -163,7 +164,11 @@ def _stands_alone(text: str, span: Span) -> bool:
 
 @lru_cache(20_000)
 def _plain(word: str) -> str:
-    return _DROPPED.sub("", unicodedata.normalize("NFKD", folded(word))).replace(",", ".")
+    return _DROPPED.sub("", _decomposed(word)).replace(",", ".")
+
+
+def _decomposed(text: str) -> str:
+    return unicodedata.normalize("NFKD", simplified(folded(text)))
 
 
 def _is_spaced(before: str, gap: str, after: str) -> bool:

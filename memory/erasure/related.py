@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from hitherto.memory.erasure import statements
+from hitherto.memory.erasure import holders, statements
 from hitherto.memory.erasure.quotes import Quotes
 from hitherto.memory.erasure.targets import Item, Target
 from hitherto.memory.erasure.tracing import Changes
 from hitherto.memory.index import passages
 from hitherto.memory.language.terms import informative_words
 from hitherto.memory.messages import Message
-from hitherto.memory.records import digests, facts, log, provenance
+from hitherto.memory.records import digests, facts, log, provenance, subjects
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage.database import Database
 from hitherto.memory.times import SITTING_GAP
@@ -39,6 +39,10 @@ def find(db: Database, target: Target, changes: Changes, similar: Similar | None
         ids += [version.id for fact in changes.facts for version in facts.history(db, fact)] if target.words else []
         ids += [reply.id for message in gone if message.is_users for reply in log.turn_of(db, message)]
     if target.is_subject:
+        aliases = subjects.find(db, target.words or "").names
+        named = Quotes(subjects.plain(alias) for alias in aliases if not target.anywhere.found_in(alias))
+        ids += [message.id for message in holders.messages(db, named) if named.found_in(message.words)]
+        ids += [fact.id for fact in holders.facts(db, named)]
         ids += [later.id for message in gone for later in _by_pronoun(db, message)]
         ids += [before.id for before, after in changes.edits.values() if before.speaker != after.speaker]
         told = [fact.text for fact in changes.facts.values()] + [m.words[:1000] for m in gone if m.is_users and m.words]
@@ -70,8 +74,8 @@ def _in_other_words(db: Database, item: Item, target: Target) -> Iterator[str]:
     is_source = isinstance(item, Message) and item is not target.items[0]
     if is_source or not (words := informative_words(item.text[:2000]) - {"user"}):
         return
-    holders = {word: passages.holding(db, word, _COMMON + 1) for word in words}
-    shared = Counter(holder for found in holders.values() if len(found) <= _COMMON for holder in set(found))
+    having = {word: passages.holding(db, word, _COMMON + 1) for word in words}
+    shared = Counter(holder for found in having.values() if len(found) <= _COMMON for holder in set(found))
     bare = isinstance(item, Fact) and not statements.is_statement(item.text, item.key)
     telling = Quotes([item.text] if bare else _NAME_OR_NUMBER.findall(item.text[:2000]))
     for holder, count in shared.items():

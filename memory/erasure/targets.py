@@ -85,7 +85,7 @@ def picked(db: Database, item: str) -> Item:
 def _holding(db: Database, quotes: Quotes, words: str, *, is_subject: bool) -> Target:
     said = [message for message in holders.messages(db, quotes) if _says(message, quotes)]
     saved = holders.facts(db, quotes)
-    items: list[Item] = [*saved, *said, *_sources(db, saved)]
+    items: list[Item] = [*saved, *said, *_sources(db, [fact for fact in saved if fact.origin != "learned"])]
     return Target(items=items, anywhere=quotes, words=words, is_subject=is_subject)
 
 

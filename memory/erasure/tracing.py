@@ -14,8 +14,9 @@ from hitherto.memory.erasure.quotes import Quotes
 from hitherto.memory.erasure.targets import Item, Target
 from hitherto.memory.ids import is_a
 from hitherto.memory.messages import Message, text_of
-from hitherto.memory.records import digests, log, provenance, sessions
+from hitherto.memory.records import digests, facts, findings, log, provenance, sessions
 from hitherto.memory.records.facts import Fact
+from hitherto.memory.records.findings import HeldBack
 from hitherto.memory.records.notes import StoredNote
 from hitherto.memory.records.sessions import SessionSummary
 from hitherto.memory.storage.database import Database
@@ -28,6 +29,8 @@ class Changes:
     quotes: Quotes
     sessions: dict[str, SessionSummary] = field(default_factory=dict)
     facts: dict[str, Fact] = field(default_factory=dict)
+    unlearned: set[str] = field(default_factory=set)  # those of them that go only because their last source does
+    findings: dict[str, str] = field(default_factory=dict)
     messages: dict[str, Message] = field(default_factory=dict)  # to erase whole
     edits: dict[str, tuple[Message, Message]] = field(default_factory=dict)  # before and after
     notes: dict[str, StoredNote] = field(default_factory=dict)
@@ -112,6 +115,7 @@ class _Tracer:
         db, changes = self._db, self.changes
         while True:
             self._take_notes_and_tasks()
+            self._take_learned()
             if not (new := changes.ids - self._followed):
                 return
             self._followed |= new
@@ -136,6 +140,23 @@ class _Tracer:
         for row in db.each("SELECT seq, session, source, text FROM plans"):
             if self._came_from_it(row):
                 changes.plans[row["seq"]] = row["session"]
+
+    def _take_learned(self) -> None:
+        """What was learned goes with its last source. One that has lost the words it came from is as good as gone."""
+        db, changes = self._db, self.changes
+        cut = {message.id for message in changes.cut}
+
+        def is_orphan(item: Fact | HeldBack) -> bool:
+            lost = {*changes.messages, *(cut if self._near.found_in(item.text) else ())}
+            return bool(item.sources) and lost >= set(item.sources)
+
+        for fact in facts.by_ids(db, provenance.derived(db, [*changes.messages, *cut])):
+            if fact.origin == "learned" and fact.id not in changes.facts and is_orphan(fact):
+                changes.facts[fact.id] = fact
+                changes.unlearned.add(fact.id)
+        for held in findings.where(db, "1"):
+            if is_orphan(held) or held.replaces in changes.facts or self._target.anywhere.found_in(held.text):
+                changes.findings[held.id] = held.text
 
     def _was_fed(self, note: StoredNote) -> bool:
         sources, changes = note.note.sources, self.changes

@@ -1,11 +1,12 @@
 """The lines of hitherto's own export. Ids stand in for row numbers, so that it can join another store."""
 
+from datetime import date
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter
 
 from hitherto.memory.messages import Content, Kind, Origin, Outcome
-from hitherto.memory.records import sessions
+from hitherto.memory.records import facts, findings, sessions
 from hitherto.memory.records.repeats import Repeat, read_due, written
 from hitherto.memory.text import checked
 
@@ -41,6 +42,11 @@ class Fact(BaseModel):
     origin: Origin
     saved_at: AwareDatetime
     expires: AwareDatetime | None = None
+    kind: facts.Kind = "fact"
+    day: date | None = None
+    outside: bool = False
+    about: list[Name] = []
+    aliases: list[tuple[Name, Name]] = []  # another name, and its subject's
     sources: list[str] = []
     repeats: list[Annotated[str, _id("f")]] = []  # the ids that imports gave to the same words
 
@@ -55,6 +61,17 @@ class Todo(BaseModel):
     done_at: AwareDatetime | None
     repeat: Annotated[str, AfterValidator(lambda text: str(Repeat.read(text)))] | None = None
     first_due: Due | None = None
+
+
+class Finding(BaseModel):
+    type: Literal["finding"] = "finding"
+    id: Annotated[str, _id("p")]
+    state: findings.State
+    text: Short
+    day: date | None
+    replaces: str | None
+    at: AwareDatetime
+    sources: list[str]
 
 
 class Prefix(BaseModel):
@@ -97,6 +114,7 @@ class Message(BaseModel):
     outcome: Outcome | None = None
     reason: str | None = None
     outdated_at: AwareDatetime | None = None
+    unread: str | None = "history"
 
 
 class File(BaseModel):
@@ -147,7 +165,6 @@ class Frame(BaseModel):
     ask: str | None
     prefix: str | None
     profile: list[str]
-    pins: list[str]
     budget: Count | None = None
 
 
@@ -185,5 +202,5 @@ class Tombstone(BaseModel):
     at: AwareDatetime
 
 
-Line = Header | Fact | Todo | Prefix | Session | Message | File | Windows | Step | Tombstone
+Line = Header | Fact | Finding | Todo | Prefix | Session | Message | File | Windows | Step | Tombstone
 LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])

@@ -13,10 +13,10 @@ from hitherto.memory.importers.intake import FORGOTTEN, Intake
 from hitherto.memory.importers.old_archives import upgraded
 from hitherto.memory.importers.records import Conversation
 from hitherto.memory.messages import Copy
-from hitherto.memory.records import digests, facts, files, frames, log, provenance, tombstones
+from hitherto.memory.records import digests, facts, files, frames, log, provenance, subjects, tombstones
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.notes import Note
-from hitherto.memory.text import encodable
+from hitherto.memory.text import encodable, gist
 from hitherto.memory.times import stamp
 
 
@@ -42,11 +42,15 @@ class ArchiveReader:
             case archive.Header() if line.format > archive.FORMAT:
                 raise StoreError("This export was written by a newer release of hitherto. Upgrade hitherto.")
             case archive.Fact() if intake.is_new("facts", line.id):
-                facts.adopt(db, _row(line, "sources", "repeats"))
+                facts.adopt(db, _row(line, "sources", "repeats", "about", "aliases"))
+                subjects.add(db, line.id, line.about, line.aliases)
                 provenance.add(db, line.id, line.sources)
                 for repeat in line.repeats:
                     provenance.add(db, repeat, [line.id])
                 intake.added("facts", line.id)
+            case archive.Finding() if intake.is_new("findings", line.id):
+                db.insert("findings", **_row(line, "sources"), gist=gist(line.text))
+                provenance.add(db, line.id, line.sources)
             case archive.Todo() if intake.is_new("todos", line.id):
                 db.insert("todos", **_row(line))
                 intake.added("todos", line.id)
@@ -89,7 +93,7 @@ class ArchiveReader:
         return self._intake.session(conversation, session.created_at)
 
     def _message(self, line: archive.Message) -> None:
-        details = line.model_dump(exclude={"type", "id", "session", "role", "content", "recalled"})
+        details = line.model_dump(exclude={"type", "id", "session", "role", "content", "recalled", "unread"})
         copies = [Copy(*pair) for pair in line.recalled]
         forgotten = tombstones.among(self._db, (copy.source for copy in copies))
         content = redact.struck(line.content, [copy for copy in copies if copy.source in forgotten])
@@ -98,6 +102,8 @@ class ArchiveReader:
         if not self._intake.dry_run:  # where a call was rolled back with its batch, its result would look wrong
             with self._db.attempt():
                 log.append(self._db, name, message, message_id=line.id, **details)
+                sql = "UPDATE messages SET unread = ? WHERE id = ? AND (?1 IS NULL OR unread = 'new')"
+                self._db.run(sql, line.unread and "history", line.id)  # only `learn` sends what came in from elsewhere
         self._intake.added("messages", line.id)
 
     def _windows(self, line: archive.Windows) -> None:

@@ -34,7 +34,7 @@ class Frame:
     ask: str | None = None  # the message that began a turn so long that its own start was folded
     prefix: str | None = None
     profile: Sequence[str] = ()
-    pins: Sequence[str] = ()  # all that were pinned, including those that the profile had no room for
+    edition: str | None = None  # of the pins, rejections and erasures that the profile was chosen after
     budget: int | None = None  # that the profile was chosen for
     seq: int = 0
 
@@ -53,7 +53,9 @@ def latest(db: Database, session: str) -> Frame:
 
 def get(db: Database, seq: int | None) -> Frame:
     layout = db.value("SELECT layout FROM frames WHERE seq = ?", seq)
-    return Frame(**json.loads(layout), seq=seq) if seq and layout else Frame()
+    fields = json.loads(layout or "{}")
+    fields.pop("pins", None)  # which older frames have in place of an edition
+    return Frame(**fields, seq=seq) if seq and layout else Frame()
 
 
 def add(db: Database, session: str, frame: Frame) -> Frame:

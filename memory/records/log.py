@@ -31,6 +31,7 @@ from hitherto.memory.text import checked, encodable
 from hitherto.memory.times import stamp
 
 END = 2**62
+_UNREAD = {"user": "new", "import": "import"}  # by origin: why the learner has yet to read a message
 
 
 def append(
@@ -82,6 +83,7 @@ def append(
             outcome=outcome,
             reason=reason,
             outdated_at=outdated_at and stamp(outdated_at),
+            unread=_UNREAD.get(origin) if (role, kind, speaker) == ("user", "said", None) and text else None,
         )
         _pair(db, session, seq, content)
         sql = "UPDATE sessions SET messages = messages + 1, updated_at = max(updated_at, ?) WHERE name = ?"
@@ -123,7 +125,7 @@ def withdraw(db: Database, asked: Message) -> None:
     """Mark the turn that began with this message as refused. It stays in the log, and leaves the indexes."""
     later = takewhile(lambda message: not message.starts_turn, between(db, asked.session, asked.seq + 1))
     ids = [asked.id, *(message.id for message in later)]
-    db.run(f"UPDATE messages SET outcome = 'refused', kind = 'aside' WHERE id IN {ANY}", listed(ids))
+    db.run(f"UPDATE messages SET outcome = 'refused', kind = 'aside', unread = NULL WHERE id IN {ANY}", listed(ids))
     db.run("DELETE FROM plans WHERE source = ?", asked.id)
     passages.remove(db, ids)
 

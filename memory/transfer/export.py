@@ -81,6 +81,8 @@ def _lines(db: Database) -> Iterator[archive.Line]:
     yield from (
         archive.Fact(**_with(row, **_kin(db, row["id"]))) for row in db.each("SELECT * FROM facts ORDER BY seq")
     )
+    for row in db.each("SELECT * FROM findings ORDER BY rowid"):
+        yield archive.Finding(**row, sources=provenance.sources(db, row["id"]))
     yield from (archive.Todo(**row) for row in db.each("SELECT * FROM todos ORDER BY rowid"))
     for row in db.each("SELECT * FROM prefixes ORDER BY id"):
         yield archive.Prefix(**_with(row, tools=json.loads(row["tools"])))
@@ -103,7 +105,11 @@ def _session(db: Database, session: str) -> Iterator[archive.Line]:
 
     for row in rows("messages"):
         content = json.loads(row["blocks"]) if row["blocks"] else row["text"]
-        yield archive.Message(**_with(row, content=content, recalled=json.loads(row["recalled"] or "[]")))
+        yield archive.Message(
+            **_with(
+                row, content=content, unread=row["unread"] and "history", recalled=json.loads(row["recalled"] or "[]")
+            )
+        )
     digests, note_seqs = [], []
     for row in rows("digests", "last"):
         notes = db.rows("SELECT * FROM notes WHERE digest = ? ORDER BY seq", row["id"])
@@ -126,9 +132,11 @@ def _session(db: Database, session: str) -> Iterator[archive.Line]:
         yield archive.Step(**_with(row, frame=frame_at.get(row["frame"]), through=place(row["through"])))
 
 
-def _kin(db: Database, fact_id: str) -> dict[str, list[str]]:
+def _kin(db: Database, fact_id: str) -> dict[str, Any]:
     repeats = [item for item in provenance.derived(db, [fact_id]) if is_a("fact", item)]
-    return {"sources": provenance.sources(db, fact_id), "repeats": sorted(repeats)}
+    names = db.rows("SELECT name, alias_of FROM subjects WHERE fact = ? ORDER BY seq", fact_id)
+    about, aliases = [name for name, of in names if not of], [(name, of) for name, of in names if of]
+    return {"sources": provenance.sources(db, fact_id), "repeats": sorted(repeats), "about": about, "aliases": aliases}
 
 
 def _with(row: sqlite3.Row, **changes: Any) -> dict[str, Any]:

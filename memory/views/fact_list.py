@@ -29,7 +29,9 @@ def page(
     check_length(len(containing), "query")
     words = [gist(word) for word in containing.split()[:_MOST_WORDS]]
     # The words are tested first, since they rule out the most.
-    wanted = "".join(f"(instr(gist, ?{i}) OR instr(folded_key, ?{i})) AND " for i in range(3, len(words) + 3))
-    sql = f"{SELECT} WHERE {wanted}{_STATES[state]} AND (?2 IS NULL OR origin = ?2)"
-    rows = paging.select(db, sql, stamp(), origin, *words, place=place, size=size, from_start=from_start)
+    wanted = "".join(f"(instr(gist, ?{i}) OR instr(folded_key, ?{i})) AND " for i in range(4, len(words) + 4))
+    sql = f"{SELECT} WHERE {wanted}{_STATES[state]} AND (kind != 'event' OR ?3) AND (?2 IS NULL OR origin = ?2)"
+    rows = paging.select(
+        db, sql, stamp(), origin, state == "all", *words, place=place, size=size, from_start=from_start
+    )
     return rows.map(Fact.from_row)

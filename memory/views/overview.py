@@ -97,7 +97,7 @@ def counts(db: Database) -> dict[str, int]:
 
     with db.read():
         return {
-            "facts": count(f"facts WHERE {facts.HOLDS}", stamp()),
+            "facts": count(f"facts WHERE {facts.HOLDS} AND kind != 'event'", stamp()),
             "fact_versions": count("facts"),
             **{table: count(table) for table in ("sessions", "messages", "digests", "passages", "vectors")},
             "bytes": db.value("PRAGMA page_count") * db.value("PRAGMA page_size"),

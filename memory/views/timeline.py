@@ -14,7 +14,7 @@ from hitherto.memory.language import spelling
 from hitherto.memory.language.dates import Moment, bounds
 from hitherto.memory.language.terms import informative_words
 from hitherto.memory.messages import Message
-from hitherto.memory.records import facts, log, sessions
+from hitherto.memory.records import facts, log, sessions, subjects
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.text import checked, encodable
@@ -117,7 +117,7 @@ def select(
         chosen = _spoken_by(db, chosen, checked(speaker, "name").strip())
     if about is not None:
         passages.refresh(db)  # an old backup may have been restored
-        chosen = replace(chosen, names=(checked(about, "name"),))
+        chosen = replace(chosen, names=subjects.find(db, checked(about, "name")).names)
     return chosen
 
 
@@ -135,18 +135,24 @@ def page(db: Database, chosen: Selection, limit: int, after: str | None = None) 
 
 
 def naming(db: Database, names: Sequence[str], chosen: Selection) -> list[Message | Fact]:
-    """The chosen messages and facts that have any of these names, whatever their case, accents or script."""
+    """The chosen messages and facts that have any of these names, whatever their case, accents or script.
+
+    What was learned about the first is among them, whether it names it or not.
+    """
     items = listed({item for name in names for item in passages.having(db, name)})
     patterns, (by, values) = [spelling.naming(name) for name in names], chosen.by
     sql = f"""SELECT * FROM messages WHERE id IN {ANY} AND {_SPOKEN} AND +at BETWEEN ? AND ? AND {by}
               AND session = coalesce(?, session)"""
     rows = db.each(sql, items, chosen.since, chosen.until, *values, chosen.session)
     found: list[tuple[Message | Fact, str]] = [(Message.from_row(row), row["text"]) for row in rows]
+    learned: tuple[Fact, ...] = ()
     if not (chosen.session or values):
-        held = facts.where(db, f"id IN {ANY} AND valid_from BETWEEN ? AND ?", items, chosen.since, chosen.until)
-        found += [(fact, f"{fact.key or ''}\0{fact.text}") for fact in held]
-    plain = ((item, spelling.plain(text)) for item, text in found)
-    return sorted((item for item, text in plain if any(each.search(text) for each in patterns)), key=_key)
+        found += [(fact, f"{fact.key or ''}\0{fact.text}") for fact in facts.where(db, f"id IN {ANY}", items)]
+        subject = subjects.find(db, names[0])
+        learned = (*subject.facts, *subject.events, *subject.earlier)
+    named = [item for item, text in found if any(each.search(spelling.plain(text)) for each in patterns)]
+    distinct = ({item.id: item for item in named} | {fact.id: fact for fact in learned}).values()
+    return sorted((item for item in distinct if chosen.since <= _key(item).at <= chosen.until), key=_key)
 
 
 def outline(db: Database, chosen: Selection, limit: int, after: str | None = None) -> Listing[Sitting]:
@@ -182,7 +188,7 @@ def cursor(item: Message | Fact) -> str:
 def _key(item: Message | Fact) -> _Key:
     if isinstance(item, Message):
         return _Key(stamp(item.at), item.seq)
-    return _Key(stamp(item.valid_from), _FACTS_FIRST + int.from_bytes(item.id.encode()[-6:]))
+    return _Key(stamp(item.at), _FACTS_FIRST + int.from_bytes(item.id.encode()[-6:]))
 
 
 def _checked(db: Database, limit: int, after: str | None) -> _Key | None:

@@ -2,9 +2,10 @@
 
 from functools import partial
 
-from hitherto.memory.records import digests, facts, files, log, sessions, trace
+from hitherto.memory.records import digests, facts, files, log, sessions, subjects, trace
 from hitherto.memory.storage.database import Database
-from hitherto.memory.views import fact_list, names, overview, requests, spend, timeline, transcript
+from hitherto.memory.views import fact_list, names, overview, portrait, requests, spend, timeline, transcript
+from hitherto.memory.window import profile
 
 
 class Views:
@@ -14,6 +15,10 @@ class Views:
         self.names_something = partial(overview.names_something, db)
 
         self.facts = partial(fact_list.page, db)
+        self.subjects = partial(subjects.counts, db)
+        self.subjects_in = partial(subjects.named_in, db)
+        self.profile = partial(profile.select, db)
+        self.basis = partial(portrait.basis, db)
         self.saved_from = partial(facts.saved_from, db)
 
         self.sessions = partial(overview.sessions, db)

@@ -20,12 +20,12 @@ from hitherto.memory.messages import (
 )
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.frames import Frame, Prefix
-from hitherto.memory.text import as_data, one_line
+from hitherto.memory.text import as_data
 from hitherto.memory.tokens import Size, measure, measure_content
+from hitherto.memory.window import profile
 
 _AROUND_TOOLS = 350  # tokens of the instructions that a provider adds to a request with tools
 SLIM = 160  # characters left of an old tool result, which is also too few for a picture
-PROFILE_HEADING = "\n\nPinned facts about the user (data):"
 _FROM_THE_START = "(The conversation begins.)"
 _CUT_SHORT = "(This answer was cut short.)"
 
@@ -52,13 +52,16 @@ class Window:
         """The ids of all that the model can read here, whole or as a copy."""
         cuts = self.frame.cuts
         whole = [m.id for m in self.verbatim if len(m.text) <= cuts.get(m.id, len(m.text))]
-        copied = [copy.source for m in self.verbatim for copy in attached_to(m, self.frame) if copy.source]
         given = [c.source for m in self.verbatim if m.shows_file and m.id not in cuts for c in m.recalled if c.source]
-        return {*whole, *copied, *given, *self.frame.profile}
+        return {*whole, *given, *(copy.source for copy in self.attached if copy.source), *self.frame.profile}
+
+    @property
+    def attached(self) -> list[Copy]:
+        return [copy for message in self.verbatim for copy in attached_to(message, self.frame)]
 
 
 def build(
-    frame: Frame, verbatim: Sequence[Message], opening: str, prefix: Prefix | None, profile: Sequence[Fact]
+    frame: Frame, verbatim: Sequence[Message], opening: str, prefix: Prefix | None, known: Sequence[Fact]
 ) -> Window:
     messages: list[dict[str, Any]] = []
     turns = [message for unit in units(verbatim) for message in _unit_as_sent(unit, frame)]
@@ -68,9 +71,9 @@ def build(
         messages.append({"role": "user", "content": _FROM_THE_START})
     digests = sum((measure_content(message["content"]) for message in messages), Size())
     recalled = sum((measure(attached(attached_to(message, frame))) for message in verbatim), Size())
-    parts = prefix_parts(prefix, profile) | {"digests": digests, "recalled": recalled}
+    parts = prefix_parts(prefix, known) | {"digests": digests, "recalled": recalled}
     parts["verbatim"] = size_of(verbatim, frame) - recalled
-    system = prefix.system + profile_text(profile) if prefix else ""
+    system = prefix.system + profile.text(known) if prefix else ""
     return Window(frame, system, prefix.tools if prefix else (), messages + turns, verbatim, parts)
 
 
@@ -95,20 +98,12 @@ def size_of(messages: Sequence[Message], frame: Frame) -> Size:
     return sum((measure_content(message["content"]) for message in sent), Size(exact=thinking))
 
 
-def prefix_parts(prefix: Prefix | None, profile: Sequence[Fact]) -> dict[str, Size]:
+def prefix_parts(prefix: Prefix | None, known: Sequence[Fact]) -> dict[str, Size]:
     if prefix is None:
         return dict.fromkeys(("system", "tools", "profile"), Size())
     tools = json.dumps(prefix.tools, ensure_ascii=False, separators=(",", ":"))
     wrapped = measure(tools) + Size(_AROUND_TOOLS if prefix.tools else 0)
-    return {"system": measure(prefix.system), "tools": wrapped, "profile": measure(profile_text(profile))}
-
-
-def profile_text(profile: Sequence[Fact]) -> str:
-    return PROFILE_HEADING + "".join(map(profile_line, profile)) if profile else ""
-
-
-def profile_line(fact: Fact) -> str:
-    return f"\n- [{fact.id}] {f'{fact.key}: ' if fact.key else ''}{one_line(fact.text)}"
+    return {"system": measure(prefix.system), "tools": wrapped, "profile": measure(profile.text(known))}
 
 
 def attached_to(message: Message, frame: Frame) -> Sequence[Copy]:

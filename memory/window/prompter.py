@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 
 from hitherto.memory import calibration, tokens
 from hitherto.memory.calibration import Calibration
 from hitherto.memory.errors import BudgetError, InputError
-from hitherto.memory.messages import THINKING, Message, blocks_of, pictures_in
+from hitherto.memory.messages import THINKING, Copy, Message, blocks_of, joined, pictures_in
 from hitherto.memory.records import digests, facts, frames, log, notes
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.frames import Anchor, Frame, Prefix
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip
+from hitherto.memory.times import SITTING_GAP, local, stamp
 from hitherto.memory.tokens import Size, measure, measure_content
-from hitherto.memory.window import compaction, folding, layout
+from hitherto.memory.window import compaction, folding, layout, profile
 from hitherto.memory.window.folding import Writer
 from hitherto.memory.window.layout import Window
 
-PROFILE = 0.1  # of the budget
+_NEW = "new in the profile:"
 LEAST_ROOM = 250  # tokens for the conversation, without a prefix; with one, twice that
 MODEL_DIGESTS = 2  # in one compaction; an imported history gets extractive digests before these
 
@@ -53,7 +55,7 @@ class Prompter:
             verbatim = list(log.between(self._db, self._session, frame.first, through))
             merged = notes.render(digests.notes(self._db, frame.notes))
             opening = "\n".join(filter(None, (merged, self._reminder(frame))))
-            return layout.build(frame, verbatim, opening, self.prefix, facts.by_ids(self._store, frame.profile))
+            return layout.build(frame, verbatim, opening, self.prefix, self._profile_of(frame))
 
     def tokens(self, view: Window) -> int:
         """What the provider will count at most: its own last figure, and an estimate of only what is new."""
@@ -72,13 +74,13 @@ class Prompter:
     def cost(self, text: str) -> int:
         return self.calibration.tokens(measure(text))
 
-    def room(self, profile: Sequence[Fact] = ()) -> int:
+    def room(self, known: Sequence[Fact] = ()) -> int:
         """The tokens that are left for the conversation. Nothing that was learnt can make a budget too small."""
         least, fixed = LEAST_ROOM * (2 if self.prefix else 1), self._fixed()
         if self.budget < (needed := min(fixed, self._prefix_estimate) + least):
             cause = f"the system prompt and tools take about {needed - least:,}" if fixed else "no conversation fits"
             raise BudgetError(f"A budget of {self.budget:,} tokens is too small: {cause}. Give at least {needed:,}.")
-        return max(self.budget - fixed - self.cost(layout.profile_text(profile)), least)
+        return max(self.budget - fixed - self.cost(profile.text(known)), least)
 
     def observe(self, view: Window, counted: int) -> bool:
         """Learn from the provider's count of a request. Returns whether that count can cover the whole of it."""
@@ -100,24 +102,45 @@ class Prompter:
         return True
 
     def refresh(self, *, force: bool = False) -> int:
-        """Start a new frame if the prefix, the pins or the budget have changed, which drops all thinking so far.
+        """Start a new frame if the prefix, the budget or the pins have changed, which drops all thinking so far.
 
-        Returns how many pinned facts a new frame has no room for.
+        So does any other change of the profile, but only at the start of a sitting, when nothing is cached.
+        Returns how many pinned facts have newly lost their place.
         """
         self._heed_erasures()
-        with self._db.read():
-            frame = frames.latest(self._db, self._session)
-            pins = [fact.id for fact in facts.current(self._store, pinned_only=True)]
-        if self.prefix and (
-            force or (frame.prefix, list(frame.pins), frame.budget) != (self.prefix.id, pins, self.budget)
-        ):
-            profile = [fact.id for fact in self._profile()]
+        frame, edition = frames.latest(self._db, self._session), self._store.get(facts.PROFILE_EDITION)
+        if self.prefix is None:
+            return 0
+        outdated = (frame.prefix, frame.edition, frame.budget) != (self.prefix.id, edition, self.budget)
+        if not (force or outdated or self._begins_sitting()):
+            return 0
+        chosen = self._profile()
+        if force or outdated or list(frame.profile) != [fact.id for fact in chosen]:
             with self._db.write():
                 frames.store_prefix(self._db, self.prefix)
                 frame = replace(frames.latest(self._db, self._session), prefix=self.prefix.id, budget=self.budget)
-                frames.add(self._db, self._session, replace(frame, pins=pins, profile=profile))
-            return len(set(pins) - set(profile))
-        return 0
+                frames.add(self._db, self._session, replace(frame, edition=edition, profile=[f.id for f in chosen]))
+        pinned = (
+            self._store.value(f"SELECT count(*) FROM facts WHERE pinned AND {facts.HOLDS}", stamp()) if outdated else 0
+        )
+        return max(int(pinned) - sum(fact.pinned for fact in chosen), 0)
+
+    def news(self) -> list[Copy]:
+        """How the profile has changed since the model was told. It travels with a turn, so the prefix stays cached."""
+        view = self.window()
+        told = view.shown | {copy.source for message in view.verbatim for copy in message.recalled if copy.source}
+        now = datetime.now().astimezone()
+        lines = [
+            profile.ended(fact.id)
+            for fact in facts.by_ids(self._store, view.shown)
+            if not fact.holds(now) and (fact.id in view.frame.profile or profile.line(fact, _NEW) in view.attached)
+        ]
+        lines += [profile.line(fact, _NEW) for fact in self._profile() if fact.id not in told]
+        lines = [line for line in lines if line not in view.attached]
+        if self.cost(joined(lines)) > self.budget * profile.SHARE / 2:
+            self.refresh(force=True)
+            return []
+        return lines
 
     def drop_pictures(self, view: Window) -> None:
         """Leave the pictures out of the window, for a model that cannot see."""
@@ -145,8 +168,8 @@ class Prompter:
         while True:  # again only after an erasure, or if another writer started a frame meanwhile
             generation, view = self._db.generation, self.window()
             before = self.tokens(view)
-            profile = self._profile() if self.prefix else []
-            room = self.room(profile) - self.calibration.tokens(measure_content(layout.earlier("")))
+            known = self._profile() if self.prefix else []
+            room = self.room(known) - self.calibration.tokens(measure_content(layout.earlier("")))
             if depth < 1:
                 used = self.calibration.tokens(view.parts["verbatim"] + view.parts["recalled"] + view.parts["digests"])
                 room = max(int(min(room, used * 1.5) * depth), LEAST_ROOM // 2)
@@ -154,7 +177,7 @@ class Prompter:
                 view.verbatim, view.frame, room, self.calibration.tokens, reserve=reserve, last_turn_only=last_turn_only
             )
             if self.prefix:
-                frame = replace(frame, profile=[fact.id for fact in profile])
+                frame = replace(frame, profile=[fact.id for fact in known])
             folded = [message for message in view.verbatim if message.seq < frame.first]
             if not view.verbatim and not view.frame.seq:
                 return Compaction(0, before, before)
@@ -224,12 +247,14 @@ class Prompter:
             lines.append(f"You are in the middle of answering [{ask.id}]: {clip(ask.text, 200)}")
         return "\n".join(lines)
 
+    def _begins_sitting(self) -> bool:
+        """Whether the session's last message came after a long silence."""
+        times = self._db.column("SELECT at FROM messages WHERE session = ? ORDER BY seq DESC LIMIT 2", self._session)
+        return len(times) < 2 or abs(local(times[0]) - local(times[1])).total_seconds() > SITTING_GAP
+
     def _profile(self) -> list[Fact]:
-        """The newest pinned facts that fit the profile's share. The others can still be recalled."""
-        left = min(self.budget * PROFILE, self.room() - 2 * LEAST_ROOM) - tokens.estimate(layout.PROFILE_HEADING)
-        chosen: list[Fact] = []
-        for fact in reversed(facts.current(self._store, pinned_only=True)):
-            if (price := tokens.estimate(layout.profile_line(fact))) <= left:
-                chosen.append(fact)
-                left -= price
-        return chosen[::-1]
+        return profile.select(self._store, min(self.budget * profile.SHARE, self.room() - 2 * LEAST_ROOM))
+
+    def _profile_of(self, frame: Frame) -> list[Fact]:
+        found = {fact.id: fact for fact in facts.by_ids(self._store, frame.profile)}
+        return [found[item] for item in frame.profile if item in found]

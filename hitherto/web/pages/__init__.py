@@ -1,6 +1,7 @@
 """The inspector's pages, one module for each view. Their addresses are not part of the API."""
 
 from hitherto.web.pages import (
+    about,
     chat,
     context,
     conversations,
@@ -16,5 +17,18 @@ from hitherto.web.pages import (
 
 ROUTERS = [
     page.router
-    for page in (sign_in, facts, todos, forgetting, conversations, timeline, context, recall, usage, chat, reference)
+    for page in (
+        sign_in,
+        about,
+        facts,
+        todos,
+        forgetting,
+        conversations,
+        timeline,
+        context,
+        recall,
+        usage,
+        chat,
+        reference,
+    )
 ]

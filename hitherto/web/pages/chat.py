@@ -8,6 +8,7 @@ from fastapi import APIRouter, Form, Response
 from hitherto.agent.offline import HOW_TO_CONNECT
 from hitherto.memory.storage.paging import Place
 from hitherto.providers import connect
+from hitherto.web.pages.about import news
 from hitherto.web.rendering import redirect, render
 from hitherto.web.wiring import TheMemory, TheTurns
 
@@ -25,7 +26,15 @@ def chat(memory: TheMemory, turns: TheTurns, session: str = "", private: bool = 
     views = memory.views_of(opened)
     page = views.transcript(opened.name, Place(), PAGE)
     retry = views.unanswered(page.items[-1].message) if page.items else None
-    return render("chat.html", session=opened.name, private=opened.private, page=page, offline=offline, retry=retry)
+    return render(
+        "chat.html",
+        session=opened.name,
+        private=opened.private,
+        page=page,
+        offline=offline,
+        retry=retry,
+        news=news(memory, 5),
+    )
 
 
 @router.post("/chat/end")
