@@ -1,4 +1,4 @@
-"""Finding some words in a text however they are spelt: in any case, width, accents, script, spacing, Markdown or JSON."""
+"""Finding words however they are spelt: in any case, width, accents, script, spacing, Markdown or JSON."""
 
 import re
 import unicodedata

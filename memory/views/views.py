@@ -44,6 +44,7 @@ class Views:
         self.is_long = partial(timeline.is_long, db)
 
         self.file = partial(files.find, db)
+        self.files_given_with = partial(files.given_with, db)
         self.file_data = partial(files.data, db)
         self.file_parts = partial(files.parts, db)
         self.files_of_turn = partial(files.of_turn, db)
