@@ -244,3 +244,10 @@ def test_a_reversed_zone_is_put_right(load, memory):
     old_fact(memory, "I moved", since=right + timedelta(hours=16))
     assert load("value,date\nI moved,2024-03-10 23:30 UTC+8\n").mended == 1
     assert [fact.valid_from for fact in memory.facts()] == [right]
+
+
+def test_a_forgotten_paragraph_does_not_return_inside_a_block_of_code(load, memory, home):
+    load("Keys\n\nMy code is zq7741xk\n\nEnd", "a.md")
+    memory.forget(matching="zq7741xk")
+    load("```\nKeys\n\nMy code is zq7741xk\n\nEnd\n```\n\nI run.", "a.md")
+    assert on_disk(home, "zq7741xk") == [] and texts(memory, outdated=False) == ["I run."]

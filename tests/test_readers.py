@@ -353,3 +353,12 @@ def test_a_pdf_that_cannot_be_read_is_refused_with_the_cause(load, memory, monke
     for cause, content in files.items():
         assert cause in str(load(content, "a.pdf").refused.values())
     assert said(memory) == []
+
+
+def test_a_title_that_is_underlined_with_tildes_does_not_swallow_the_rest():
+    note = "Long title\n~~~~~~~~~~\n\nOne\n\nEnding\n~~~~~~\n\nTwo\n\nThree"
+    assert [text for _, text in paragraphs.under_headings(note.splitlines())][-2:] == ["Two", "Three"]
+
+
+def test_a_broken_first_row_does_not_hide_a_files_format(load, memory):
+    assert load([MEM0 | {"memory": None}, MEM0]).added == {"facts": 1}

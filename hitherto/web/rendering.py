@@ -3,6 +3,7 @@
 import json
 from contextvars import ContextVar
 from datetime import datetime
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
@@ -10,6 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hitherto.memory import attachments
+from hitherto.memory.ids import is_a
 from hitherto.memory.messages import blocks_of, text_of
 from hitherto.memory.text import clip, one_line
 from hitherto.web.prose import prose
@@ -52,6 +54,7 @@ _TEMPLATES.globals |= {
     "space": SPACE.get,
     "now": lambda: datetime.now().astimezone(),
 }
+_TEMPLATES.tests["todo"] = partial(is_a, "todo")
 _TEMPLATES.filters |= {
     "prose": prose,
     "clip": clip,

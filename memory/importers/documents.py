@@ -71,6 +71,9 @@ class Document:
 
     def _add(self, said: Said) -> None:
         assert self._conversation
+        pieces = said.text.removeprefix(f"{said.headings}\n").split("\n\n")  # as version 0.1.0 may have cut the block
+        for piece in pieces if len(pieces) > 1 else ():
+            self._intake.check_stem(notes.stem(self._place.first_name, piece))
         if self._intake.is_new("messages", said.id, self._place.id, stem=said.stem):
             message = {"role": said.role, "content": checked(self._safely_headed(said).text, "message")}
             self._place.session = self._intake.session(self._conversation, said.at)

@@ -23,10 +23,16 @@ class Intake:
         if item in self._rehearsed or self.db.value(f"SELECT 1 FROM {table} WHERE id = ?", item):
             self.tally.present[table] += 1
             return False
-        kin = stem and self.db.value("SELECT 1 FROM tombstones WHERE id BETWEEN ?1 AND ?1 || '~'", stem)
-        if kin or self.forgotten(item, *owners):
+        if stem:
+            self.check_stem(stem)
+        if self.forgotten(item, *owners):
             raise InputError(FORGOTTEN)
         return True
+
+    def check_stem(self, stem: str) -> None:
+        """Refuse a paragraph that was forgotten under any heading."""
+        if self.db.value("SELECT 1 FROM tombstones WHERE id BETWEEN ?1 AND ?1 || '~'", stem):
+            raise InputError(FORGOTTEN)
 
     def forgotten(self, *items: str) -> bool:
         return bool(tombstones.among(self.db, items))

@@ -12,6 +12,8 @@ LONGEST = 20_000  # characters; a longer paragraph is cut at the end of a line
 _PIECE = 100_000  # characters that are parsed at once, so that a long file takes no more memory than a short one
 _LONGEST_TITLE = 200  # of a heading that is underlined: more is a paragraph above a rule
 _RULE = re.compile(r" {0,3}(={3,}|-{3,})")
+# In plain text these underline titles. Read as a fence, one would make code of all that follows.
+_TILDES = re.compile("^~{6,}$", re.MULTILINE)
 _TEXT, _BREAK = 0, -1  # what a line is, if not a heading of some level
 
 
@@ -70,7 +72,7 @@ def _lines(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
 def _parsed(lines: list[str]) -> tuple[list[tuple[int, str]], int]:
     """What each line is, and where the last block begins."""
     kinds = [(_BREAK if not line or _RULE.fullmatch(line) else _TEXT, line) for line in lines]
-    tokens, last = _parser().parse("\n".join(lines) + "\n"), 0
+    tokens, last = _parser().parse(_TILDES.sub("text", "\n".join(lines)) + "\n"), 0
     for place, token in enumerate(tokens):
         start, end = token.map or (last, last)
         if token.level == 0:
