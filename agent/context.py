@@ -1,60 +1,55 @@
 """The context of one turn: the memories that travel with it, and a window that fits at each step."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from functools import partial
-from itertools import chain
+from typing import TypeVar
 
 from hitherto.agent import reminders
 from hitherto.agent.events import Event, Notice, Recalled
 from hitherto.agent.turn import Turn
 from hitherto.memory.errors import EmbedderError
 from hitherto.memory.messages import Copy, attached
-from hitherto.memory.recall import briefing
+from hitherto.memory.recall import briefing, offer
+from hitherto.memory.recall.offer import Offer
 from hitherto.memory.recall.search import Hit
-from hitherto.memory.text import is_question
 from hitherto.memory.window.layout import Window
 from hitherto.tools.memory_tools import BRIEF_WAIT
 from hitherto.tools.stop import in_background
 
-RECALLED = 0.28  # of the room
-MOST_RECALLED = 1500  # tokens, however large the budget: more would bury the question
-MOST_HITS = 10
-CLOSEST = 3
+RECALLED = 0.4  # of the room
+MOST_RECALLED, MOST_IF_DEEP = 2400, 4000  # tokens, however large the budget: more would bury the question
+_LOOKED_UP = 40
+T = TypeVar("T")
 
 
 def candidates(turn: Turn) -> Generator[Event, None, list[Hit]]:
-    """The memories that are relevant to what the user just said. A failure to search never fails the turn."""
-    if not briefing.worth_recalling(text := turn.text):
-        return []
-    query = text if len(text) <= 1000 else f"{text[:500]}\n{text[-500:]}"
-    search = partial(turn.memory.recall, query, limit=4 * MOST_HITS, now=turn.now, wait=BRIEF_WAIT, without=turn.id)
-    try:
-        hits = turn.stop.wait(in_background(search, "recall"))  # the first may have a model to download
-    except EmbedderError as error:
-        yield Notice(str(error))
-        return []
-    if pending := turn.memory.pending():
-        yield Notice(f"{pending:,} passages are still being indexed, and are found by keyword only.")
-    return [hit for hit in hits if hit.relevant]
+    """The memories that answer a turn where there is no model, and so no request to keep them out of."""
+    search = partial(turn.memory.recall, offer.shortened(turn.text), limit=_LOOKED_UP, now=turn.now)
+    hits = yield from _searched(turn, partial(search, wait=BRIEF_WAIT, without=turn.id))
+    return [hit for hit in hits or () if hit.relevant and not (hit.idle or hit.repeats or hit.echo)]
 
 
 def attach_memories(turn: Turn) -> Iterator[Event]:
-    """Store with the user's message the relevant memories that the window does not show already."""
+    """Store with the user's message the memories that suit it, and that the window does not show already."""
     prompter = turn.prompter
-    hits = yield from candidates(turn)
-    share = min(int(prompter.room() * RECALLED), MOST_RECALLED)
+    earlier = [message for message in prompter.window().verbatim if message.id != turn.id]
+    search = partial(turn.memory.offer, turn.text, earlier, now=turn.now, wait=BRIEF_WAIT, without=turn.id)
+    offered = (yield from _searched(turn, search)) or Offer()
+    share = min(int(prompter.room() * RECALLED), MOST_IF_DEEP if offered.deep else MOST_RECALLED)
 
     def briefed(view: Window) -> tuple[list[Copy], list[Hit]]:
-        known = view.shown
-        new = _varied([hit for hit in hits if hit.id not in known])[:MOST_HITS]
-        lines, chosen = turn.memory.brief(new, room=share, cost=prompter.cost, asked=turn.text, known=known)
-        return [*lines, *reminders.due_lines(turn, view)], chosen
+        known, room = view.shown, share - briefing.REMARKS
+        new = [hit for hit in offered.hits if hit.id not in known]
+        lines, chosen = turn.memory.brief(
+            new[: offered.most], room=room, cost=prompter.cost, asked=turn.text, known=known
+        )
+        remarks = _of_period(turn, offered, lines) or briefing.remarks(new, chosen, more=offered.more)
+        return [*lines, *(remarks if lines else ()), *reminders.due_lines(turn, view)], chosen
 
-    view = prompter.window()
-    lines, chosen = briefed(view)
+    lines, chosen = briefed(view := prompter.window())
     if prompter.tokens(view) + prompter.cost(attached(lines)) > prompter.budget:
         # Compact first, so that a hit which is about to be folded away counts as outside the window.
-        yield turn.compact(reserve=share if hits else 0)
+        yield turn.compact(reserve=share if offered.hits else 0)
         lines, chosen = briefed(prompter.window())
     if lines and turn.attach(lines) and chosen:
         yield Recalled(tuple(chosen))
@@ -73,19 +68,29 @@ def fitting_window(turn: Turn) -> Generator[Event, None, Window]:
     return view
 
 
-def _varied(hits: list[Hit]) -> list[Hit]:
-    """The best hits, turn about with the user's statements that are closest in meaning, and no words twice.
+def _searched(turn: Turn, search: Callable[[], T]) -> Generator[Event, None, T | None]:
+    """A failure to search never fails the turn."""
+    if not offer.worth_recalling(turn.text):
+        return None
+    try:
+        found = turn.stop.wait(in_background(search, "recall"))  # the first may have a model to download
+    except EmbedderError as error:
+        yield Notice(str(error))
+        return None
+    if pending := turn.memory.pending():
+        yield Notice(f"{pending:,} passages are still being indexed, and are found by keyword only.")
+    return found
 
-    Ranking favours a hit whose surroundings match too, which buries something that was said once, in passing.
-    """
-    told = [hit for hit in hits if hit.role == "user" and hit.origin != "tool" and not hit.outdated]
-    closest = sorted((hit for hit in told if not is_question(hit.excerpt)), key=lambda hit: -hit.closeness)
-    ranked, closest = _distinct(hits), _distinct(closest)[:CLOSEST]
-    return _distinct([*chain.from_iterable(zip(ranked, closest, strict=False)), *ranked])
 
-
-def _distinct(hits: list[Hit]) -> list[Hit]:
-    first: dict[tuple[str | None, str], Hit] = {}
-    for hit in hits:
-        first.setdefault((hit.key or hit.speaker or hit.role, hit.excerpt), hit)
-    return list(first.values())
+def _of_period(turn: Turn, offered: Offer, lines: list[Copy]) -> list[Copy]:
+    """How much more was said, when a whole period is asked for."""
+    if offered.period is None:
+        return []
+    since, until = offered.period
+    total = turn.memory.browse(since=since, until=until, limit=1).total
+    dates = f"since={since:%Y-%m-%d} until={until:%Y-%m-%d}"
+    return (
+        [Copy(None, f"That period has {total:,} messages. browse_memory {dates} lists all.")]
+        if total > len(lines)
+        else []
+    )

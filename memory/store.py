@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from hitherto.memory.index.chroma import Index
     from hitherto.memory.index.semantic import Semantic
     from hitherto.memory.learning.learning import Learning
+    from hitherto.memory.recall.offer import Offer
     from hitherto.memory.recall.search import Hit
     from hitherto.memory.transfer.transfers import Transfers
     from hitherto.memory.views.health import Health
@@ -174,17 +175,22 @@ class Memory:
         embedded first; `wait` bounds that in seconds, after which such text is found by keyword alone.
         `without` is the id of a message to leave out, such as the one that asks.
         """
+        from hitherto.memory.recall.candidates import Bounds
         from hitherto.memory.recall.search import recall
 
         query = checked(query, "query")
         if limit < 1:
             raise InputError(f"The limit must be at least 1, not {limit}.")
-        passages.refresh(self.db)  # an old backup may have been restored
-        self.semantic.catch_up(wait)
-        now = now or datetime.now()
-        return recall(
-            self.db, self.semantic, query, limit=limit, as_of=as_of, now=now, session=session, without=without
-        )
+        self._catch_up(wait)
+        return recall(self.db, self.semantic, query, Bounds(now or datetime.now(), as_of, session, without), limit)[1]
+
+    def offer(self, text: str, earlier: Sequence[Message], *, now: datetime, wait: float, without: str) -> "Offer":
+        """The memories that a turn should carry unasked, after the `earlier` messages of its conversation."""
+        from hitherto.memory.recall import offer
+        from hitherto.memory.recall.candidates import Bounds
+
+        self._catch_up(wait)
+        return offer.make(self.db, self.semantic, text, earlier, Bounds(now, without=without))
 
     def browse(
         self,
@@ -318,6 +324,10 @@ class Memory:
     def views_of(self, session: Session) -> "Views":
         """The views that can see a session, which for a private one are its own."""
         return type(self.views)(session.db) if session.private else self.views
+
+    def _catch_up(self, wait: float | None) -> None:
+        passages.refresh(self.db)  # an old backup may have been restored
+        self.semantic.catch_up(wait)
 
     def _scrub(self) -> None:
         scrub.finish(self.db)

@@ -16,6 +16,7 @@ from hitherto.tools.registry import Arguments, Quoted, tool
 from hitherto.tools.scope import Scope
 
 BRIEF_WAIT = 3.0  # seconds that a conversation waits for vectors
+_BEYOND = 20  # hits that are looked at past the limit, to say how many more there are
 _MOST_BESIDE = 100
 
 
@@ -64,12 +65,22 @@ def recall_memory(scope: Scope, query: str, limit: int = 8, as_of: str | None = 
         as_of: YYYY-MM-DD, for what held then
     """
     then = end_of(as_of) if as_of else None
-    hits = scope.memory.recall(
-        query, limit=min(limit, 50), as_of=then, now=scope.now, wait=BRIEF_WAIT, without=scope.source
+    limit = min(limit, 50)
+    found = scope.memory.recall(
+        query,
+        limit=limit + _BEYOND if limit > 0 else limit,
+        as_of=then,
+        now=scope.now,
+        wait=BRIEF_WAIT,
+        without=scope.source,
     )
-    lines, _ = scope.memory.brief(hits, room=scope.room, cost=scope.cost, asked=query, searched=True)
+    hits = [hit for hit in found if not hit.idle and not hit.repeats]
+    lines, chosen = scope.memory.brief(
+        hits[:limit], room=scope.room - briefing.REMARKS, cost=scope.cost, asked=query, searched=True
+    )
+    more = len(found) == limit + _BEYOND and found[-1].relevant
     remarks = filter(None, [briefing.absent(query, hits), "" if lines else "Nothing is remembered about this."])
-    return Quoted([*(Copy(None, remark) for remark in remarks), *lines])
+    return Quoted([*(Copy(None, remark) for remark in remarks), *lines, *briefing.remarks(hits, chosen, more=more)])
 
 
 @tool

@@ -38,7 +38,7 @@ class Sample:
         measured = [signals.measure(case.found, weights) for case in cases]
         self.signals = np.column_stack([np.concatenate([each[name] for each in measured]) for name in signals.WEIGHTS])
         self.credit = np.concatenate([case.credit for case in cases])
-        self.exact = np.concatenate([case.found.exact for case in cases]) * signals.EXACT
+        self.exact = np.concatenate([sum(signals.fixed(case.found).values()) for case in cases])
         self.sizes = np.array([len(case.credit) for case in cases])
         self.starts = np.cumsum(self.sizes) - self.sizes
         self.top = top

@@ -1,4 +1,4 @@
-"""Two model-written histories, in the form of the public sets: a year of one life, and facts said once among chatter."""
+"""Two model-written histories, in the public sets' form: a year of one life, and facts said once among chatter."""
 
 import csv
 import random

@@ -42,7 +42,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--cache", type=Path, required=True, help="where the embedded stores are kept between runs")
-    parser.add_argument("--before", type=Path, help="an earlier checkout. It makes the stores, and ours migrates copies")
+    parser.add_argument(
+        "--before", type=Path, help="an earlier checkout. It makes the stores, and ours migrates copies"
+    )
     parser.add_argument("--chatter", type=Path, nargs="*", help="the small talk around the facts that are said once")
     options = parser.parse_args()
     checkouts = [options.before, ROOT] if options.before else [ROOT]

@@ -69,10 +69,11 @@ class Embedder:
 
     def closeness(self, cosines: Vectors) -> Vectors:
         """Cosines on a scale that all models share: 0 for unrelated texts, and 1 for the same."""
-        return np.maximum((cosines - self._unrelated) / (1 - self._unrelated), 0)
+        return np.maximum((cosines - self.unrelated) / (1 - self.unrelated), 0)
 
     @cached_property
-    def _unrelated(self) -> float:
+    def unrelated(self) -> float:
+        """The cosine of texts that have nothing to do with each other."""
         questions, statements = self.load().encode(_UNRELATED[0], "query"), self.passages(_UNRELATED[1])
         return min(float(np.mean(questions @ statements.T)), 0.99)
 

@@ -35,6 +35,8 @@ _COLUMNS = np.dtype(
         ("asks", "?"),
         ("dated", "?"),
         ("chinese", "?"),
+        ("question", "?"),
+        ("call", "?"),
         ("fact", "?"),
         ("user", "?"),
     ],
@@ -42,7 +44,8 @@ _COLUMNS = np.dtype(
 )
 _NEW = """
 SELECT p.seq, p.item, coalesce(m.at, f.valid_from, d.at) AS time, coalesce(m.session, d.session), m.speaker, m.role,
-       p.terms, p.personal, p.asks, p.dated, p.chinese, f.id IS NOT NULL,
+       m.origin = 'tool' OR p.call,
+       p.terms, p.personal, p.asks, p.dated, p.chinese, p.question, p.call, f.id IS NOT NULL,
        coalesce(m.role = 'user' AND m.origin != 'tool', 0)
 FROM passages p
 LEFT JOIN messages m ON m.id = p.item LEFT JOIN facts f ON f.id = p.item LEFT JOIN digests d ON d.id = p.item
@@ -82,20 +85,20 @@ class Catalog:
 
     def _entries(self, rows: Iterable[sqlite3.Row]) -> Iterator[tuple[object, ...]]:
         current = None
-        for row, (seq, item, time, session, speaker, role, *traits) in enumerate(rows, len(self.table)):
+        for row, (seq, item, time, session, speaker, role, aside, *traits) in enumerate(rows, len(self.table)):
             if item != current:
                 current, at = item, _seconds(time)
-                place = self._place(row, session, at) if role else (row, NONE, NONE, 0)
+                place = self._place(row, session, at, aside) if role else (row, NONE, NONE, 0)
                 who = (_code(self.sessions, session), _code(self.speakers, speaker))
                 shared = (at, np.inf, row, *place, *who)
             yield (seq, *shared, *traits)
 
-    def _place(self, row: int, session: str, at: float) -> tuple[int, int, int, int]:
-        """A message's sitting, its neighbours as far as they are known, and its turn."""
+    def _place(self, row: int, session: str, at: float, aside: bool) -> tuple[int, int, int, int]:
+        """A message's sitting, its neighbours as far as they are known, and its turn. Tool traffic is no neighbour."""
         before, then, sitting, turn = self._latest.get(session, (NONE, np.inf, row, 0))
         if abs(at - then) > SITTING_GAP:
             before, sitting, turn = NONE, row, 0
-        self._latest[session] = (row, at, sitting, turn + 1)
+        self._latest[session] = (before if aside else row, at, sitting, turn + 1)
         return sitting, before, NONE, turn
 
 

@@ -119,6 +119,13 @@ def having(db: Database, name: str) -> list[str]:
     return db.column(sql, words) if words else []
 
 
+def with_any(db: Database, words: Iterable[str], limit: int) -> list[str]:
+    """The text of the latest passages that have any of these terms."""
+    found = "SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rowid DESC LIMIT ?"
+    rows = db.rows(f"SELECT * FROM passages WHERE seq IN ({found})", " OR ".join(f'"{word}"' for word in words), limit)
+    return [text_of(db, row["item"])[row["start"] : row["stop"]] for row in rows]
+
+
 def during(db: Database, first: date, last: date, limit: int) -> list[tuple[int, date, date]]:
     """The passages that name a day in this period, each with the period that it names."""
     sql = "SELECT * FROM dates WHERE first BETWEEN ? AND ? AND last >= ? ORDER BY first DESC LIMIT ?"

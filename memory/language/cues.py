@@ -1,9 +1,57 @@
 """What a text does, as far as its wording shows, in English and in both Chinese scripts."""
 
-from hitherto.memory.language.spelling import simplified
+import re
+from collections.abc import Callable
+
+from hitherto.memory.language.spelling import plain, simplified
+from hitherto.memory.language.terms import informative_words
 from hitherto.memory.text import is_question, sentences
 
 _LONGEST_QUESTION = 200  # characters. A longer one tells something too
+_LONGEST_FOLLOW_UP = 6  # informative words
+
+
+def _cue(pattern: str) -> Callable[[str], bool]:
+    compiled = re.compile(pattern, re.ASCII)
+    return lambda text: bool(compiled.search(plain(text).replace("’", "'")))
+
+
+# "Me", "how do I" and 帮我 are in any request, and say nothing of the one who makes it.
+is_personal = _cue(
+    r"\b(?:my|mine|myself|our|ours|we|us(?<!the us)|remember|remind|recall|earlier|previously|last time)\b"
+    r"|(?<!how do )(?<!how can )(?<!how would )\bi\b(?!\.e)|\b(?:about|for|to|with|of|suits?|owes?) me\b"
+    r"|\b(?:recommend|suggest)|\bdid you\b|\byou (?:said|told|wrote|gave|\w+ed)\b"
+    r"|(?<![帮给替教诉请])我|[帮给替]我(?:[的家妈爸]|.*我)|咱|记得|上次|之前|推荐|你(?:说|讲|提)[过的到]"
+)
+wants_all = _cue(
+    r"\bhow (?:many|often|much)\b.* (?:did|have|has|had|were|been|do i|altogether)\b|\bhow (?:many|often)\b"
+    r"|\b(?:list|all|every|everything|everyone|each|both|total|altogether|overall|so far|history|summar\w+|recap)\b"
+    r"|\b(?:what|which) (?:\w+ ){0,3}\w+[^s\W]s (?:have|has|did|do|does|are|were)\b|\b(?:what|who|which) (?:are|were)\b"
+    r"|\b(?:what|where|who) (?:have|has) \w+"
+    r"|哪些|哪几|几[次个本种趟回件场]|多少[次个本种天]|所有|全部|[一总]共|列[出一举]|分别|每次|总结|都[有去做]"
+)
+looks_ahead = _cue(
+    r"\b(?:coming up|upcoming|ahead|soon|agenda|schedule|calendar|diary|planned|plans|appointments|deadlines)\b"
+    r"|接下来|即将|安排|日程"
+)
+means_last_sitting = _cue(
+    r"\b(?:last|previous|latest|most recent) (?:conversation|chat|session|talk|discussion)\b|\b(?:leave|left) off\b"
+    r"|\blast time we (?:spoke|talked|chatted)|\bwe\b.* (?:talk|discuss|chat|sp[eo])\w* (?:about )?last(?: time)?\W*$"
+    r"|\bwhere were we\b|上一?[次回].{0,4}(?:聊|谈|对话|说到|讨论)"
+)
+asks_who_i_am = _cue(
+    r"\bwho (?:am i|i am)\W*$|\b(?:know|remember|learn\w*|tell me) about (?:me|myself)\W*$|\bdescribe me\b"
+    r"|我是谁|(?:了解|认识|记得)我(?:多少|什么|吗|哪些)|关于我[，,的]?(?:你|事|信息)"
+)
+corrects = _cue(
+    r"(?:^|[.!?,] )(?:correction|update:|actually\b|no,? wait|wait,? no|scratch that|oops|my (?:mistake|bad)\b)"
+    r"|^(?:sorry|no),? (?:it|that)(?:'s| is| was)\b|\bi (?:meant|was wrong|misspoke|got (?:it|that) wrong)\b"
+    r"|更正|纠正|[说记写搞弄]错了|^不对|^其实是"
+)
+_points_back = _cue(
+    r"\b(?:it|its|that|those|these|they|them|their|he|him|his|she|her|(?<!is )(?<!are )there|then|else|ones?|other)\b"
+    r"|\bthis\W*$|^(?:and|but|also|so|what about|how about)\b|[它他她那]|这[个些件次]|还有|然后|呢\W*$"
+)
 
 
 def only_asks(text: str) -> bool:
@@ -12,3 +60,10 @@ def only_asks(text: str) -> bool:
         return False
     parts = sentences(simplified(text))
     return bool(parts) and all(is_question(part) and not part.endswith((".", "!", "。", "！")) for part in parts)
+
+
+def follows_on(text: str) -> bool:
+    """Whether a turn is too short to stand alone, and leans on what came before it."""
+    words = len(informative_words(text)) / (1 if text.isascii() else 2)  # pairs of characters overlap
+    bare = words <= 1 and only_asks(text) and not re.search(r"\b(?:my|i)\b|我", plain(text))
+    return bare or (words <= _LONGEST_FOLLOW_UP and _points_back(text))

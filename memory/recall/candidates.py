@@ -1,18 +1,19 @@
 """Gathering the two hundred or so passages worth ranking: by keyword, by date, by meaning, and their neighbours."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 import numpy as np
 
 from hitherto.memory.embedding.encoders import Vectors
-from hitherto.memory.index import keywords, vectors
+from hitherto.memory.index import keywords, passages, vectors
 from hitherto.memory.index.catalog import NONE, Catalog, Mask, Rows, Scores, Seqs, Table, rows_of
 from hitherto.memory.index.keywords import Keywords
 from hitherto.memory.index.semantic import Semantic
+from hitherto.memory.language import cues
 from hitherto.memory.language.terms import terms
-from hitherto.memory.recall import signals
-from hitherto.memory.recall.query import DAY, Query, read
+from hitherto.memory.recall import misspelling, signals
+from hitherto.memory.recall.query import DAY, Query, Span, read
 from hitherto.memory.recall.signals import Candidates
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import folded
@@ -20,6 +21,7 @@ from hitherto.memory.text import folded
 BY_KEYWORD, BY_MEANING, FACTS, WITH_NEIGHBOURS = 100, 60, 10, 25
 LATEST_FACTS = 1000  # are always compared with the query, or years of talk would crowd them out
 RARE = 30  # passages. A code in more of them, such as utf-8, is only a keyword
+MOST_DATED = 2000  # passages that name a day in one period
 TOLD_LATER = 14 * DAY
 _KEYED = "SELECT p.seq FROM facts f JOIN passages p ON p.item = f.id WHERE f.folded_key = ?"
 
@@ -32,6 +34,7 @@ class Bounds:
     as_of: datetime | None = None
     session: str | None = None
     without: str | None = None
+    before: str = ""  # the turns that a follow-up leans on
 
     @property
     def moment(self) -> datetime:
@@ -43,10 +46,15 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
     """The best passage of each item that might answer the query, or None when there is nothing to search."""
     with keywords.current(db) as index:
         table, seqs, facts = index.catalog.table, index.catalog.seqs, index.catalog.facts
-        query = read(text, bounds.now, filter(None, index.catalog.speakers))
+        sitting = _last_sitting(db, index.catalog, bounds) if cues.means_last_sitting(text) else None
+        speakers = list(filter(None, index.catalog.speakers))
+        query = read(text, bounds.now, speakers, before=bounds.before, sitting=sitting)
         visible = _visible(db, index.catalog, query, bounds)
         if not visible.any():
             return None
+        if not query.open_ended and (meant := misspelling.corrected(db, index, text, visible)) != text:
+            query = read(meant, bounds.now, speakers, before=bounds.before, sitting=sitting)
+        happening = _happening(db, query, seqs, visible)
         coverage = index.scores(db, query.terms) * visible
         named = _named(db, index, query)
         holders = {code: index.holding(db, code) for code in query.ids}
@@ -55,8 +63,10 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
     exact = np.sort(exact[visible[exact]])
     vector = semantic.query(query.parts)
 
-    by_keyword = _by_keyword(query, table, coverage, named, exact, visible, max(BY_KEYWORD, 2 * limit))
+    by_keyword = _by_keyword(query, table, coverage, named, happening, exact, visible, max(BY_KEYWORD, 2 * limit))
     by_meaning = _by_meaning(db, semantic, vector, seqs, visible, max(BY_MEANING, limit))
+    if table["question"][by_meaning].sum() > max(BY_MEANING, limit) / 2:  # one that is asked daily hides its answer
+        by_meaning = _by_meaning(db, semantic, vector, seqs, visible, 5 * max(BY_MEANING, limit))
     near_facts = vectors.scan(db, vector, FACTS, among=seqs[facts[visible[facts]][-LATEST_FACTS:]].tolist())
     neighbours = _neighbours(table, np.concatenate([by_keyword[:WITH_NEIGHBOURS], by_meaning[:WITH_NEIGHBOURS]]))
     rows = np.unique(
@@ -75,6 +85,7 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
         closeness=closeness,
         coverage=coverage[rows],
         named=named[rows],
+        happens=_looked_up(happening, rows),
         exact=exact.searchsorted(rows, "right") - exact.searchsorted(rows),
     ).best_of_each()
 
@@ -93,6 +104,33 @@ def _visible(db: Database, catalog: Catalog, query: Query, bounds: Bounds) -> Ma
     return visible
 
 
+def _last_sitting(db: Database, catalog: Catalog, bounds: Bounds) -> Span | None:
+    """The latest sitting but that of the message which asks."""
+    table = catalog.table
+    own = rows_of(catalog.seqs, db.column("SELECT seq FROM passages WHERE item = ?", bounds.without))
+    others = table["user"] & (table["at"] <= bounds.now.timestamp()) & ~np.isin(table["sitting"], table["sitting"][own])
+    if not others.any():
+        return None
+    times = table["at"][table["sitting"] == table["sitting"][np.argmax(table["at"] * others)]]
+    return Span(times.min(), times.max() + 0.01, 1, exact=True)
+
+
+def _happening(db: Database, query: Query, seqs: Seqs, visible: Mask) -> dict[int, float]:
+    """The rows that name a day in the query's periods. "In May" counts for less than "on 12 May" when that is asked."""
+    fits: dict[int, float] = {}
+    for span in (span for span in query.spans[:8] if not span.exact):
+        first, last = date.fromtimestamp(span.start + DAY / 2), date.fromtimestamp(span.end - DAY / 2)
+        for seq, start, end in passages.during(db, first, last, MOST_DATED):
+            share = ((min(end, last) - max(start, first)).days + 1) / ((end - start).days + 1)
+            fits[seq] = max(fits.get(seq, 0), span.confidence * share**0.5)
+    rows = rows_of(seqs, list(fits))
+    return {row: fits[seqs[row]] for row in rows[visible[rows]].tolist()}
+
+
+def _looked_up(scores: dict[int, float], rows: Rows) -> Scores:
+    return np.array([scores.get(row, 0.0) for row in rows.tolist()]) if scores else np.zeros(len(rows))
+
+
 def _named(db: Database, index: Keywords, query: Query) -> Scores:
     """Marks what the named speakers said, and the facts about them. The first one named is most often the subject."""
     catalog = index.catalog
@@ -108,7 +146,14 @@ def _named(db: Database, index: Keywords, query: Query) -> Scores:
 
 
 def _by_keyword(
-    query: Query, table: Table, coverage: Scores, named: Scores, exact: Rows, visible: Mask, count: int
+    query: Query,
+    table: Table,
+    coverage: Scores,
+    named: Scores,
+    happening: dict[int, float],
+    exact: Rows,
+    visible: Mask,
+    count: int,
 ) -> Rows:
     """The best by what is known without a vector, best first."""
     relative = coverage / (coverage.max() or 1)
@@ -119,9 +164,12 @@ def _by_keyword(
         for span in query.spans:
             during |= (at >= span.start) & (at < span.end + TOLD_LATER)
         dated = np.flatnonzero(during & visible)
-        rows = np.union1d(rows, dated[_best(relative[dated] + 1, 10 * count)])
+        rows = np.union1d(rows, dated[_best(relative[dated] + 1 + 0.01 / (1 + table["turn"][dated]), 10 * count)])
+        rows = np.union1d(rows, np.fromiter(happening, np.intp))
     rows = np.sort(rows)
-    return rows[_best(signals.promise(query, table[rows], relative[rows], named[rows]), count)]
+    return rows[
+        _best(signals.promise(query, table[rows], relative[rows], named[rows], _looked_up(happening, rows)), count)
+    ]
 
 
 def _by_meaning(db: Database, semantic: Semantic, vector: Vectors, seqs: Seqs, visible: Mask, count: int) -> Rows:

@@ -1,6 +1,6 @@
 """A hit, and how one is read from the store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from typing import Literal
@@ -43,6 +43,17 @@ class Hit:
     closeness: float = 0  # to the query in meaning alone, from 0 to 1
     file: str | None = None  # the path of its note, or the name of its attached file
     place: str | None = None  # the same for a reader, with the page if it has one
+    strength: float = 0  # its closeness, its share of the query's words and its time together, whatever the others have
+    weak: bool = False  # too little in common with the query to be taken for an answer
+    during: bool = False  # said in a period that the query names, or about a day in it
+    question: bool = False  # it only asks
+    idle: bool = False  # a tool call, or a question of the user's that only asks the same
+    echo: bool = False  # the assistant repeating a memory
+    repeats: str | None = None  # the id of a better hit that says nearly the same
+
+
+def lowered(hit: Hit, reason: str, loss: float) -> Hit:
+    return replace(hit, score=hit.score - loss, reasons=(*hit.reasons, f"{reason} {-loss:+.2f}"))
 
 
 def load(db: Database, passage: int, moment: datetime) -> Hit | None:

@@ -37,7 +37,8 @@ def glimpse(db: Database, item: Message | Fact, length: int, *, around: str = ""
 
 def line(hit: Hit, text: str) -> Copy:
     labels = {"fact": f"fact {hit.key or ''}".strip() + f", from {hit.origin}", "digest": "digest"}
-    return labelled(hit.id, hit.at, labels.get(hit.kind) or who(hit), text, outdated=hit.outdated)
+    label = (labels.get(hit.kind) or who(hit)) + (", repeating a memory" if hit.echo else "")
+    return labelled(hit.id, hit.at, label + (", weak" if hit.weak else ""), text, outdated=hit.outdated)
 
 
 def who(said: Hit | Message) -> str:

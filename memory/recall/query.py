@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import date, datetime, time
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
 
-from hitherto.memory.language import chunks, dates
+from hitherto.memory.language import chunks, cues, dates
+from hitherto.memory.language.spelling import plain, simplified
 from hitherto.memory.language.terms import identifiers, query_terms, terms, uncommon_terms
 from hitherto.memory.text import is_chinese
 
@@ -14,11 +15,22 @@ MOST_TERMS = 300
 MOST_PARTS = 4
 SHORT = 60  # terms. A date in a longer text is less likely to be what it asks about
 EARLIER_YEARS = (1.0, 0.6, 0.5, 0.4)  # how likely "in June" is to mean the latest June, the one before, and so on
+COMING_UP = timedelta(45)
 ONLY_A_DATE = 3  # how much more a date counts when the query asks for nothing else
 _ANYTHING = re.compile(
-    r"\b(?:happen|talk|chat|discuss|sa[iy]|t[eo]l[ld]|ask)\w*|发生|讨论|什么|事情|[聊谈说做干问了过些啥我你们]",
+    r"\b(?:happen|talk|chat|discuss|sa[iy]|t[eo]l[ld]|ask|plan|schedul|summar|recap|remind|mention)\w*"
+    r"|\b(?:(?:any|every|some)?things?|go|going|went|got|get|up|coming|upcoming|ahead|soon|agenda|calendar|diary|due"
+    r"|appointments?|deadlines?|events?|doing|done|list|show|give|please|need|spoke|speak|topics?|conversations?)\b"
+    r"|发生|讨论|什么|事情|安排|计划|日程|接下来|即将|总结|内容|[聊谈说做干问了过些啥我你们有事要]",
     re.ASCII,
 )
+_SITTING = re.compile(
+    r"\b(?:last|previous|latest|most|recent|time|session|leave|left|off)\b|上一?[次回]|对话|[到哪里儿]"
+)
+_INTRODUCTION = {
+    False: "My name is. I am years old. I live in. I work as. My family.",
+    True: "我叫什么名字。我今年几岁。我住在。我的工作是。我的家人。",
+}
 _WHEN = re.compile(
     r"\bwhen (?:did|was|were|is|are|do|does|will|ha[sd]|have)\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year)\b"
     r"|什么时候|哪一?[天年]|何时|多久|几月|几号",
@@ -39,6 +51,8 @@ class Span:
     start: float
     end: float
     confidence: float
+    ahead: bool = False  # it is still to come, so nothing was said in it
+    exact: bool = False  # a sitting, which what was said near it has no part in
 
 
 @dataclass(frozen=True)
@@ -52,47 +66,78 @@ class Query:
     chinese: bool
     asks_when: bool
     asks_assistant: bool
+    wants_all: bool  # a list or a count
+    open_ended: bool  # it names a time, and asks for nothing in particular
+    about_self: bool  # "who am I?"
+    personal: bool  # its wording points at the user's own life
 
 
-def read(text: str, now: datetime, speakers: Iterable[str]) -> Query:
-    lowered = text.lower()
-    mentions = {name: _name(name).search(text) for name in speakers if name.lower().partition(" ")[0] in lowered}
+def read(text: str, now: datetime, speakers: Iterable[str], *, before: str = "", sitting: Span | None = None) -> Query:
+    """`before` is what a follow-up leans on, and `sitting` is the last one, if the text means that."""
+    today = now.astimezone().date()
+    periods, rest = dates.periods(text, today)
+    earlier, before = (dates.periods(before, today)[0], _timeless(before, today)) if before else ([], "")
+    if sitting:
+        rest = _SITTING.sub(" ", rest)
+    open_ended = not uncommon_terms(_ANYTHING.sub(" ", f"{rest} {before}"))
+    if not periods and not sitting and open_ended and cues.looks_ahead(text):
+        periods = [dates.Period(today, today + COMING_UP)]
+    focus = ONLY_A_DATE if open_ended else min(1, SHORT / max(len(terms(text)), 1))
+    spans = [replace(sitting, confidence=focus)] if sitting else list(_spans(periods or earlier, today, focus))
+
+    who = cues.asks_who_i_am(text)
+    asked = _INTRODUCTION[is_chinese(text)] if who else _timeless(text, today)
+    whole = f"{before}\n{asked}".strip()
+    lowered = plain(whole)
+    mentions = {name: _name(name).search(whole) for name in speakers if plain(name).partition(" ")[0] in lowered}
     named = [name for _, name in sorted((found.start(), name) for name, found in mentions.items() if found)]
     # People speak of themselves in the first person, and a name would swamp the rest of the vector.
-    plain = text
+    meant = whole
     for name in named:
-        plain = _name(name).sub(lambda found: "my" if found[1] else "I" if found[0].isascii() else "我", plain)
-    parts = [plain[start:stop] for start, stop in chunks.spans(plain)]
+        meant = _name(name).sub(lambda found: "my" if found[1] else "I" if found[0].isascii() else "我", meant)
+    parts = [meant[start:stop] for start, stop in chunks.spans(meant)]
+    recent = any(period.last.year >= today.year - 1 for period in periods)
     return Query(
         text=text,
-        terms=query_terms(text)[:MOST_TERMS],
+        terms=query_terms(whole)[:MOST_TERMS],
         ids=identifiers(text),
         parts=parts if len(parts) <= MOST_PARTS else [*parts[: MOST_PARTS // 2], *parts[-MOST_PARTS // 2 :]],
         speakers=named,
-        spans=list(_spans(text, now.astimezone().date())),
+        spans=spans,
         chinese=is_chinese(text),
-        asks_when=bool(_WHEN.search(text)),
-        asks_assistant=bool(_YOU_SAID.search(text)),
+        asks_when=bool(_WHEN.search(simplified(text))),
+        asks_assistant=bool(_YOU_SAID.search(simplified(text))),
+        wants_all=who or cues.wants_all(text),
+        open_ended=open_ended and bool(spans),
+        about_self=who,
+        personal=bool(named or sitting or recent or who or cues.is_personal(text)),
     )
+
+
+def _timeless(text: str, today: date) -> str:
+    """Without words such as "tomorrow", which meant another day in whatever else has them."""
+    rest = simplified(text)
+    for period in dates.periods(text, today)[0]:
+        rest = re.sub(re.escape(period.words), "", rest, count=1, flags=re.IGNORECASE)
+    return rest if terms(rest) else text
 
 
 def _name(name: str) -> re.Pattern[str]:
     """Matches a whole name or a first name. One that is also a common word, like Will, needs its capital."""
     first = name.partition(" ")[0]
-    written = "|".join(map(re.escape, [name, first] if len(first) > 2 and uncommon_terms(first) else [name]))
+    forms = [name, first] if len(first) > 2 and uncommon_terms(first) else [name]
+    written = "|".join(map(re.escape, [*forms, *(plain(form) for form in forms if not form.isascii())]))
     case = re.IGNORECASE if uncommon_terms(name) else re.NOFLAG
     return re.compile(rf"(?<![A-Za-z0-9])(?:{written})(?![A-Za-z0-9])(['’]s)?", case)
 
 
-def _spans(text: str, today: date) -> Iterator[Span]:
-    periods, rest = dates.periods(text, today)
+def _spans(periods: Iterable[dates.Period], today: date, focus: float) -> Iterator[Span]:
     for period in periods:
-        open_ended = period.first <= today and not uncommon_terms(_ANYTHING.sub(" ", rest))
-        focus = ONLY_A_DATE if open_ended else min(1, SHORT / len(terms(text)))
         start, end = _midnight(period.first), _midnight(period.last) + DAY
+        ahead = period.first > today or (period.first == today < period.last and not period.words)
         for years, chance in enumerate(EARLIER_YEARS if period.yearless else [1.0]):
-            earlier = years * 365.25 * DAY
-            yield Span(start - earlier, end - earlier, focus * chance)
+            earlier = timedelta(int(years * 365.25)).total_seconds()
+            yield Span(start - earlier, end - earlier, focus * chance, ahead=ahead and not years)
 
 
 def _midnight(day: date) -> float:

@@ -1,7 +1,7 @@
 """Recall: gather candidates, weigh their signals, and read the best from the store."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from difflib import SequenceMatcher
@@ -9,74 +9,70 @@ from itertools import islice
 
 import numpy as np
 
+from hitherto.memory.embedding.encoders import Vectors
 from hitherto.memory.index.semantic import Semantic
 from hitherto.memory.language.terms import identifiers, query_terms
-from hitherto.memory.recall import filed, hits, signals
+from hitherto.memory.recall import filed, hits, signals, standing, variety
 from hitherto.memory.recall.candidates import Bounds, gather
 from hitherto.memory.recall.hits import Hit as Hit
+from hitherto.memory.recall.query import Query
 from hitherto.memory.recall.signals import Candidates
 from hitherto.memory.storage.database import Database
 from hitherto.memory.times import stamp
 
-OUTDATED = 1.0  # what a message loses when a fact from it has been replaced
+_SPARE = 5
 _LEAST_REASON = 0.005
 
 
-def recall(
-    db: Database,
-    semantic: Semantic,
-    query: str,
-    *,
-    limit: int,
-    as_of: datetime | None,
-    now: datetime,
-    session: str | None,
-    without: str | None = None,
-    weights: Mapping[str, float] = signals.WEIGHTS,
-) -> list[Hit]:
-    """The best hits, best first, leaving out the item `without`."""
-    for moment in (now, as_of):
+def recall(db: Database, semantic: Semantic, query: str, bounds: Bounds, limit: int) -> tuple[Query | None, list[Hit]]:
+    """The query as it was understood, and the best hits, best first."""
+    for moment in (bounds.now, bounds.as_of):
         stamp(moment)  # refuses what is no time
-    bounds = Bounds(now, as_of, session, without)
     found = gather(db, semantic, query, bounds, limit)
     if found is None or _asks_only_for_absent_ids(found):
-        return []
+        return None, []
     with db.read():
-        ranked = _ranked(db, found, weights, bounds.moment)
-        fitting = (hit for hit in ranked if not _is_lookalike(hit, found))
-        best = islice(filed.marked(db, fitting, bounds.moment, limit=limit), limit)
-        return _with_successors(db, best, bounds.moment)[:limit]
+        vectors: dict[str, Vectors] = {}
+        fitting = (hit for hit in _ranked(db, found, bounds.moment, vectors) if not _is_lookalike(hit, found))
+        ranked = filed.marked(db, fitting, bounds.moment, limit=limit)
+        # A few more than are wanted, since some will lose their places.
+        best = list(islice(variety.varied(ranked, vectors, found.query, semantic.embedder.unrelated), limit + _SPARE))
+        best = [_as_echo(db, hit, found.query) for hit in best]
+        best = standing.with_successors(db, best, bounds.moment)
+        return found.query, standing.with_corrections(db, best, bounds.moment, bounds.without)[:limit]
 
 
-def _ranked(db: Database, found: Candidates, weights: Mapping[str, float], moment: datetime) -> Iterator[Hit]:
-    measured = signals.measure(found, weights)
-    parts = {name: weights[name] * measured[name] for name in weights} | {"exact": signals.EXACT * found.exact}
+def _ranked(db: Database, found: Candidates, moment: datetime, vectors: dict[str, Vectors]) -> Iterator[Hit]:
+    """Each hit is read only when it is wanted, and its vector is then in `vectors`."""
+    measured, passages = signals.measure(found), found.passages
+    parts = {name: weight * measured[name] for name, weight in signals.WEIGHTS.items()} | signals.fixed(found)
     table = np.column_stack(list(parts.values()))
-    scores, relevant = table.sum(axis=1), signals.relevant(found)
-    for row in np.lexsort((-found.passages["at"], -scores)):
-        shares = sorted(zip(table[row].tolist(), parts, strict=True), reverse=True)
-        reasons = tuple(f"{name} {share:+.2f}" for share, name in shares if abs(share) >= _LEAST_REASON)
-        if hit := hits.load(db, int(found.passages["seq"][row]), moment):
-            score, closeness = float(scores[row]), float(found.closeness[row])
-            yield replace(hit, score=score, reasons=reasons, relevant=bool(relevant[row]), closeness=closeness)
+    scores, strength = table.sum(axis=1), signals.strength(found)
+    relevant = strength >= np.where(passages["fact"], signals.RELEVANT_FACT, signals.RELEVANT)
+    for row in np.lexsort((-passages["at"], -scores)):
+        if hit := hits.load(db, int(passages["seq"][row]), moment):
+            shares = sorted(zip(table[row].tolist(), parts, strict=True), reverse=True)
+            vectors[hit.id] = found.vectors[row]
+            yield replace(
+                hit,
+                score=float(scores[row]),
+                reasons=tuple(f"{name} {share:+.2f}" for share, name in shares if abs(share) >= _LEAST_REASON),
+                relevant=bool(relevant[row]),
+                closeness=float(found.closeness[row]),
+                strength=float(strength[row]),
+                weak=bool(strength[row] < signals.FIRM),
+                during=bool(measured["during"][row] >= found.query.spans[0].confidence / 3)
+                if found.query.spans
+                else False,
+                question=bool(passages["question"][row]),
+                idle=bool(parts["idle"][row]),
+            )
 
 
-def _with_successors(db: Database, best: Iterable[Hit], moment: datetime) -> list[Hit]:
-    """Mark each message that is behind a replaced fact, and give its place to the current fact."""
-    everything = []
-    for hit in best:
-        if hit.kind == "message" and (current := hits.successors(db, hit.id, hit.text, moment)):
-            for fact in current:
-                lifted, reason = hits.of(fact, moment, fact.text), f"replaces {hit.id} {hit.score:+.2f}"
-                everything.append(replace(lifted, score=hit.score, reasons=(reason,), relevant=hit.relevant))
-            reasons = (*hit.reasons, f"outdated {-OUTDATED:+.2f}")
-            hit = replace(hit, outdated=True, score=hit.score - OUTDATED, reasons=reasons)
-        everything.append(hit)
-    relevant = {hit.id for hit in everything if hit.relevant}
-    distinct: dict[str, Hit] = {}
-    for hit in sorted(everything, key=lambda hit: -hit.score):
-        distinct.setdefault(hit.id, hit)
-    return [replace(hit, relevant=hit.id in relevant) for hit in distinct.values()]
+def _as_echo(db: Database, hit: Hit, query: Query) -> Hit:
+    if hit.role != "assistant" or not standing.is_echo(db, hit.id, hit.excerpt):
+        return hit
+    return replace(hit if query.asks_assistant else hits.lowered(hit, "echo", standing.ECHO), echo=True)
 
 
 def _asks_only_for_absent_ids(found: Candidates) -> bool:

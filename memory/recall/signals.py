@@ -8,6 +8,7 @@ import numpy as np
 
 from hitherto.memory.embedding.encoders import Vectors
 from hitherto.memory.index.catalog import Mask, Rows, Scores, Table
+from hitherto.memory.language.terms import terms
 from hitherto.memory.recall.query import DAY, Query
 
 WEIGHTS = {
@@ -19,16 +20,20 @@ WEIGHTS = {
     "theme": 0.93,
     "speaker": 3.05,
     "period": 4.8,
+    "during": 2.0,
     "when": 1.95,
     "user": 3.43,
     "personal": 0.61,
     "opening": 0.94,
     "length": 0.43,
     "language": 1.79,
+    "tells": 1.0,
     "fact": 12.58,
 }
 EXACT = 100.0  # not fitted: an id or a key that is asked for comes before all else
 RELEVANT, RELEVANT_FACT = 0.33, 0.28  # a stray fact costs one short line, and a missed one may be an allergy
+FIRM = 0.6  # a hit with less strength is marked as weak
+IDLE = 50.0  # not fitted: what a tool call loses, and a question that only asks what the query does
 _LEADERS = 10
 
 
@@ -43,6 +48,7 @@ class Candidates:
     closeness: Scores  # in meaning, from 0 to 1
     coverage: Scores  # BM25, as a share of the whole query's
     named: Scores  # said by, or a fact about, someone whom the query names
+    happens: Scores  # how well a date in it fits a period that the query names
     exact: Rows  # how many of the query's ids and keys it has
 
     @property
@@ -80,13 +86,15 @@ def measure(found: Candidates, weights: Mapping[str, float] = WEIGHTS) -> dict[s
         "nearby": _best_within_two(found, match),
         "sitting": _best_in_sitting(passages, match) * said,
         "speaker": found.named,
-        "period": _period(query, passages),
+        "period": np.maximum(_period(query, passages), found.happens),
+        "during": during(query, passages, found.happens),
         "when": passages["dated"] * float(query.asks_when),
         "user": _user(query, passages),
         "personal": passages["personal"] * said,
         "opening": said / (1 + passages["turn"]),  # news is told first
         "length": np.log(np.clip(passages["terms"], 3, 40) / 40) * said,
         "language": (passages["chinese"] == query.chinese) * 1.0,
+        "tells": -1.0 * passages["question"],
         # A fact has no surroundings and few words, so a chance keyword counts for little, and all of them for much.
         "fact": (found.closeness + 0.75 * np.minimum(found.coverage, 1) ** 2) * fact,
     }
@@ -94,18 +102,43 @@ def measure(found: Candidates, weights: Mapping[str, float] = WEIGHTS) -> dict[s
     return signals | {"theme": _theme(found.vectors, so_far) * said}
 
 
-def promise(query: Query, passages: Table, keywords: Scores, named: Scores) -> Scores:
+def promise(query: Query, passages: Table, keywords: Scores, named: Scores, happens: Scores) -> Scores:
     """A first guess at the score, to choose whose vectors are worth reading."""
     guess: Scores = 2 * keywords + named + _period(query, passages) + (_user(query, passages) + passages["fact"]) / 2
-    return guess
+    guess += 2 * happens + 0.1 / (1 + passages["turn"])
+    return np.where(passages["question"] | passages["call"], 0.8 * guess, guess)
 
 
-def relevant(found: Candidates) -> Mask:
-    """Whether each candidate has enough in common with the query to be offered unasked, whatever the others have."""
-    evidence = found.closeness + found.coverage / 2 + _period(found.query, found.passages) / 4
-    asked = found.of_neighbour("before", evidence * found.passages["asks"])
-    enough = np.where(found.passages["fact"], RELEVANT_FACT, RELEVANT)
-    return (np.maximum(evidence, asked) >= enough) | (found.exact > 0)
+def during(query: Query, passages: Table, happens: Scores) -> Scores:
+    """Said in the very period that the query names, or about a day in it."""
+    for span in query.spans:
+        if not span.ahead:
+            happens = np.maximum(
+                happens, span.confidence * (passages["at"] >= span.start) * (passages["at"] < span.end)
+            )
+    return happens
+
+
+def fixed(found: Candidates) -> dict[str, Scores]:
+    """The parts of a score that are rules, and are not fitted."""
+    return {"exact": EXACT * found.exact, "idle": -IDLE * _idle(found)}
+
+
+def _idle(found: Candidates) -> Mask:
+    """Tool calls, and the user's questions that add nothing to the query. Their answers count instead."""
+    passages, length = found.passages, len(terms(found.query.text))
+    same = (found.closeness >= 0.8) | ((found.coverage >= 0.95) & (passages["terms"] <= length + 2))
+    idle: Mask = passages["call"] | (passages["question"] & passages["user"] & same & (found.exact == 0))
+    return idle
+
+
+def strength(found: Candidates) -> Scores:
+    """How much each candidate, or the question that it answers, has in common with the query, on a fixed scale."""
+    time = np.maximum(_period(found.query, found.passages), found.happens)
+    evidence = found.closeness + found.coverage / 2 + time / 4 + (found.exact > 0)
+    if found.query.about_self:
+        evidence += found.passages["fact"] / 2
+    return np.maximum(evidence, found.of_neighbour("before", evidence * found.passages["asks"]))
 
 
 def _best_within_two(found: Candidates, match: Scores) -> Scores:
@@ -136,7 +169,8 @@ def _period(query: Query, passages: Table) -> Scores:
     nearness = np.zeros(len(passages))
     for span in query.spans:
         early, late = np.maximum(span.start - last, 0), np.maximum(first - span.end, 0)
-        nearness = np.maximum(nearness, span.confidence * np.exp(-early / (2 * DAY) - late / (6 * DAY)))
+        near = early + late == 0 if span.exact else np.exp(-early / (2 * DAY) - late / (6 * DAY))
+        nearness = np.maximum(nearness, span.confidence * near * (not span.ahead))
     return nearness
 
 

@@ -1,0 +1,118 @@
+"""What a turn is offered unasked: nothing for an impersonal request, and much for a list, a count or a period."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from itertools import chain, zip_longest
+
+from hitherto.memory.index.semantic import Semantic
+from hitherto.memory.language import cues
+from hitherto.memory.language.terms import informative_words
+from hitherto.memory.messages import Message
+from hitherto.memory.recall.candidates import Bounds
+from hitherto.memory.recall.hits import Hit
+from hitherto.memory.recall.query import Query
+from hitherto.memory.recall.search import recall
+from hitherto.memory.storage.database import Database
+from hitherto.memory.text import clip, gist
+from hitherto.memory.times import SITTING_GAP
+
+SEARCHED = 150  # hits
+USUAL, DEEP = 40, 100  # of them that may be attached
+FAINT = 0.2  # the least strength that is attached, once something relevant is found
+CERTAIN = 0.95  # the strength that shows that a request without a personal word is about the user's own affairs
+
+
+@dataclass(frozen=True)
+class Offer:
+    hits: list[Hit] = field(default_factory=list)  # in the order in which they deserve a place
+    deep: bool = False
+    period: tuple[datetime, datetime] | None = None  # when all that was said in it is asked for
+    more: bool = False  # there may be matches beyond these
+
+    @property
+    def most(self) -> int:
+        return DEEP if self.deep else USUAL
+
+
+def worth_recalling(text: str) -> bool:
+    """Whether a turn says anything that a memory could be about. "Thanks" does not."""
+    if informative_words(text) or cues.asks_who_i_am(text) or cues.only_asks(text):
+        return True
+    return len(gist(text)) == 1 and gist(text) not in "好嗯哦谢是对行" and not text.isascii()
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= 1000 else f"{text[:500]}\n{text[-500:]}"
+
+
+def make(db: Database, semantic: Semantic, text: str, earlier: Sequence[Message], bounds: Bounds) -> Offer:
+    """`earlier` is the conversation so far."""
+    text = shortened(text)
+    asked, replied = _thread(text, earlier, bounds.now)
+    before = "\n".join(filter(None, [asked, replied]))
+    query, found = recall(db, semantic, text, replace(bounds, before=before), SEARCHED)
+    if query is None:
+        return Offer()
+    if asked:  # it may be a new subject after all
+        found = _turn_about(found, [hit for hit in recall(db, semantic, text, bounds, 10)[1] if not hit.weak][:5])
+    if not query.asks_assistant:
+        found = [hit for hit in found if not hit.echo]
+    usable = [hit for hit in found if not hit.repeats and not hit.idle]
+    if not (query.personal or cues.is_personal(asked)):
+        own = [hit for hit in usable if not hit.question and (hit.kind == "fact" or hit.role == "user")]
+        if not any(hit.strength >= CERTAIN for hit in own):
+            return Offer([hit for hit in own if hit.kind == "fact" and not hit.weak][:3])
+    if not any(hit.relevant for hit in usable):
+        return Offer()
+    if query.open_ended:
+        return _whole_period(query, usable, len(found) >= SEARCHED)
+    deep = query.wants_all or bool(query.spans)
+    usable = [hit for hit in usable if hit.relevant or hit.strength >= FAINT]
+    return Offer(_with_the_closest(usable), deep, more=len(usable) >= SEARCHED)
+
+
+def _thread(text: str, earlier: Sequence[Message], now: datetime) -> tuple[str, str]:
+    """What a follow-up leans on: the user's turns back to one that stands alone, and the start of the last reply."""
+    said = [message for message in earlier if message.searchable and message.origin != "tool" and message.words]
+    if not said or not cues.follows_on(text) or (now - said[-1].at).total_seconds() > SITTING_GAP:
+        return "", ""
+    asked = []
+    for message in [message for message in reversed(said) if message.is_users][:3]:
+        asked.append(clip(message.words, 200))
+        if not cues.follows_on(message.words):
+            break
+    return " ".join(reversed(asked)), "" if said[-1].is_users else clip(said[-1].words, 120)
+
+
+def _whole_period(query: Query, hits: list[Hit], more: bool) -> Offer:
+    """The user's words before the assistant's, and the best of each day before the second best of any."""
+    days: dict[object, list[Hit]] = {}
+    for hit in hits:
+        if hit.during:
+            days.setdefault(hit.at.date(), []).append(hit)
+    ordered = sorted(_turn_about(*days.values()), key=lambda hit: hit.role == "assistant")
+    span = query.spans[0]
+    period = None if span.ahead else (datetime.fromtimestamp(span.start), datetime.fromtimestamp(span.end - 1e-3))
+    return Offer(ordered, True, period, more and len(ordered) > SEARCHED / 2)
+
+
+def _with_the_closest(hits: list[Hit]) -> list[Hit]:
+    """The best hits, turn about with the user's statements that are closest in meaning.
+
+    Ranking favours a hit whose surroundings match too, which buries something that was said once, in passing.
+    """
+    told = [
+        hit for hit in hits if hit.role == "user" and hit.origin != "tool" and not hit.outdated and not hit.question
+    ]
+    return _turn_about(hits, sorted(told, key=lambda hit: -hit.closeness)[:CLOSEST])
+
+
+CLOSEST = 8
+
+
+def _turn_about(*lists: list[Hit]) -> list[Hit]:
+    first: dict[str, Hit] = {}
+    for hit in filter(None, chain.from_iterable(zip_longest(*lists))):
+        first.setdefault(hit.id, hit)
+    return list(first.values())
