@@ -38,12 +38,14 @@ def attach_memories(turn: Turn) -> Iterator[Event]:
     share = min(int(prompter.room() * RECALLED), MOST_IF_DEEP if offered.deep else MOST_RECALLED)
 
     def briefed(view: Window) -> tuple[list[Copy], list[Hit]]:
-        known, room = view.shown, share - briefing.REMARKS
+        known, room = view.shown, share - briefing.REMARKS * (1 + len(offered.counted))
         new = [hit for hit in offered.hits if hit.id not in known]
         lines, chosen = turn.memory.brief(
             new[: offered.most], room=room, cost=prompter.cost, asked=turn.text, known=known
         )
-        remarks = _of_period(turn, offered, lines) or briefing.remarks(new, chosen, more=offered.more)
+        given = known | {line.source for line in lines if line.source}
+        remarks = [remark for record in offered.counted for remark in briefing.tally(record, given)]
+        remarks += _of_period(turn, offered, lines) or briefing.remarks(offered.hits, given, more=offered.more)
         return [*lines, *(remarks if lines else ()), *reminders.due_lines(turn, view)], chosen
 
     lines, chosen = briefed(view := prompter.window())
@@ -89,8 +91,5 @@ def _of_period(turn: Turn, offered: Offer, lines: list[Copy]) -> list[Copy]:
     since, until = offered.period
     total = turn.memory.browse(since=since, until=until, limit=1).total
     dates = f"since={since:%Y-%m-%d} until={until:%Y-%m-%d}"
-    return (
-        [Copy(None, f"That period has {total:,} messages. browse_memory {dates} lists all.")]
-        if total > len(lines)
-        else []
-    )
+    remark = Copy(None, f"That period has {total:,} messages. browse_memory {dates} lists all.")
+    return [remark] if total > len(lines) else []

@@ -53,7 +53,7 @@ def answer(text: str, hits: Sequence[Hit], *, private: bool = False) -> list[Cop
 def _line(hit: Hit) -> Copy:
     outdated = " (outdated)" if hit.outdated else ""
     place = f", {_literal(hit.place)}" if hit.place else ""
-    return Copy(hit.id, f"- {hit.at:%Y-%m-%d}{outdated}{place}: {_literal(hit.excerpt)} `{hit.id}`")
+    return Copy(hit.id, f"- {hit.day}{outdated}{place}: {_literal(hit.excerpt)} `{hit.id}`")
 
 
 def _asks(sentence: str) -> bool:

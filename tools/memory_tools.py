@@ -80,7 +80,8 @@ def recall_memory(scope: Scope, query: str, limit: int = 8, as_of: str | None = 
     )
     more = len(found) == limit + _BEYOND and found[-1].relevant
     remarks = filter(None, [briefing.absent(query, hits), "" if lines else "Nothing is remembered about this."])
-    return Quoted([*(Copy(None, remark) for remark in remarks), *lines, *briefing.remarks(hits, chosen, more=more)])
+    closing = briefing.remarks(hits, {hit.id for hit in chosen}, more=more)
+    return Quoted([*(Copy(None, remark) for remark in remarks), *lines, *closing])
 
 
 @tool

@@ -65,7 +65,7 @@ def print_hits(hits: "Sequence[Hit]", *, explain: bool = False) -> None:
         (
             hit.id,
             f"{hit.at:%Y-%m-%d}",
-            who(hit) if hit.kind == "message" else hit.kind,
+            who(hit) if hit.kind == "message" else f"event on {hit.on}" if hit.on else hit.kind,
             f"(outdated) {shown(hit)}" if hit.outdated else shown(hit),
             f"{hit.score:.2f} = {', '.join(hit.reasons)}",
         )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Literal
 
 from hitherto.memory.language.spelling import plain, simplified
 from hitherto.memory.language.terms import informative_words
@@ -17,11 +18,18 @@ def _cue(pattern: str) -> Callable[[str], bool]:
 
 
 # "Me", "how do I" and 帮我 are in any request, and say nothing of the one who makes it.
-is_personal = _cue(
+_is_personal = _cue(
     r"\b(?:my|mine|myself|our|ours|we|us(?<!the us)|remember|remind|recall|earlier|previously|last time)\b"
     r"|(?<!how do )(?<!how can )(?<!how would )\bi\b(?!\.e)|\b(?:about|for|to|with|of|suits?|owes?) me\b"
     r"|\b(?:recommend|suggest)|\bdid you\b|\byou (?:said|told|wrote|gave|\w+ed)\b"
     r"|(?<![帮给替教诉请])我|[帮给替]我(?:[的家妈爸]|.*我)|咱|记得|上次|之前|推荐|你(?:说|讲|提)[过的到]"
+)
+# Something to be made or explained, or a question about any one of a kind: "what does a therapist do?"
+_is_general = _cue(
+    r"^(?:please |(?:can|could|would) you (?:please )?)?(?:write|compose|explain|define|translate|convert|calculate"
+    r"|name|(?:tell|give) me (?:an?|some))\b|^(?:(?:what|how|why|when)(?: \w+)?(?:'s| is| are| do| does| should| can)"
+    r"(?: i| you)?(?: \w+)?|is|do|does|can|should) an? |\b(?:average|typical\w*|in general|difference between)\b"
+    r"|^what does .* mean\W*$|^请?(?:[帮给]我)?(?:写|解释|翻译|讲一?个)|什么是|是什么意思|平均|一般|区别"
 )
 wants_all = _cue(
     r"\bhow (?:many|often|much)\b.* (?:did|have|has|had|were|been|do i|altogether)\b|\bhow (?:many|often)\b"
@@ -52,6 +60,21 @@ _points_back = _cue(
     r"\b(?:it|its|that|those|these|they|them|their|he|him|his|she|her|(?<!is )(?<!are )there|then|else|ones?|other)\b"
     r"|\bthis\W*$|^(?:and|but|also|so|what about|how about)\b|[它他她那]|这[个些件次]|还有|然后|呢\W*$"
 )
+_ACTOR = re.compile(r"\b(?i:do|does|did|is|was|has|have|had|will|would|can) ([A-Z]\w+)|\b([A-Z]\w+)['’]s\b")
+
+
+def concern(text: str) -> Literal["own", "unclear", "general"]:
+    """Whether a turn is about the user's own affairs. The "I" of a general request may be anybody."""
+    if not _is_general(text):
+        return "own" if _is_personal(text) else "unclear"
+    if _is_personal(re.sub(r"\b[Ii]\b", "", text)):
+        return "own"
+    return "unclear" if _is_personal(text) else "general"
+
+
+def actors(text: str) -> list[str]:
+    """The names in a question that do or own something, as a person does."""
+    return [plain(does or owns) for does, owns in _ACTOR.findall(text) if informative_words(does or owns)]
 
 
 def only_asks(text: str) -> bool:

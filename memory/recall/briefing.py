@@ -1,5 +1,6 @@
 """Hits as the model receives them: one dated, labelled line each, in time order, within a number of tokens."""
 
+import json
 import re
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from hitherto.memory.messages import Copy, Message
 from hitherto.memory.recall.hits import Hit, successors
 from hitherto.memory.recall.lines import NEIGHBOUR, labelled, line, question_before, shown, who
 from hitherto.memory.recall.standing import is_echo
+from hitherto.memory.recall.subject import Record
 from hitherto.memory.records import log
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip, is_question, one_line
@@ -74,16 +76,24 @@ def brief(
     return [each.copy for each in sorted(lines.values())], chosen
 
 
-def remarks(hits: Sequence[Hit], chosen: Sequence[Hit], *, more: bool = False) -> list[Copy]:
-    """What a model must know of the `chosen` among these hits: that they are weak, or are not all."""
-    given, said = {hit.id for hit in chosen}, []
+def remarks(hits: Sequence[Hit], given: Container[str], *, more: bool = False) -> list[Copy]:
+    """What a model must know of those among these hits that it is `given`: that they are weak, or are not all."""
+    said, weak = [], [hit.weak for hit in hits if hit.id in given]
     left = sum(hit.relevant and hit.id not in given for hit in hits)
-    if chosen and all(hit.weak for hit in chosen):
+    if weak and all(weak):
         said.append("All are weak matches. The answer may not be here.")
     if left or more:
         count = f"At least {left} more" if left and more else f"{left} more" if left else "More"
         said.append(f"{count} matched. For a full list or a count, use browse_memory.")
     return [Copy(None, remark) for remark in said]
+
+
+def tally(record: Record, given: Container[str]) -> list[Copy]:
+    """Whether a subject's events are all there. It counts as a copy of one, so that it is erased with the name."""
+    listed = [hit.id for hit in record.events if hit.id in given]
+    about, left = json.dumps(record.name, ensure_ascii=False), record.total - len(listed)
+    rest = f"{left} more are not shown, and browse_memory lists them" if left else "All are shown"
+    return [Copy(item, f"Events on record about {about}: {record.total}. {rest}.") for item in listed[:1]]
 
 
 def absent(query: str, hits: Sequence[Hit]) -> str:

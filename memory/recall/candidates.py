@@ -1,7 +1,8 @@
 """Gathering the two hundred or so passages worth ranking: by keyword, by date, by meaning, and their neighbours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from hitherto.memory.index.keywords import Keywords
 from hitherto.memory.index.semantic import Semantic
 from hitherto.memory.language import cues
 from hitherto.memory.language.terms import terms
-from hitherto.memory.recall import misspelling, signals
+from hitherto.memory.recall import misspelling, signals, subject
 from hitherto.memory.recall.query import DAY, Query, Span, read
 from hitherto.memory.recall.signals import Candidates
 from hitherto.memory.storage.database import Database
@@ -23,6 +24,8 @@ LATEST_FACTS = 1000  # are always compared with the query, or years of talk woul
 RARE = 30  # passages. A code in more of them, such as utf-8, is only a keyword
 MOST_DATED = 2000  # passages that name a day in one period
 TOLD_LATER = 14 * DAY
+_EVENTS = """SELECT p.seq FROM facts f JOIN passages p ON p.item = f.id
+WHERE f.kind = 'event' AND f.day BETWEEN ? AND ? ORDER BY f.day DESC LIMIT ?"""
 _KEYED = "SELECT p.seq FROM facts f JOIN passages p ON p.item = f.id WHERE f.folded_key = ?"
 
 
@@ -48,12 +51,15 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
         table, seqs, facts = index.catalog.table, index.catalog.seqs, index.catalog.facts
         sitting = _last_sitting(db, index.catalog, bounds) if cues.means_last_sitting(text) else None
         speakers = list(filter(None, index.catalog.speakers))
-        query = read(text, bounds.now, speakers, before=bounds.before, sitting=sitting)
+        understood = partial(read, now=bounds.now, speakers=speakers, before=bounds.before, sitting=sitting)
+        query = understood(text, subjects=subject.names_in(db, f"{text}\n{bounds.before}"))
         visible = _visible(db, index.catalog, query, bounds)
         if not visible.any():
             return None
         if not query.open_ended and (meant := misspelling.corrected(db, index, text, visible)) != text:
-            query = read(meant, bounds.now, speakers, before=bounds.before, sitting=sitting)
+            query = understood(meant, subjects=subject.names_in(db, f"{meant}\n{bounds.before}"))
+        if not query.personal and any(visible[index.holding(db, name)].any() for name in cues.actors(query.text)[:5]):
+            query = replace(query, personal=True)
         happening = _happening(db, query, seqs, visible)
         coverage = index.scores(db, query.terms) * visible
         named = _named(db, index, query)
@@ -123,6 +129,8 @@ def _happening(db: Database, query: Query, seqs: Seqs, visible: Mask) -> dict[in
         for seq, start, end in passages.during(db, first, last, MOST_DATED):
             share = ((min(end, last) - max(start, first)).days + 1) / ((end - start).days + 1)
             fits[seq] = max(fits.get(seq, 0), span.confidence * share**0.5)
+        for seq in db.column(_EVENTS, str(first), str(last), MOST_DATED):
+            fits[seq] = max(fits.get(seq, 0), span.confidence)
     rows = rows_of(seqs, list(fits))
     return {row: fits[seqs[row]] for row in rows[visible[rows]].tolist()}
 

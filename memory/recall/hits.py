@@ -1,7 +1,7 @@
 """A hit, and how one is read from the store."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
 from typing import Literal
 
@@ -43,6 +43,7 @@ class Hit:
     closeness: float = 0  # to the query in meaning alone, from 0 to 1
     file: str | None = None  # the path of its note, or the name of its attached file
     place: str | None = None  # the same for a reader, with the page if it has one
+    on: date | None = None  # the day of an event
     strength: float = 0  # its closeness, its share of the query's words and its time together, whatever the others have
     weak: bool = False  # too little in common with the query to be taken for an answer
     during: bool = False  # said in a period that the query names, or about a day in it
@@ -50,6 +51,11 @@ class Hit:
     idle: bool = False  # a tool call, or a question of the user's that only asks the same
     echo: bool = False  # the assistant repeating a memory
     repeats: str | None = None  # the id of a better hit that says nearly the same
+
+    @property
+    def day(self) -> date:
+        """When an event happens, or when anything else was said."""
+        return self.on or self.at.date()
 
 
 def lowered(hit: Hit, reason: str, loss: float) -> Hit:
@@ -75,7 +81,8 @@ def of(stored: Fact | Message | StoredDigest, moment: datetime, excerpt: str) ->
     if isinstance(stored, StoredDigest):
         return hit(kind="digest", at=stored.at, session=stored.session, origin="assistant")
     replaced = stored.valid_to is not None and stored.valid_to <= moment
-    return hit(kind="fact", at=stored.valid_from, session=None, origin=stored.origin, key=stored.key, outdated=replaced)
+    fact = partial(hit, kind="fact", at=stored.valid_from, session=None, origin=stored.origin, key=stored.key)
+    return fact(outdated=replaced, on=stored.on)
 
 
 def successors(db: Database, message_id: str, text: str, moment: datetime) -> list[Fact]:

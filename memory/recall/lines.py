@@ -36,7 +36,8 @@ def glimpse(db: Database, item: Message | Fact, length: int, *, around: str = ""
 
 
 def line(hit: Hit, text: str) -> Copy:
-    labels = {"fact": f"fact {hit.key or ''}".strip() + f", from {hit.origin}", "digest": "digest"}
+    fact = f"event on {hit.on}" if hit.on else f"fact {hit.key or ''}".strip()
+    labels = {"fact": f"{fact}, from {hit.origin}", "digest": "digest"}
     label = (labels.get(hit.kind) or who(hit)) + (", repeating a memory" if hit.echo else "")
     return labelled(hit.id, hit.at, label + (", weak" if hit.weak else ""), text, outdated=hit.outdated)
 

@@ -1,6 +1,6 @@
 """What a turn is offered unasked: nothing for an impersonal request, and much for a list, a count or a period."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import chain, zip_longest
@@ -9,16 +9,20 @@ from hitherto.memory.index.semantic import Semantic
 from hitherto.memory.language import cues
 from hitherto.memory.language.terms import informative_words
 from hitherto.memory.messages import Message
+from hitherto.memory.recall import subject
 from hitherto.memory.recall.candidates import Bounds
 from hitherto.memory.recall.hits import Hit
 from hitherto.memory.recall.query import Query
 from hitherto.memory.recall.search import recall
+from hitherto.memory.recall.subject import Record
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip, gist
 from hitherto.memory.times import SITTING_GAP
 
 SEARCHED = 150  # hits
 USUAL, DEEP = 40, 100  # of them that may be attached
+IF_UNCLEAR = 3  # firm hits, for a request that may or may not be about the user
+CLOSEST = 8  # statements of the user's that take turns with the best hits
 FAINT = 0.2  # the least strength that is attached, once something relevant is found
 CERTAIN = 0.95  # the strength that shows that a request without a personal word is about the user's own affairs
 
@@ -29,6 +33,7 @@ class Offer:
     deep: bool = False
     period: tuple[datetime, datetime] | None = None  # when all that was said in it is asked for
     more: bool = False  # there may be matches beyond these
+    counted: Sequence[Record] = ()  # the subjects whose events lead the hits
 
     @property
     def most(self) -> int:
@@ -59,23 +64,35 @@ def make(db: Database, semantic: Semantic, text: str, earlier: Sequence[Message]
     if not query.asks_assistant:
         found = [hit for hit in found if not hit.echo]
     usable = [hit for hit in found if not hit.repeats and not hit.idle]
-    if not (query.personal or cues.is_personal(asked)):
-        own = [hit for hit in usable if not hit.question and (hit.kind == "fact" or hit.role == "user")]
-        if not any(hit.strength >= CERTAIN for hit in own):
-            return Offer([hit for hit in own if hit.kind == "fact" and not hit.weak][:3])
-    if not any(hit.relevant for hit in usable):
+    records = subject.records(db, query, bounds.moment)
+    if not (query.personal or cues.concern(asked) == "own" or any(record.proper for record in records)):
+        if cues.concern(text) == "general":
+            return Offer()
+        if not any(map(_is_certain, usable)):
+            firm = [hit for hit in usable if not hit.weak]
+            return Offer(firm[:IF_UNCLEAR], more=len(firm) > IF_UNCLEAR)
+    if not records and not any(hit.relevant for hit in usable):
         return Offer()
     if query.open_ended:
         return _whole_period(query, usable, len(found) >= SEARCHED)
-    deep = query.wants_all or bool(query.spans)
-    usable = [hit for hit in usable if hit.relevant or hit.strength >= FAINT]
-    return Offer(_with_the_closest(usable), deep, more=len(usable) >= SEARCHED)
+    usable = _with_the_closest([hit for hit in usable if hit.relevant or hit.strength >= FAINT])
+    events = _turn_about(*(record.events for record in records))
+    return Offer(
+        _first_of_each([*events, *_turn_about(usable, *(record.facts for record in records))]),
+        deep=query.wants_all or bool(query.spans),
+        more=len(found) >= SEARCHED and found[-1].relevant,
+        counted=[record for record in records if record.total],
+    )
+
+
+def _is_certain(hit: Hit) -> bool:
+    return hit.strength >= CERTAIN and not hit.question and (hit.kind == "fact" or hit.role == "user")
 
 
 def _thread(text: str, earlier: Sequence[Message], now: datetime) -> tuple[str, str]:
     """What a follow-up leans on: the user's turns back to one that stands alone, and the start of the last reply."""
     said = [message for message in earlier if message.searchable and message.origin != "tool" and message.words]
-    if not said or not cues.follows_on(text) or (now - said[-1].at).total_seconds() > SITTING_GAP:
+    if not said or not cues.follows_on(text) or now.timestamp() - said[-1].at.timestamp() > SITTING_GAP:
         return "", ""
     asked = []
     for message in [message for message in reversed(said) if message.is_users][:3]:
@@ -90,7 +107,7 @@ def _whole_period(query: Query, hits: list[Hit], more: bool) -> Offer:
     days: dict[object, list[Hit]] = {}
     for hit in hits:
         if hit.during:
-            days.setdefault(hit.at.date(), []).append(hit)
+            days.setdefault(hit.day, []).append(hit)
     ordered = sorted(_turn_about(*days.values()), key=lambda hit: hit.role == "assistant")
     span = query.spans[0]
     period = None if span.ahead else (datetime.fromtimestamp(span.start), datetime.fromtimestamp(span.end - 1e-3))
@@ -108,11 +125,12 @@ def _with_the_closest(hits: list[Hit]) -> list[Hit]:
     return _turn_about(hits, sorted(told, key=lambda hit: -hit.closeness)[:CLOSEST])
 
 
-CLOSEST = 8
-
-
 def _turn_about(*lists: list[Hit]) -> list[Hit]:
+    return _first_of_each(filter(None, chain.from_iterable(zip_longest(*lists))))
+
+
+def _first_of_each(hits: Iterable[Hit]) -> list[Hit]:
     first: dict[str, Hit] = {}
-    for hit in filter(None, chain.from_iterable(zip_longest(*lists))):
+    for hit in hits:
         first.setdefault(hit.id, hit)
     return list(first.values())

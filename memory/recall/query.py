@@ -1,7 +1,7 @@
 """Reading a query: the words and ids in it, whom it names, and which days."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 
@@ -36,6 +36,7 @@ _WHEN = re.compile(
     r"|什么时候|哪一?[天年]|何时|多久|几月|几号",
     re.IGNORECASE,
 )
+_OPEN = re.compile(r"\b(?:since|before|after|until|till)\b|以来|[之以][前后]|至今|为止", re.IGNORECASE)
 _YOU_SAID = re.compile(
     r"\byou (?:said|told|wrote|gave|(?:mention|recommend|suggest|list|explain)ed)\b"
     r"|\bdid you (?:say|tell|write|give|mention|recommend|suggest|list|explain)\b"
@@ -69,10 +70,20 @@ class Query:
     wants_all: bool  # a list or a count
     open_ended: bool  # it names a time, and asks for nothing in particular
     about_self: bool  # "who am I?"
-    personal: bool  # its wording points at the user's own life
+    personal: bool  # its wording, its time or a name in it points at the user's own life
+    subjects: Sequence[str]  # the known ones that it names
+    open_period: bool  # its time is only where a period begins or ends
 
 
-def read(text: str, now: datetime, speakers: Iterable[str], *, before: str = "", sitting: Span | None = None) -> Query:
+def read(
+    text: str,
+    now: datetime,
+    speakers: Iterable[str],
+    *,
+    before: str = "",
+    sitting: Span | None = None,
+    subjects: Sequence[str] = (),
+) -> Query:
     """`before` is what a follow-up leans on, and `sitting` is the last one, if the text means that."""
     today = now.astimezone().date()
     periods, rest = dates.periods(text, today)
@@ -89,6 +100,7 @@ def read(text: str, now: datetime, speakers: Iterable[str], *, before: str = "",
     asked = _INTRODUCTION[is_chinese(text)] if who else _timeless(text, today)
     whole = f"{before}\n{asked}".strip()
     lowered = plain(whole)
+    whole = " ".join([*(name.title() for name in subjects if name not in lowered), whole])  # given by an alias
     mentions = {name: _name(name).search(whole) for name in speakers if plain(name).partition(" ")[0] in lowered}
     named = [name for _, name in sorted((found.start(), name) for name, found in mentions.items() if found)]
     # People speak of themselves in the first person, and a name would swamp the rest of the vector.
@@ -96,6 +108,7 @@ def read(text: str, now: datetime, speakers: Iterable[str], *, before: str = "",
     for name in named:
         meant = _name(name).sub(lambda found: "my" if found[1] else "I" if found[0].isascii() else "我", meant)
     parts = [meant[start:stop] for start, stop in chunks.spans(meant)]
+    concern = cues.concern(text)
     recent = any(period.last.year >= today.year - 1 for period in periods)
     return Query(
         text=text,
@@ -110,7 +123,9 @@ def read(text: str, now: datetime, speakers: Iterable[str], *, before: str = "",
         wants_all=who or cues.wants_all(text),
         open_ended=open_ended and bool(spans),
         about_self=who,
-        personal=bool(named or sitting or recent or who or cues.is_personal(text)),
+        personal=bool(named or sitting or who or concern == "own" or (recent and concern != "general")),
+        subjects=subjects,
+        open_period=bool(_OPEN.search(simplified(text))),
     )
 
 

@@ -49,6 +49,7 @@ def _ranked(db: Database, found: Candidates, moment: datetime, vectors: dict[str
     table = np.column_stack(list(parts.values()))
     scores, strength = table.sum(axis=1), signals.strength(found)
     relevant = strength >= np.where(passages["fact"], signals.RELEVANT_FACT, signals.RELEVANT)
+    during = measured["during"] >= next((span.confidence / 3 for span in found.query.spans), np.inf)
     for row in np.lexsort((-passages["at"], -scores)):
         if hit := hits.load(db, int(passages["seq"][row]), moment):
             shares = sorted(zip(table[row].tolist(), parts, strict=True), reverse=True)
@@ -61,9 +62,7 @@ def _ranked(db: Database, found: Candidates, moment: datetime, vectors: dict[str
                 closeness=float(found.closeness[row]),
                 strength=float(strength[row]),
                 weak=bool(strength[row] < signals.FIRM),
-                during=bool(measured["during"][row] >= found.query.spans[0].confidence / 3)
-                if found.query.spans
-                else False,
+                during=bool(during[row]),
                 question=bool(passages["question"][row]),
                 idle=bool(parts["idle"][row]),
             )

@@ -15,6 +15,7 @@ from hitherto.memory.times import SITTING_GAP
 OUTDATED = 1.0  # what a message loses when a fact from it has been replaced
 ECHO = 6.0  # what a reply loses when it repeats a memory that it was given
 _ECHOED = 0.25  # of the words that a reply adds to its question
+_BRIEF = 12  # such words. A longer reply needs twice the share, since more of its words match by chance
 _CORRECTABLE = 3  # leading hits
 _JUST_ABOVE = 0.01
 
@@ -61,15 +62,14 @@ def is_echo(db: Database, message_id: str, text: str) -> bool:
     if not (given := " ".join(copy.words for message in turn for copy in message.recalled if copy.source)):
         return False
     news = informative_words(text) - informative_words(turn[0].text)
-    return bool(news) and len(news & informative_words(given)) >= (_ECHOED if len(news) <= 12 else 2 * _ECHOED) * len(
-        news
-    )
+    least = _ECHOED if len(news) <= _BRIEF else 2 * _ECHOED
+    return bool(news) and len(news & informative_words(given)) >= least * len(news)
 
 
 def _in_place_of(hit: Hit, other: Hit, reason: str, above: float = 0) -> Hit:
     score = hit.score + above
-    match = {"relevant": hit.relevant, "strength": hit.strength, "weak": hit.weak}
-    return replace(other, score=score, reasons=(f"{reason} {hit.id} {score:+.2f}",), **match)  # type: ignore[arg-type]
+    reasons = (f"{reason} {hit.id} {score:+.2f}",)
+    return replace(other, score=score, reasons=reasons, relevant=hit.relevant, strength=hit.strength, weak=hit.weak)
 
 
 def _once_each(everything: list[Hit]) -> list[Hit]:

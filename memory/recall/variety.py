@@ -30,7 +30,7 @@ def varied(ranked: Iterable[Hit], vectors: Mapping[str, Vectors], query: Query, 
     repeats = []
     for hit in ranked:
         vector = vectors[hit.id]
-        day = hit.at.date() if query.wants_all or query.spans or query.asks_when else None
+        day = hit.day if hit.on or query.wants_all or query.spans or query.asks_when else None
         particulars = frozenset(map(plain, _PARTICULAR.findall(hit.excerpt)))
         peers = kept.setdefault(
             (hit.kind, hit.key, hit.speaker, hit.role, hit.outdated, hit.file, day, particulars), []

@@ -50,7 +50,7 @@ def add(db: Database, fact_id: str, about: Iterable[str], aliases: Iterable[tupl
 def find(db: Database, name: str) -> Subject:
     """All that is known under a name or an alias. An alias of several, such as "my sister", gives them all."""
     with db.read():
-        meant = {plain(name), *_meant_by(db, name)}
+        meant = {plain(name), *meant_by(db, name)}
         about = f"id IN (SELECT fact FROM subjects WHERE folded IN {ANY} AND alias_of IS NULL)"
         found = list(facts.where(db, f"{about} ORDER BY coalesce(day, valid_from), seq", listed(meant)))
         aliases = db.column(f"SELECT name FROM ({_ALIASES}) WHERE alias_of IN {ANY}", stamp(), listed(meant))
@@ -86,7 +86,7 @@ def counts(db: Database) -> dict[str, int]:
     return {row[0]: row[1] for row in db.rows(sql)}
 
 
-def _meant_by(db: Database, alias: str) -> list[str]:
+def meant_by(db: Database, alias: str) -> list[str]:
     """Where no fact gives the alias, a core fact such as "Mei is the user's sister" still tells who is meant."""
     if meant := db.column(f"SELECT DISTINCT alias_of FROM ({_ALIASES}) WHERE folded = ?2", stamp(), plain(alias)):
         return meant
