@@ -40,11 +40,15 @@ def briefed(memory, hits, room=2000, known=()):
     return joined(lines), chosen
 
 
-@pytest.fixture
-def busy(memory):
+def with_chatter(memory):
     for days, text in enumerate(CHATTER):
         say(memory, text, at=NOW - timedelta(200 + days), session="chatter")
     return memory
+
+
+@pytest.fixture
+def busy(memory):
+    return with_chatter(memory)
 
 
 def test_the_labelled_facts_are_found(tmp_path):

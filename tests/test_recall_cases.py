@@ -11,7 +11,12 @@ from hitherto.memory.storage.paging import Place
 from hitherto.memory.window import extract
 from support.fake_anthropic import text_in
 from support.serving import client_of, serving
-from tests.test_recall import NOW, busy, found, say  # noqa: F401
+from tests.test_recall import NOW, found, say, with_chatter
+
+
+@pytest.fixture
+def busy(memory):
+    return with_chatter(memory)
 
 
 def test_a_date_in_a_message_counts_from_when_it_was_said(busy):

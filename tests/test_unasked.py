@@ -8,14 +8,13 @@ import pytest
 from hitherto import Agent, Finding
 from support.disk import on_disk
 from support.fake_anthropic import Say, text_in
-from tests.test_recall import CHATTER, NOW, say
+from tests.test_recall import NOW, say, with_chatter
 
 
 @pytest.fixture
 def ask(api, memory):
     """Asks in a new session, and gives the lines that the last turn carried."""
-    for days, text in enumerate(CHATTER):
-        say(memory, text, at=NOW - timedelta(200 + days), session="chatter")
+    with_chatter(memory)
 
     def run(*turns, at=NOW, **options):
         agent = Agent(memory, session=f"asking {len(api.requests)}", **options)
