@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from hitherto.memory.erasure import erase, scrub
+from hitherto.memory.erasure import scrub
 from hitherto.memory.erasure.preview import Erasure
 from hitherto.memory.errors import EmbedderError, HithertoError, InputError, NotFoundError
 from hitherto.memory.index import passages
@@ -52,12 +52,16 @@ class Memory:
         one_shot: bool = False,
         server: ChromaAddress | None = None,
     ) -> None:
-        """`one_shot` suits a process that will search once or twice: it scans the vectors and never opens Chroma."""
+        """`one_shot` suits a process that will search once or twice: it never opens Chroma."""
         self.path = Path(path).expanduser().absolute()
         self.db = open_database(self.path)
         self._embedder, self._one_shot, self._server = embedder, one_shot, server
         self.todos = Todos(self.db)
-        self.worker = Worker(Job("Scrubbing", self._scrub), Job("Indexing", lambda: self.semantic.step()))
+        self.worker = Worker(
+            Job("Scrubbing", self._scrub),
+            Job("Indexing", lambda: self.semantic.step()),
+            Job("Sieving", self._sieve, every=60),
+        )
         passages.refresh(self.db)
         scrub.finish(self.db)
 
@@ -307,6 +311,8 @@ class Memory:
         `dry_run` gives the preview. With that, or its `token`, as `expect`, nothing that it lacks is erased.
         `also` has the ids of related items that are to go too.
         """
+        from hitherto.memory.erasure import erase
+
         what = {"matching": matching, "about": about}
         erasure = erase.forget(
             self.db, target, **what, also=also, expect=expect, dry_run=dry_run, similar=self._similar
@@ -331,6 +337,11 @@ class Memory:
 
     def _scrub(self) -> None:
         scrub.finish(self.db)
+
+    def _sieve(self) -> bool:
+        from hitherto.memory.erasure import sieves
+
+        return sieves.step(self.db)
 
     def _closest_facts(self, text: str) -> list[str]:
         try:

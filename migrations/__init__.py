@@ -16,6 +16,7 @@ NAMES = (
     "005_dates",
     "006_life",
     "007_learning",
+    "008_shortcuts",
 )
 
 

@@ -3,13 +3,8 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
-import sys
 import time
-import urllib.request
-from contextlib import closing, suppress
-from pathlib import Path
 
 import chromadb
 import numpy as np
@@ -19,6 +14,7 @@ from hitherto import Agent, HithertoError, Memory
 from hitherto.memory.index import chroma_server, chroma_state, vectors
 from hitherto.memory.index.chroma import client_settings
 from hitherto.memory.views import health
+from support.chroma_server import Server
 from support.disk import on_disk
 from support.fake_anthropic import LoopbackServer
 
@@ -137,34 +133,6 @@ def test_a_chat_feeds_chroma_unasked_and_gives_it_no_text(memory, home):
         time.sleep(0.05)
     assert served_by_chroma(memory)
     assert on_disk(home / "chroma", "kitten") == []
-
-
-class Server:
-    def __init__(self, folder):
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            self.port = free.getsockname()[1]
-        self.folder, self.url = folder, f"http://127.0.0.1:{self.port}"
-        self.start()
-
-    def start(self):
-        chroma = Path(sys.executable).with_name("chroma")
-        command = [chroma, "run", "--host", "127.0.0.1", "--port", str(self.port), "--path", self.folder]
-        environment = os.environ | {"ANONYMIZED_TELEMETRY": "False"}
-        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
-        while self.process.poll() is None:
-            with suppress(OSError), urllib.request.urlopen(f"{self.url}/api/v2/heartbeat", timeout=5):
-                return
-            time.sleep(0.1)
-        raise AssertionError("chroma run did not start")
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def counts(self, **place):
-        with closing(chromadb.HttpClient("127.0.0.1", self.port, settings=client_settings(), **place)) as client:
-            return sorted(collection.count() for collection in client.list_collections())
 
 
 @pytest.fixture

@@ -1,32 +1,24 @@
 """Speed, as ratios within one run. The two sides take turns, so that a busy machine slows both.
 
-python -m benchmarks.recall.speed {cold,mem0,load,scale,memory} --cache FOLDER SET.json...
+python -m benchmarks.recall.speed {cold,mem0,load} --cache FOLDER SET.json...
 """
 
 import argparse
 import json
-import random
-import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
-from benchmarks.recall import large, plain, sets
+from benchmarks.recall import plain, sets
+from benchmarks.timing import compare, in_turns, timed
 from hitherto import Memory
 from hitherto.memory.embedding.embedder import DEFAULT, embedder
 from hitherto.memory.index import vectors
-
-Job = TypeVar("Job")
-SMALL, LARGE = 10_000, 100_000
 
 
 def cold(options: argparse.Namespace) -> None:
@@ -41,7 +33,7 @@ def cold(options: argparse.Namespace) -> None:
             "plain": ["-m", "benchmarks.recall.plain", folder, DEFAULT],
         }
         sides = {name: partial(_run, arguments) for name, arguments in commands.items()}
-        _compare(_in_turns(sides, [question.text for question in trial.questions[:6]], warm_up=1))
+        compare(in_turns(sides, [question.text for question in trial.questions[:6]], warm_up=1))
 
 
 def mem0(options: argparse.Namespace) -> None:
@@ -69,8 +61,8 @@ def mem0(options: argparse.Namespace) -> None:
                     found.append(answer["hits"])
                 time.sleep(0.2)
                 for question in trial.questions[start : start + 10]:
-                    seconds["hitherto"].append(_timed(partial(_recall, memory), question))
-    _compare({name: taken[10:] for name, taken in seconds.items()})
+                    seconds["hitherto"].append(timed(partial(_recall, memory), question))
+    compare({name: taken[10:] for name, taken in seconds.items()})
     asked = zip(history["questions"], found, strict=True)
     shares = [np.mean([texts[label] in hits for label in question["evidence"]]) for question, hits in asked]
     print(f"mem0's hits held {np.mean(shares):.3f} of the evidence")
@@ -98,55 +90,10 @@ def load(options: argparse.Namespace) -> None:
     for path in options.files:
         histories = sets.histories(path)
         brief = {"sessions": histories[0]["sessions"][:1]}
-        taken = _in_turns({"hitherto": ours, "plain": theirs}, [brief, *histories], warm_up=1)
+        taken = in_turns({"hitherto": ours, "plain": theirs}, [brief, *histories], warm_up=1)
         size = sum(1 for history in histories for _ in sets.messages(history))
         rates = ", ".join(f"{name} {size / sum(seconds):.0f}" for name, seconds in taken.items())
         print(f"{path.stem}: messages a second: {rates}; {sum(taken['plain']) / sum(taken['hitherto']):.2f}× as fast")
-
-
-def scale(options: argparse.Namespace) -> None:
-    """A warm recall at two sizes, against the floor: embedding the query, and one bare Chroma query."""
-    trials, questions = _everything(options)
-    small, big = (large.store(options.cache, trials, size) for size in (SMALL, LARGE))
-    with _served(small) as few, _served(big) as many:
-        many.recall("open the index")
-        collection = many.semantic.chroma._chroma.collection  # type: ignore[attr-defined]
-
-        def floor(question: sets.Question) -> None:
-            collection.query(query_embeddings=[embedder(DEFAULT).query(question.text)], n_results=10, include=[])
-
-        sides = {"100,000": partial(_recall, many), "10,000": partial(_recall, few), "floor": floor}
-        _compare(_in_turns(sides, questions, warm_up=5), percentile=95)
-        found = []
-        for question in questions[:40]:
-            vector = embedder(DEFAULT).query(question.text)
-            searches = (many.semantic.chroma.search(vector, 60)[0], many.semantic.search(vector, 60))
-            found += [[seq in near for near in searches] for seq in vectors.scan(many.db, vector, 10)]
-        alone, both = np.mean(found, axis=0)
-        print(f"of the exact ten nearest, Chroma found {alone:.3f}, and with the sketches {both:.3f}")
-
-
-def memory(options: argparse.Namespace) -> None:
-    """The peak resident size of a process that takes turns on the large store."""
-    trials, questions = _everything(options)
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        home = pool.submit(large.store, options.cache, trials, LARGE).result()
-        print(f"peak: {pool.submit(_peak_while_serving, home, questions).result() / 1e6:.0f} MB")
-
-
-def _peak_while_serving(home: Path, questions: list[sets.Question]) -> int:
-    with _served(home) as memory:
-        memory.semantic.start()
-        for question in questions:
-            _recall(memory, question)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
-def _everything(options: argparse.Namespace) -> tuple[list[sets.Trial], list[sets.Question]]:
-    """Every store, and 500 distinct questions in a fixed random order."""
-    trials = [trial for path in options.files for trial in sets.conversations(path, options.cache)]
-    questions = list({question.text: question for trial in trials for question in trial.questions}.values())
-    return trials, random.Random(0).sample(questions, min(len(questions), 500))
 
 
 def _served(home: Path) -> Memory:
@@ -164,28 +111,8 @@ def _run(arguments: list[str], query: str) -> None:
     assert subprocess.run([sys.executable, *arguments, query], check=True, capture_output=True).stdout
 
 
-def _timed(work: Callable[[Job], None], job: Job) -> float:
-    started = time.perf_counter()
-    work(job)
-    return time.perf_counter() - started
-
-
-def _in_turns(sides: Mapping[str, Callable[[Job], None]], jobs: Sequence[Job], warm_up: int) -> dict[str, list[float]]:
-    rounds = [{name: _timed(work, job) for name, work in sides.items()} for job in jobs]
-    return {name: [taken[name] for taken in rounds[warm_up:]] for name in sides}
-
-
-def _compare(seconds: Mapping[str, list[float]], percentile: int = 50) -> None:
-    ours, *_ = figures = [np.percentile(taken, percentile) for taken in seconds.values()]
-    for (name, taken), figure in zip(seconds.items(), figures, strict=True):
-        print(
-            f"{name:10} median {np.median(taken) * 1000:8.1f} ms   p95 {np.percentile(taken, 95) * 1000:8.1f} ms   "
-            f"at p{percentile}: {figure / ours:.2f}× ours, and ours {ours / figure:.2f}× it"
-        )
-
-
 if __name__ == "__main__":
-    benchmarks = {work.__name__: work for work in (cold, mem0, load, scale, memory)}
+    benchmarks = {work.__name__: work for work in (cold, mem0, load)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("files", nargs="+", type=Path)

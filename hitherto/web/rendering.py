@@ -3,7 +3,6 @@
 import json
 from contextvars import ContextVar
 from datetime import datetime
-from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
@@ -54,7 +53,7 @@ _TEMPLATES.globals |= {
     "space": SPACE.get,
     "now": lambda: datetime.now().astimezone(),
 }
-_TEMPLATES.tests["todo"] = partial(is_a, "todo")
+_TEMPLATES.tests["todo"] = lambda item: is_a("todo", item)
 _TEMPLATES.filters |= {
     "prose": prose,
     "clip": clip,

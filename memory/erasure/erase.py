@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from hitherto.memory.erasure import redact, related, scrub, targets, tracing
+from hitherto.memory.erasure import redact, related, scrub, sieves, targets, tracing
 from hitherto.memory.erasure.preview import Erasure
 from hitherto.memory.erasure.related import Similar
 from hitherto.memory.erasure.targets import Target
@@ -34,6 +34,8 @@ def forget(
         raise InputError("Give either the id of what to forget, or matching= with some text, or about= with a name.")
     if isinstance(also, str):
         raise InputError("also= takes a list of ids.")
+    while sieves.step(db):
+        pass
     with db.read() if dry_run else db.write():
         meant = _target(db, target, matching, about)
         changes = tracing.follow(db, meant)

@@ -1,34 +1,29 @@
-"""Finding the facts, messages and notes that have some words, without reading all the others in full."""
+"""Finding the facts, messages and notes that have some words."""
 
-from collections.abc import Iterator
+import sqlite3
+from collections.abc import Callable, Iterator
 
-from hitherto.memory.erasure import redact
+from hitherto.memory.erasure import sieves
 from hitherto.memory.erasure.quotes import Quotes
 from hitherto.memory.messages import Message
 from hitherto.memory.records import digests
 from hitherto.memory.records import facts as stored_facts
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.notes import StoredNote
-from hitherto.memory.storage.database import Database
+from hitherto.memory.storage.database import ANY, Database, listed
 
 
-def messages(db: Database, quotes: Quotes) -> Iterator[Message]:
-    """The messages that have a quote anywhere: in their text, their blocks, their copies or their details."""
-    for row in db.each("SELECT * FROM messages ORDER BY seq") if quotes else ():
-        plain = row["blocks"] is None and row["recalled"] is None
-        if plain and not quotes.found_in([row["text"], row["speaker"], row["reason"]]):
-            continue
-        if redact.without(message := Message.from_row(row), quotes) != message:
-            yield message
+def messages(db: Database, quotes: Quotes, chosen: Callable[[sqlite3.Row], bool] | None = None) -> Iterator[Message]:
+    return map(Message.from_row, sieves.MESSAGES.holding(db, quotes, chosen))
 
 
 def facts(db: Database, quotes: Quotes) -> list[Fact]:
-    rows = (
-        db.each("SELECT id, key, text FROM facts UNION ALL SELECT fact, name, alias_of FROM subjects") if quotes else ()
-    )
-    return stored_facts.by_ids(db, [item for item, *texts in rows if quotes.found_in(texts)])
+    """Those that are about a subject with the words are among them."""
+    names = db.column("SELECT name FROM subjects UNION SELECT alias_of FROM subjects") if quotes else []
+    sql = f"SELECT fact FROM subjects WHERE name IN {ANY} OR alias_of IN {ANY}"
+    about = db.column(sql, *[listed(filter(quotes.found_in, names))] * 2)
+    return stored_facts.by_ids(db, [*(row["id"] for row in sieves.FACTS.holding(db, quotes)), *about])
 
 
 def notes(db: Database, quotes: Quotes) -> list[StoredNote]:
-    rows = db.each("SELECT id, subject || ': ' || text, key FROM notes") if quotes else ()
-    return digests.notes_by_ids(db, [item for item, *texts in rows if quotes.found_in(texts)])
+    return digests.notes_by_ids(db, [row["id"] for row in sieves.NOTES.holding(db, quotes)])

@@ -75,7 +75,7 @@ class Quotes:
         for phrase in self.phrases | self.clauses:
             if (spelling := _Spelling.of(phrase)).text:
                 self._sought[spelling.text[:_HEAD]].append((phrase, spelling))
-        self._letters = {letters(phrase) for phrase in self.phrases | self.clauses}
+        self.letters = {letters(phrase) for phrase in self.phrases | self.clauses}
 
     def __bool__(self) -> bool:
         return bool(self._sought or self.pattern)
@@ -123,7 +123,7 @@ class Quotes:
             yield from ((phrase, (places[a], places[b])) for phrase, (a, b) in self._found_as_written(plain))
 
     def _found_as_written(self, text: str) -> Iterator[tuple[str, Span]]:
-        if len(self._letters) <= _FEW and not any(map(letters(text).__contains__, self._letters)):
+        if len(self.letters) <= _FEW and not any(map(letters(text).__contains__, self.letters)):
             return
         there = _Spelling.of(text)
         for start in there.starts:
@@ -132,6 +132,18 @@ class Quotes:
                     span = _match(there, start, sought)
                     if span and (phrase in self.phrases or _stands_alone(text, span)):
                         yield phrase, span
+
+
+class Reader(Quotes):
+    """It finds nothing, and keeps the letters of every text in which a quote would have been looked for."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.read: list[str] = []
+
+    def _found_as_written(self, text: str) -> Iterator[tuple[str, Span]]:
+        self.read.append(letters(text))
+        return iter(())
 
 
 def letters(text: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import Timeout
 
 from hitherto.memory.errors import HithertoError
-from hitherto.memory.index import chroma_state
+from hitherto.memory.index import chroma_state, passages
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.home import automatic_backups, clear_staging, lock
 
@@ -23,6 +23,7 @@ def schedule(db: Database) -> None:
     token = secrets.token_hex(8)
     for key in ("generation", _REWRITE, _TRUNCATE):
         db.put(key, token)
+    passages.renew(db)
 
 
 def pending(db: Database) -> bool:

@@ -9,7 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from hitherto.memory.erasure import exposure, holders, redact, statements
+from hitherto.memory.erasure import holders, redact, statements
+from hitherto.memory.erasure.exposure import Exposure
 from hitherto.memory.erasure.quotes import Quotes
 from hitherto.memory.erasure.targets import Item, Target
 from hitherto.memory.ids import is_a
@@ -191,12 +192,13 @@ class _Tracer:
     def _clean_later_turns(self) -> None:
         """Where the window still showed it. A part that the user or an earlier reply has too is not the target's."""
         db, near = self._db, self._near
-        seen = [m for m in exposure.replies(db, self._turns, self.changes.ids) if m.id not in self._cleaned]
-        repeats = [message for message in seen if redact.without(message, near) != message]
+        exposed, cleaned = Exposure(db, self._turns, self.changes.ids), self._cleaned
+        repeats = list(holders.messages(db, near, lambda row: row["id"] not in cleaned and exposed.is_reply(row)))
         said = Quotes(part for message in repeats for part in near.which(text_of(message.content)))
-        in_view, common = {message.id for message in seen} | self._cleaned, set()
+        common: set[str] = set()
         for other in holders.messages(db, said):
-            if other.id not in self.changes.messages and (other.is_users or other.id not in in_view):
+            in_view = not other.is_users and (other.id in cleaned or exposed.saw(other.session, other.seq))
+            if other.id not in self.changes.messages and not in_view:
                 common |= said.which(self._current(other).text)
         own = self._target.anywhere.plus(near.phrases - common)
         for message in repeats:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hitherto.memory.index import snapshots
+from hitherto.memory.index.growing import Growing
 from hitherto.memory.storage.database import Database
 from hitherto.memory.times import SITTING_GAP
 
@@ -51,37 +53,65 @@ FROM passages p
 LEFT JOIN messages m ON m.id = p.item LEFT JOIN facts f ON f.id = p.item LEFT JOIN digests d ON d.id = p.item
 WHERE p.seq > ? AND time IS NOT NULL ORDER BY p.seq
 """
-_REPLACED = "SELECT p.seq, f.valid_to FROM facts f CROSS JOIN passages p ON p.item = f.id WHERE f.valid_to IS NOT NULL"
+_REPLACED = """SELECT p.seq, f.valid_to FROM facts f CROSS JOIN passages p ON p.item = f.id
+WHERE f.valid_to IS NOT NULL AND +p.seq <= ?"""
+_READ_IN_FULL = ("seq", "at", "session", "speaker", "terms")
 
 
 class Catalog:
-    def __init__(self) -> None:
-        self.table: Table = np.empty(0, _COLUMNS)  # replaced when it grows, so a reader's copy never changes
-        self.seqs: Seqs = np.empty(0, np.int64)
-        self.facts: Rows = np.empty(0, np.intp)
-        self.sessions: dict[str | None, int] = {None: NONE}
-        self.speakers: dict[str | None, int] = {None: NONE}
-        self._latest: dict[str, tuple[int, float, int, int]] = {}  # each session's last item, time, sitting and turn
+    """Its arrays only grow, so a reader's view of one holds, except that `after` may come to lead past its end."""
+
+    def __init__(self, db: Database) -> None:
+        self._table, self._facts = Growing(_COLUMNS), Growing(np.intp)
+        self._columns = {name: Growing(_COLUMNS[name]) for name in _READ_IN_FULL}
+        saved, state = snapshots.read(db, _COLUMNS)
+        sessions, speakers, latest = state or ([None], [None], {})
+        self.sessions: dict[str | None, int] = _codes(sessions)
+        self.speakers: dict[str | None, int] = _codes(speakers)
+        self._latest: dict[str, tuple[int, float, int, int]] = (
+            latest  # each session's last item, time, sitting and turn
+        )
+        self._append(db, saved)
+
+    @property
+    def table(self) -> Table:
+        return self._table.values
+
+    @property
+    def seqs(self) -> Seqs:
+        return self.column("seq")
+
+    @property
+    def facts(self) -> Rows:
+        return self._facts.values
 
     @property
     def last(self) -> int:
         return int(self.seqs[-1]) if len(self.seqs) else 0
 
+    def column(self, name: str) -> NDArray[Any]:
+        """One that searches read in full. Held apart from the table, it is read ten times as fast."""
+        return self._columns[name].values
+
     def extend(self, db: Database) -> None:
         """Take in the passages that were written since the last call."""
-        new = np.fromiter(self._entries(db.each(_NEW, self.last)), _COLUMNS)
+        self._append(db, np.fromiter(self._entries(db.each(_NEW, self.last)), _COLUMNS))
+
+    def save(self, db: Database, edition: object) -> None:
+        if new := snapshots.unsaved(db, _COLUMNS, self.seqs):
+            snapshots.add(db, edition, self.table[new], [list(self.sessions), list(self.speakers), self._latest])
+
+    def _append(self, db: Database, new: Table) -> None:
         if not len(new):
             return
-        # Joined as bytes, which is many times quicker than field by field.
-        table = np.concatenate([self.table.view(np.uint8), new.view(np.uint8)]).view(_COLUMNS)
-        self.seqs = np.concatenate([self.seqs, new["seq"]])
-        following = new[new["before"] != NONE]
-        table["after"][following["before"]] = following["item"]
-        if new["fact"].any():
-            self.facts = np.flatnonzero(table["fact"])
-            for seq, until in db.rows(_REPLACED):
-                table["until"][self.seqs.searchsorted(seq)] = _seconds(until)
-        self.table = table
+        self._facts.extend(facts := len(self.table) + np.flatnonzero(new["fact"]))
+        self._table.extend(new)
+        for name, column in self._columns.items():
+            column.extend(new[name])
+        following = new["before"] != NONE
+        self.table["after"][new["before"][following]] = new["item"][following]
+        for seq, until in db.rows(_REPLACED, self.last) if len(facts) else ():
+            self.table["until"][self.seqs.searchsorted(seq)] = _seconds(until)
 
     def _entries(self, rows: Iterable[sqlite3.Row]) -> Iterator[tuple[object, ...]]:
         current = None
@@ -108,6 +138,10 @@ def rows_of(held: Rows, wanted: Rows | list[int]) -> Rows:
     rows = np.minimum(held.searchsorted(numbers), len(held) - 1)
     found: Rows = rows[held[rows] == numbers]
     return found
+
+
+def _codes(names: Iterable[str | None]) -> dict[str | None, int]:
+    return {name: place or NONE for place, name in enumerate(names)}
 
 
 def _code(codes: dict[str | None, int], name: str | None) -> int:

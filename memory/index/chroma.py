@@ -24,9 +24,10 @@ from hitherto.memory.index.chroma_state import STATE
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.home import lock
 
-BATCH = 2000
+BATCH = 5000
+OPENED_AT_ONCE = 5000  # vectors. No search waits for a larger index to load: `sync` opens it
 INDEX = {"hnsw": {"space": "cosine"}}
-_PATIENCE = 0.2  # seconds that a search waits for a write, before it scans SQLite instead
+_PATIENCE = 0.05  # seconds that a search waits for a write, before the sketches answer instead
 logger = logging.getLogger(__name__)
 
 
@@ -121,6 +122,8 @@ class EmbeddedChroma:
         return above(self._db, state["watermark"] if state else 0)
 
     def search(self, query: Vectors, limit: int) -> tuple[dict[int, float], int]:
+        if (state := self._db.get(STATE)) and state["watermark"] > OPENED_AT_ONCE and not self._has_seen(state):
+            return {}, 0
         with self._held(_PATIENCE) as held:
             if held and (state := self._open()):
                 return nearest(self._chroma.collection, query, limit), state["watermark"]
@@ -137,6 +140,8 @@ class EmbeddedChroma:
                     self._chroma.collection.upsert(ids=list(map(str, seqs)), embeddings=matrix)
                     self._seal(state | {"watermark": seqs[-1]})
                 return True
+            if held and (state := self._db.get(STATE)) and state["watermark"] > OPENED_AT_ONCE:
+                return not (self._has_seen(state) or self._open())  # a damaged one is now to be built again
         return False
 
     def discard(self) -> None:
@@ -177,7 +182,7 @@ class EmbeddedChroma:
     def _open(self, *, verify: bool = False) -> dict[str, Any] | None:
         """The index's state, with a client that has seen all of it; or None, with the folder cleared."""
         state: dict[str, Any] | None = self._db.get(STATE)
-        fresh = state is not None and self._chroma.seen == (state["epoch"], state["watermark"])
+        fresh = state is not None and self._has_seen(state)
         if not fresh:
             self._chroma.close()
         if not state or not state["seal"] or ((verify or not fresh) and state["seal"] != self._fingerprint()):
@@ -189,6 +194,9 @@ class EmbeddedChroma:
             self._chroma.collection.count()  # loads the index, which may rewrite its files
             self._seal(state)
         return state
+
+    def _has_seen(self, state: dict[str, Any]) -> bool:
+        return self._chroma.seen == (state["epoch"], state["watermark"])
 
     def _seal(self, state: dict[str, Any]) -> None:
         self._db.put(STATE, state | {"seal": self._fingerprint()})

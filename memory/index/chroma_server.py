@@ -189,7 +189,7 @@ class ServerChroma:
     def _failed(self, cause: str) -> None:
         if self._fault is None:
             logger.warning(
-                "The Chroma server at %s is not answering, so searches scan SQLite for now.", self._address.url
+                "The Chroma server at %s is not answering, so searches use SQLite for now.", self._address.url
             )
         self._fault = cause.replace(self._address.token or "\0", "[token]")
         self._checked, self._retry_at = None, time.monotonic() + RETRY_SECONDS

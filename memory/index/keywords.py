@@ -22,9 +22,9 @@ _POSTINGS = "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ? AND
 class Keywords:
     """One edition of a store's passages. An erasure, a restore or a reindex starts another."""
 
-    def __init__(self, edition: object) -> None:
-        self.edition = edition
-        self.catalog = Catalog()
+    def __init__(self, db: Database) -> None:
+        self.edition = passages.edition(db)
+        self.catalog = Catalog(db)
         self._postings: OrderedDict[str, tuple[int, Rows]] = OrderedDict()
         self._brevity: Scores = np.empty(0)
 
@@ -42,7 +42,7 @@ class Keywords:
 
     def scores(self, db: Database, terms: list[str]) -> Scores:
         """Each passage's BM25, as a share of what a passage of average length with every term would score."""
-        lengths = self.catalog.table["terms"]
+        lengths = self.catalog.column("terms")
         if len(self._brevity) != len(lengths):
             self._brevity = 1 / (1 - LENGTH_PENALTY + LENGTH_PENALTY * lengths / max(lengths.mean(), 1))
         scores, total = np.zeros(len(lengths), np.float32), 0.0
@@ -51,7 +51,9 @@ class Keywords:
             rarity = math.log((len(lengths) + 1) / (len(rows) + 0.5))
             np.add.at(scores, rows, np.float32(rarity))
             total += rarity
-        return scores * self._brevity / (total or 1)
+        scores *= self._brevity
+        scores /= total or 1
+        return scores
 
 
 _kept: WeakKeyDictionary[Database, Keywords] = WeakKeyDictionary()
@@ -61,11 +63,12 @@ _lock = threading.Lock()
 @contextmanager
 def current(db: Database) -> Iterator[Keywords]:
     """The index as of now, for one thread at a time, so that each sees a later snapshot than the one before."""
-    with _lock, db.read():
-        edition = (db.generation, db.get(passages.EDITION))
+    with _lock:
         index = _kept.pop(db, None)  # put back only if all goes well: an interrupt could leave it half extended
-        if index is None or index.edition != edition:
-            index = Keywords(edition)
-        index.catalog.extend(db)
-        yield index
+        with db.read():
+            if index is None or index.edition != passages.edition(db):
+                index = Keywords(db)
+            index.catalog.extend(db)
+            yield index
+        index.catalog.save(db, index.edition)
         _kept[db] = index

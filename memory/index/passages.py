@@ -71,21 +71,31 @@ def refresh(db: Database) -> None:
             for seq, words in reversed(entries):
                 _index(db, seq, words)
             db.put(STALE, rows[-1]["seq"] - 1 if rows else 0)
-            db.put(EDITION, secrets.token_hex(8))
+            renew(db)
+
+
+def edition(db: Database) -> object:
+    """What is worked out from the passages and their vectors holds for as long as this stays the same."""
+    return db.generation, db.get(EDITION)
+
+
+def renew(db: Database) -> None:
+    db.put(EDITION, secrets.token_hex(8))
+    db.run("DELETE FROM snapshots")
 
 
 def remove(db: Database, items: Iterable[str]) -> None:
     """Take items out of both indexes' sources. Their vectors go with their passages."""
     if gone := db.column(f"DELETE FROM passages WHERE item IN {ANY} RETURNING seq", listed(items)):
         db.run(f"DELETE FROM keywords WHERE rowid IN {ANY}", listed(gone))
-        db.put(EDITION, secrets.token_hex(8))
+        renew(db)
 
 
 def relabel(db: Database, item: str, text: str) -> None:
     """Index an item under its new key. Its passages and their vectors stay."""
     db.run("DELETE FROM keywords WHERE rowid IN (SELECT seq FROM passages WHERE item = ?)", item)
     _index_again(db, item, text)
-    db.put(EDITION, secrets.token_hex(8))
+    renew(db)
 
 
 def replace(db: Database, item: str) -> None:
@@ -103,7 +113,7 @@ def rebuild(db: Database) -> None:
             _index_again(db, item, text_of(db, item))
         for item in db.column(_UNINDEXED):
             add(db, item, text_of(db, item))
-        db.put(EDITION, secrets.token_hex(8))
+        renew(db)
 
 
 def holding(db: Database, term: str, limit: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""Search by meaning: embeds the backlog, feeds Chroma, and answers from Chroma plus whatever it does not hold yet."""
+"""Search by meaning: embeds the backlog, feeds Chroma, and answers from Chroma and the sketches."""
 
 import threading
 import time
@@ -9,9 +9,12 @@ import numpy as np
 
 from hitherto.memory.embedding.embedder import DEFAULT, Vectors, embedder
 from hitherto.memory.index import passages, vectors
-from hitherto.memory.index.chroma import Index
+from hitherto.memory.index.catalog import Seqs
+from hitherto.memory.index.chroma import OPENED_AT_ONCE, Index, above
 from hitherto.memory.index.sketches import Sketches
 from hitherto.memory.storage.database import Database
+
+DEPTH = 10  # vectors that are read for each one wanted, where only sketches choose them
 
 
 class Background(Protocol):
@@ -30,7 +33,7 @@ class Semantic:
         self.embedder = embedder(model or DEFAULT)
         self.chroma = chroma
         self._sketches = Sketches(db)
-        self._one_shot = one_shot  # opening Chroma takes longer than one exact scan
+        self._one_shot = one_shot  # opening Chroma takes longer than a search by sketches
         self._embedding = threading.Lock()
         self._background = background
 
@@ -65,10 +68,14 @@ class Semantic:
     def search(self, query: Vectors, limit: int) -> dict[int, float]:
         """The nearest passages with their cosines. Some may have been erased since Chroma took them."""
         found, watermark = ({}, 0) if self._one_shot else self._search_chroma(query, limit)
-        if watermark:
-            overlooked = [seq for seq in self._sketches.nearest(query, limit) if seq not in found]
-            found |= vectors.scan(self._db, query, limit, among=overlooked)
-        return found | vectors.scan(self._db, query, limit, above=watermark)
+        distances = self._sketches.compare(query)
+        likely = {*distances.above(watermark).nearest(DEPTH * limit), *(distances.nearest(limit) if watermark else ())}
+        return found | vectors.nearest(self._db, query, limit, sorted(likely - found.keys()))
+
+    def search_among(self, query: Vectors, limit: int, seqs: Seqs) -> dict[int, float]:
+        """The same of some passages, nearest first. Chroma is not asked, since it filters slowly."""
+        likely = self._sketches.compare(query).among(seqs).nearest(DEPTH * limit)
+        return vectors.nearest(self._db, query, limit, likely)
 
     def step(self) -> bool:
         """Embed a little of the backlog, or else copy some vectors to Chroma. Returns whether there was any."""
@@ -81,7 +88,9 @@ class Semantic:
             self._background.start()
 
     def _search_chroma(self, query: Vectors, limit: int) -> tuple[dict[int, float], int]:
-        if not self._background.running and self.chroma.behind():
+        if above(self._db, OPENED_AT_ONCE):
+            self.start()
+        elif not self._background.running and self.chroma.behind():
             self.chroma.sync()
         found = self.chroma.search(query, limit)
         if not self._background.running and self.chroma.behind():

@@ -41,6 +41,7 @@ def start_over(db: Database, embedder: Embedder) -> None:
     """Drop every vector, so that all passages wait for this model."""
     with db.write():
         db.run("DELETE FROM vectors")
+        passages.renew(db)
         _record(db, embedder)
 
 
@@ -80,23 +81,15 @@ def of(db: Database, seqs: Sequence[int], dimensions: int) -> Vectors:
     return found
 
 
-def scan(
-    db: Database, query: Vectors, limit: int, above: int = 0, among: Sequence[int] | None = None
-) -> dict[int, float]:
-    """The exact nearest passages, nearest first, with their cosines: of those above a number, or of those listed."""
-    best: dict[int, float] = {}
-    for seqs, matrix in pages(db, above, among):
-        if seqs:
-            scores = matrix @ query
-            best |= {seqs[i]: float(scores[i]) for i in np.argsort(-scores)[:limit]}
-    return dict(sorted(best.items(), key=lambda pair: -pair[1])[:limit])
+def nearest(db: Database, query: Vectors, limit: int, among: Sequence[int]) -> dict[int, float]:
+    """The nearest of the listed passages, nearest first, with their cosines."""
+    seqs, matrix = _among(db, among)
+    scores = np.einsum("pd,d->p", matrix, query) if seqs else np.empty(0)  # a matrix product would wake BLAS's threads
+    return {seqs[i]: float(scores[i]) for i in np.argsort(-scores)[:limit]}
 
 
-def pages(db: Database, above: int, among: Sequence[int] | None = None) -> Iterator[tuple[list[int], Vectors]]:
-    """The vectors above a passage number, or those listed, a few thousand at a time."""
-    if among is not None:
-        yield from (_among(db, among[start : start + _PAGE]) for start in range(0, len(among), _PAGE))
-        return
+def pages(db: Database, above: int) -> Iterator[tuple[list[int], Vectors]]:
+    """The vectors above a passage number, a few thousand at a time."""
     while (page := after(db, above, _PAGE))[0]:
         yield page
         above = page[0][-1]

@@ -49,6 +49,7 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
     """The best passage of each item that might answer the query, or None when there is nothing to search."""
     with keywords.current(db) as index:
         table, seqs, facts = index.catalog.table, index.catalog.seqs, index.catalog.facts
+        times = index.catalog.column("at")
         sitting = _last_sitting(db, index.catalog, bounds) if cues.means_last_sitting(text) else None
         speakers = list(filter(None, index.catalog.speakers))
         understood = partial(read, now=bounds.now, speakers=speakers, before=bounds.before, sitting=sitting)
@@ -61,7 +62,8 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
         if not query.personal and any(visible[index.holding(db, name)].any() for name in cues.actors(query.text)[:5]):
             query = replace(query, personal=True)
         happening = _happening(db, query, seqs, visible)
-        coverage = index.scores(db, query.terms) * visible
+        coverage = index.scores(db, query.terms)
+        coverage *= visible
         named = _named(db, index, query)
         holders = {code: index.holding(db, code) for code in query.ids}
         keyed = rows_of(seqs, db.column(_KEYED, folded(text.strip())))
@@ -69,11 +71,12 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
     exact = np.sort(exact[visible[exact]])
     vector = semantic.query(query.parts)
 
-    by_keyword = _by_keyword(query, table, coverage, named, happening, exact, visible, max(BY_KEYWORD, 2 * limit))
-    by_meaning = _by_meaning(db, semantic, vector, seqs, visible, max(BY_MEANING, limit))
+    dated = _around_periods(query, times, visible)
+    by_keyword = _by_keyword(query, table, coverage, named, happening, exact, dated, max(BY_KEYWORD, 2 * limit))
+    by_meaning = _by_meaning(semantic, vector, seqs, visible, max(BY_MEANING, limit))
     if table["question"][by_meaning].sum() > max(BY_MEANING, limit) / 2:  # one that is asked daily hides its answer
-        by_meaning = _by_meaning(db, semantic, vector, seqs, visible, 5 * max(BY_MEANING, limit))
-    near_facts = vectors.scan(db, vector, FACTS, among=seqs[facts[visible[facts]][-LATEST_FACTS:]].tolist())
+        by_meaning = _by_meaning(semantic, vector, seqs, visible, 5 * max(BY_MEANING, limit))
+    near_facts = vectors.nearest(db, vector, FACTS, seqs[facts[visible[facts]][-LATEST_FACTS:]].tolist())
     neighbours = _neighbours(table, np.concatenate([by_keyword[:WITH_NEIGHBOURS], by_meaning[:WITH_NEIGHBOURS]]))
     rows = np.unique(
         np.concatenate([by_keyword, by_meaning, rows_of(seqs, list(near_facts)), neighbours[visible[neighbours]]])
@@ -98,13 +101,14 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
 
 def _visible(db: Database, catalog: Catalog, query: Query, bounds: Bounds) -> Mask:
     table, facts, moment = catalog.table, catalog.facts, bounds.moment.timestamp()
-    visible = table["at"] <= moment if bounds.as_of else np.ones(len(table), bool)
+    visible = catalog.column("at") <= moment if bounds.as_of else np.ones(len(table), bool)
     since, until = table["at"][facts], table["until"][facts]
     # "Where did I live last March?" is also answered by what held then.
     moments = [moment, *(min(span.end - 1, moment) for span in query.spans[:1])]
     visible[facts] = np.any([(since <= then) & (then < until) for then in moments], axis=0)
     if bounds.session:
-        visible &= np.isin(table["session"], [NONE, catalog.sessions.get(bounds.session, NONE)])
+        sessions = catalog.column("session")
+        visible &= (sessions == NONE) | (sessions == catalog.sessions.get(bounds.session, NONE))
     if bounds.without:
         visible[rows_of(catalog.seqs, db.column("SELECT seq FROM passages WHERE item = ?", bounds.without))] = False
     return visible
@@ -149,8 +153,14 @@ def _named(db: Database, index: Keywords, query: Query) -> Scores:
             about = about[rows_of(about, index.holding(db, term))]
         share = np.float32(0.6 if place else 1)
         named[about] = share
-        named = np.maximum(named, share * (catalog.table["speaker"] == catalog.speakers[name]))
+        named[np.flatnonzero(catalog.column("speaker") == catalog.speakers[name])] = share
     return named
+
+
+def _around_periods(query: Query, times: Scores, visible: Mask) -> Rows:
+    """What was said in the periods that the query names, or soon after."""
+    said = [(times >= span.start) & (times < span.end + TOLD_LATER) for span in query.spans]
+    return np.flatnonzero(np.logical_or.reduce(said) & visible) if said else np.empty(0, np.intp)
 
 
 def _by_keyword(
@@ -160,7 +170,7 @@ def _by_keyword(
     named: Scores,
     happening: dict[int, float],
     exact: Rows,
-    visible: Mask,
+    dated: Rows,
     count: int,
 ) -> Rows:
     """The best by what is known without a vector, best first."""
@@ -168,10 +178,6 @@ def _by_keyword(
     relative[exact] += signals.EXACT
     rows = _best(relative, 10 * count)
     if query.spans:
-        at, during = np.ascontiguousarray(table["at"]), np.zeros(len(table), bool)
-        for span in query.spans:
-            during |= (at >= span.start) & (at < span.end + TOLD_LATER)
-        dated = np.flatnonzero(during & visible)
         rows = np.union1d(rows, dated[_best(relative[dated] + 1 + 0.01 / (1 + table["turn"][dated]), 10 * count)])
         rows = np.union1d(rows, np.fromiter(happening, np.intp))
     rows = np.sort(rows)
@@ -180,12 +186,12 @@ def _by_keyword(
     ]
 
 
-def _by_meaning(db: Database, semantic: Semantic, vector: Vectors, seqs: Seqs, visible: Mask, count: int) -> Rows:
+def _by_meaning(semantic: Semantic, vector: Vectors, seqs: Seqs, visible: Mask, count: int) -> Rows:
     """The nearest that are visible, nearest first. Chroma filters slowly, so its answer is filtered afterwards."""
     near = semantic.search(vector, count)
     rows = rows_of(seqs, sorted(near, key=near.__getitem__, reverse=True))
     if visible[rows].sum() < len(near) / 3:
-        rows = rows_of(seqs, list(vectors.scan(db, vector, count, among=seqs[visible].tolist())))
+        rows = rows_of(seqs, list(semantic.search_among(vector, count, seqs[visible])))
     return rows[visible[rows]][:count]
 
 
@@ -194,7 +200,7 @@ def _neighbours(table: Table, rows: Rows) -> Rows:
 
     def step(items: Rows, side: str) -> Rows:
         reached: Rows = table[side][items]
-        return np.compress(reached != NONE, reached)
+        return np.compress((reached != NONE) & (reached < len(table)), reached)
 
     items = table["item"][rows]
     replies = step(items, "after")

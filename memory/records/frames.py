@@ -9,6 +9,8 @@ from typing import Any
 from hitherto.memory.storage.database import Database
 from hitherto.memory.tokens import Size
 
+_SETTLED = "json_extract(layout, '$.settled')"  # as in the index frames_by_settled
+
 
 @dataclass(frozen=True)
 class Prefix:
@@ -49,6 +51,13 @@ class Anchor:
 
 def latest(db: Database, session: str) -> Frame:
     return get(db, db.value("SELECT max(seq) FROM frames WHERE session = ?", session))
+
+
+def in_force(db: Database, session: str, message: int) -> int | None:
+    """The seq of the frame that a message was written in."""
+    sql = f"SELECT seq FROM frames WHERE session = ? AND {_SETTLED} < ? ORDER BY {_SETTLED} DESC, seq DESC LIMIT 1"
+    seq: int | None = db.value(sql, session, message)
+    return seq
 
 
 def get(db: Database, seq: int | None) -> Frame:

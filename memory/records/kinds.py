@@ -63,6 +63,8 @@ TABLES = {
     "tallies": Table(None, words="speaker", plain="session month role messages"),
     "keywords": Table(None, words="terms"),
     "vectors": Table(None, words="vector", plain="passage"),
+    "snapshots": Table(None, words="state data", plain="kind last"),
+    "sieves": Table(None, words="bits", plain="id"),
     # The state of this one store: its indexes, calibration and scrubs.
     "meta": Table(None, plain="key value"),
 }

@@ -88,7 +88,7 @@ def keywords(db: Database) -> Check:
 def vector_index(db: Database, semantic: Semantic) -> Check:
     if fault := semantic.chroma.fault():
         remedy = "Start it, or check HITHERTO_CHROMA_URL and its token." if "not answer" in fault else REINDEX
-        return Check("vector index", fault, f"{remedy} Until then, recall scans SQLite.")
+        return Check("vector index", fault, f"{remedy} Until then, recall uses SQLite.")
     notes = [f"{db.value('SELECT count(*) FROM vectors'):,} vectors"]
     if waiting := vectors.pending(db):
         notes.append(f"{waiting:,} passages to embed at the next search")
