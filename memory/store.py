@@ -21,6 +21,7 @@ from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.notes import StoredNote
 from hitherto.memory.records.subjects import Subject
 from hitherto.memory.records.todos import Todos
+from hitherto.memory.storage.database import WAITING
 from hitherto.memory.storage.home import open_database
 from hitherto.memory.text import checked, encodable
 from hitherto.memory.window.session import Session
@@ -115,6 +116,10 @@ class Memory:
     def generation(self) -> str | None:
         """It changes with every erasure and restore, after which whatever was read before may be gone."""
         return self.db.generation
+
+    def delay(self) -> str | None:
+        """Why a write would have to wait now, if it would for long."""
+        return WAITING if self.db.is_vacuuming() else None
 
     def start(self) -> None:
         """Do the store's jobs in the background from now on, unless this is a `one_shot` process."""

@@ -16,7 +16,9 @@ CREATE TABLE sieves (
     bits BLOB NOT NULL
 );
 
-CREATE INDEX frames_by_settled ON frames (session, json_extract(layout, '$.settled'))
+ALTER TABLE frames ADD COLUMN settled INTEGER NOT NULL DEFAULT 0;
+UPDATE frames SET settled = coalesce(json_extract(layout, '$.settled'), 0);
+CREATE INDEX frames_by_settled ON frames (session, settled)
 """
 # A sieve goes with any change to the words of its rows, whoever makes it.
 SIEVED = {"messages": "text, blocks, recalled, speaker, reason", "facts": "key, text", "notes": "key, subject, text"}

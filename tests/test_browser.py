@@ -152,7 +152,7 @@ def test_context_recall_and_usage_explain_an_answer(sample, page, memory):
 
 
 def test_chat_streams_asks_for_approval_and_shows_the_memories_used(api, page, memory):
-    fact, seen = memory.save("My cat is called Miso"), threading.Event()
+    fact, seen = memory.save("My cat is called Miso", origin="import"), threading.Event()  # not in the profile
     api.script.append(Say("Let me check.", calls=[("calculator", {"expression": "1"})]))
     api.respond = lambda body: Say("She is **Miso**." * seen.wait(60))
     follow(page, "Chat")

@@ -75,7 +75,7 @@ def test_an_argument_of_the_wrong_type_is_named(memory):
 
 @pytest.mark.parametrize("thanks", ["thanks", "Thank you!", "谢谢！", "好的"])
 def test_thanks_carries_no_memories(api, memory, thanks):
-    memory.save(f"I always say {thanks} to bus drivers")
+    memory.save(f"I always say {thanks} to bus drivers", origin="import")  # so it is not in the profile
     Agent(memory).run(thanks)
     assert "bus drivers" not in text_in(api.requests[-1])
 

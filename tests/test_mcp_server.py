@@ -23,6 +23,10 @@ class Connection:
     def tools(self):
         return {tool.name: tool for tool in self._portal.call(self._client.list_tools).tools}
 
+    def resources(self):
+        listed = self._portal.call(self._client.list_resources).resources
+        return [self._portal.call(self._client.read_resource, each.uri).contents[0].text for each in listed]
+
     def call(self, name, *, fails=False, **arguments):
         result = self._portal.call(self._client.call_tool, name, arguments)
         assert result.is_error == fails, result.content
@@ -53,6 +57,7 @@ def test_it_initializes_and_lists_hinted_tools_with_no_model_loaded(connect, tmp
         "browse_memory": (True, False),
         "read_memory": (True, False),
         "forget_memory": (False, True),
+        "read_profile": (True, False),
     }
     assert tools["save_memory"].input_schema["required"] == ["value"]
     imported = {line.rpartition("|")[2].strip() for line in (tmp_path / "stderr").read_text().splitlines()}
@@ -75,6 +80,17 @@ def test_a_client_shares_the_memory_with_a_running_chat(api, memory, home, conne
         assert "f_absent" in server.call("read_memory", id="f_absent", fails=True)
         assert "limit is 10,000" in server.call("save_memory", value="x" * 10_001, fails=True)
         assert "main" in server.call("forget_memory", id="main", fails=True)
+
+
+def test_a_client_gets_the_profile_of_its_space_without_secrets(memory, home, connect, monkeypatch):
+    memory.save("I am allergic to prawns")
+    memory.save("The wifi password is tulip-4471x")
+    with connect() as server:
+        profile = server.call("read_profile")
+        assert server.resources() == [profile] and "prawns" in profile and "tulip" not in profile
+    monkeypatch.setenv("HITHERTO_SPACE", "work")
+    with connect() as server:
+        assert "prawns" not in server.call("read_profile")
 
 
 def test_blank_arguments_are_absent_and_a_clients_own_are_ignored(memory, connect):

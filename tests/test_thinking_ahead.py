@@ -84,7 +84,7 @@ def test_the_researcher_only_reads_and_the_writer_asks_the_parents_user(api, fol
     asked = []
     agent = full_assistant(memory, approve=lambda call: not asked.append(call.preview))
     result_of(api, agent, "researcher", task="Look around")
-    assert offered(api.requests[1]) == ["recall_memory", "read_memory", "read_file", "list_files"]
+    assert offered(api.requests[1]) == ["recall_memory", "browse_memory", "read_memory", "read_file", "list_files"]
     api.script += [Say(calls=[("writer", {"task": "A poem in poem.txt"})])]
     api.script += [Say(calls=[("write_file", {"path": "poem.txt", "content": "Roses"})])]
     agent.run("OK")

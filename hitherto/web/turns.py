@@ -12,7 +12,7 @@ from functools import cached_property, partial
 
 from fastapi import HTTPException
 
-from hitherto.agent.events import Event, Reply
+from hitherto.agent.events import Event, Notice, Reply
 from hitherto.assistant import Agent, full_assistant
 from hitherto.library import Memory
 from hitherto.memory.attachments import Attachment
@@ -130,6 +130,8 @@ class Turns:
 
     def _run(self, message: str, files: Sequence[Attachment], turn: _Running, approvals: bool) -> None:
         try:
+            if delay := self._memory.delay():
+                turn.post(Notice(delay))
             approve = partial(self._ask, turn) if approvals else None
             agent = Agent(self._memory, session=turn.session, tools=self._tools, approve=approve)
             for event in agent.stream(message, stop=turn.stop, files=files):

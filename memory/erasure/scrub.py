@@ -58,8 +58,7 @@ def _rewrite(db: Database) -> None:
             backup.unlink()
         clear_staging(db.path.parent)
         chroma_state.discard(db)
-        db.run(_MERGE)
-        db.vacuum()  # secure_delete misses the stale copies that a row leaves when its page is split
+        db.vacuum(first=_MERGE)  # secure_delete misses the stale copies that a row leaves when its page is split
         _settle(db, _REWRITE, token)
 
 

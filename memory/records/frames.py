@@ -9,8 +9,6 @@ from typing import Any
 from hitherto.memory.storage.database import Database
 from hitherto.memory.tokens import Size
 
-_SETTLED = "json_extract(layout, '$.settled')"  # as in the index frames_by_settled
-
 
 @dataclass(frozen=True)
 class Prefix:
@@ -55,7 +53,7 @@ def latest(db: Database, session: str) -> Frame:
 
 def in_force(db: Database, session: str, message: int) -> int | None:
     """The seq of the frame that a message was written in."""
-    sql = f"SELECT seq FROM frames WHERE session = ? AND {_SETTLED} < ? ORDER BY {_SETTLED} DESC, seq DESC LIMIT 1"
+    sql = "SELECT seq FROM frames WHERE session = ? AND settled < ? ORDER BY settled DESC, seq DESC LIMIT 1"
     seq: int | None = db.value(sql, session, message)
     return seq
 
@@ -75,7 +73,7 @@ def add(db: Database, session: str, frame: Frame) -> Frame:
 
 def keep(db: Database, session: str, frame: Frame) -> Frame:
     layout = {name: value for name, value in vars(frame).items() if name != "seq"}
-    return replace(frame, seq=db.insert("frames", session=session, layout=json.dumps(layout)))
+    return replace(frame, seq=db.insert("frames", session=session, layout=json.dumps(layout), settled=frame.settled))
 
 
 def anchor(db: Database, frame: Frame) -> Anchor | None:

@@ -45,7 +45,7 @@ TABLES = {
     "files": Table("File", "data", "id media_type"),
     "plans": Table("Plan", "text", "seq session source at", unexported="seq session"),
     "prefixes": Table("Prefix", "system", "id model tools"),
-    "frames": Table("Frame", plain="seq session layout anchor", unexported="seq session layout anchor"),
+    "frames": Table("Frame", plain="seq session layout anchor settled", unexported="seq session layout anchor"),
     "steps": Table(
         "Step",
         plain="seq session turn kind name outcome at seconds request_id input_tokens cache_read_tokens"

@@ -5,12 +5,14 @@ commit, after SQLite's own write lock is let go, or in `empty_log`. So both hold
 """
 
 import json
+import logging
 import re
 import sqlite3
 import threading
+import time
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +21,13 @@ from filelock import FileLock, Timeout
 from hitherto.memory.errors import BusyError, HithertoError, InputError, StoreError
 
 BUSY_SECONDS = 60
+WAITING = "Waiting for an erasure, which is writing the store anew. Nothing is lost, and this goes on when it is done."
+_QUIET_SECONDS = 1  # of waiting, before it is explained
 _PRAGMAS = ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL", "temp_store = MEMORY")
 _ONLY_READS = re.compile(
     r"\s*(SELECT|BEGIN$|COMMIT|PRAGMA (?!wal_checkpoint)|WITH\b(?!.*\b(INSERT|UPDATE|DELETE|REPLACE)\b))", re.DOTALL
 )
+logger = logging.getLogger(__name__)
 
 
 class _Connection(sqlite3.Connection):
@@ -100,7 +105,7 @@ class Database:
         try:
             if not connection.writing.is_locked:
                 try:
-                    connection.writing.acquire(BUSY_SECONDS if wait is None else wait, poll_interval=0.005)
+                    self._acquire(connection.writing, wait)
                 except Timeout:
                     raise _busy(self.path) from None
                 except OSError as error:
@@ -133,13 +138,22 @@ class Database:
         """One snapshot for several queries."""
         yield from self._transaction("BEGIN", "COMMIT")
 
-    def vacuum(self) -> None:
-        """Write the whole file anew, by way of a temporary file, since a store may be larger than memory."""
-        self.run("PRAGMA temp_store = FILE")
+    def vacuum(self, first: str) -> None:
+        """Run a statement, and write the whole file anew. Other writers wait for as long as that takes."""
+        self.run("PRAGMA temp_store = FILE")  # a store may be larger than memory
         try:
-            self.run("VACUUM")
+            with self.alone(), self._vacuuming():
+                self.connection.execute(first)
+                self.connection.execute("VACUUM")
+        except sqlite3.DatabaseError as error:
+            raise explained(error, self.path) from error
         finally:
             self.run("PRAGMA temp_store = MEMORY")
+
+    def is_vacuuming(self) -> bool:
+        with suppress(Timeout), self._vacuuming().acquire(timeout=0):
+            return False
+        return True
 
     def empty_log(self, wait: float) -> bool:
         """Move the write-ahead log into the file and cut it to nothing. An open reader prevents that, silently."""
@@ -157,6 +171,23 @@ class Database:
         for connection in list(self._connections):
             connection.close()
             connection.writing.release()
+
+    def _acquire(self, writing: FileLock, wait: float | None) -> None:
+        deadline, told = time.monotonic() + (BUSY_SECONDS if wait is None else wait), False
+        while True:
+            try:
+                writing.acquire(min(max(deadline - time.monotonic(), 0), _QUIET_SECONDS), poll_interval=0.005)
+                return
+            except Timeout:
+                if wait is None and self.is_vacuuming():
+                    if not told:
+                        logger.warning(WAITING)
+                    deadline, told = time.monotonic() + BUSY_SECONDS, True
+                elif time.monotonic() >= deadline:
+                    raise
+
+    def _vacuuming(self) -> FileLock:
+        return FileLock(self.path.parent / "locks" / "vacuum.lock")
 
     def _connect(self) -> _Connection:
         made = sqlite3.connect(
