@@ -128,5 +128,5 @@ if __name__ == "__main__":
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--cache", type=Path, help="where the embedded stores are kept between runs")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     benchmarks[arguments.benchmark](arguments)
