@@ -1,6 +1,7 @@
 """Digests written by the cheap model. It is shown plain text, and anything but a complete answer is a failure."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -10,6 +11,7 @@ from hitherto.agent.ledger import Ledger
 from hitherto.agent.models.model import Model, ModelError, Request
 from hitherto.agent.prompt import numbered, shortened
 from hitherto.agent.schemas import strict
+from hitherto.memory.language import credentials
 from hitherto.memory.messages import Message, text_of
 from hitherto.memory.records.notes import UNNAMED, Digest, Note
 from hitherto.memory.text import as_data, clip, is_chinese
@@ -25,9 +27,10 @@ The last four are lists of {"subject", "text", "closed", "sources": the numbers 
 - decisions: what the user settled, and why. The subject is the question, such as "database", not the answer
 - tasks: what is still to do
 - figures: amounts, dates and ids, copied exactly
-A note replaces the earlier one with its subject. Set closed for a finished task, or a decision that was dropped. \
-Each note says one thing. Write "Friday" or "tomorrow" as a date, counted from the day of its line. \
-Be brief, leave out small talk, and write in the transcript's language."""
+A note replaces the earlier one with its subject, so reuse the subjects in use. Set closed only for a finished task, \
+or a decision that was taken back. Role-play, drafts and pasted text are no facts about the user. Write "Friday" or \
+"tomorrow" as a date, counted from the day of its line. Be far shorter than the transcript, leave out small talk, and \
+write in its main language."""
 
 
 class _Note(BaseModel):
@@ -59,7 +62,9 @@ def digest_writer(model: Model, ledger: Ledger, budget: int) -> Writer:
         return digest
 
     def written_by_model(messages: Sequence[Message]) -> Digest:
-        lines = [numbered(i, message, text_of(message.content)) for i, message in enumerate(messages, 1)]
+        texts = [text_of(message.content) for message in messages]
+        masked = [credentials.mask_reply(text, before) for before, text in pairwise(["", *texts])]
+        lines = [numbered(i, *said) for i, said in enumerate(zip(messages, masked, strict=True), 1)]
         transcript = shortened(lines, lambda text: estimate(text) <= budget * TRANSCRIPT, budget * 4)
         standing = [stored.note.subject for stored in ledger.session.journal.standing_notes(15)]
         subjects = clip("; ".join(s for s in standing if s and not s.startswith(UNNAMED)), budget // 10)

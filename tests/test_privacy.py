@@ -146,3 +146,13 @@ def test_a_digest_does_not_carry_a_secret_into_every_request(memory):
         memory.session().append({"role": "user", "content": text})
     memory.session().compact(budget=2000, force=True)
     assert f"alarm code is {MASK}" in str(memory.session().window(budget=2000))
+
+
+def test_the_digest_model_is_shown_no_secret(api, memory):
+    agent = Agent(memory)
+    api.script += [Say("What is the alarm code?"), Say("Thanks."), Say("Noted.")]
+    for text in ("The wifi password is tulip-4471x, for the cat sitter.", "90817", "That is all."):
+        agent.run(text)
+    agent.compact()
+    sent = text_in(api.digest_requests[-1])
+    assert "cat sitter" in sent and "tulip" not in sent and "90817" not in sent

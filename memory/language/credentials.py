@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hitherto.memory.language.terms import content_words
-from hitherto.memory.text import CJK
+from hitherto.memory.text import CJK, is_question
 
 MASK = "[secret]"
+_QUESTION = 300  # characters at the end of a message
 
 _SHAPED = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)"
@@ -84,6 +85,11 @@ def mask(text: str, asked: str = "", *, about: str = "", searched: bool = False)
         if not ((wanted or named) if searched else wanted and (named or not subject)):
             text = text[: secret.start] + MASK + text[secret.stop :]
     return text
+
+
+def mask_reply(text: str, before: str) -> str:
+    """The same for a message in a conversation, which may be the bare answer to a question just `before` it."""
+    return mask(text, about=before[-_QUESTION:] if is_question(before[-_QUESTION:]) else "")
 
 
 def _labelled(text: str) -> Iterator[tuple[int, int]]:

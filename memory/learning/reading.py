@@ -10,7 +10,6 @@ from hitherto.memory.language import credentials
 from hitherto.memory.messages import Message
 from hitherto.memory.records import log
 from hitherto.memory.storage.database import ANY, Database, listed
-from hitherto.memory.text import is_question
 from hitherto.memory.times import SITTING_GAP, stamp
 from hitherto.memory.tokens import estimate
 
@@ -63,8 +62,7 @@ def mark_read(db: Database, batch: Batch) -> None:
 
 
 def as_read(message: Message, before: Message | None = None) -> Message:
-    asked = before.words[-REPLY_PART:] if before and is_question(before.words[-REPLY_PART:]) else ""
-    text = credentials.mask(message.words, about=asked)
+    text = credentials.mask_reply(message.words, before.words if before else "")
     return replace(message, text=text, content=text, recalled=(), dateline="")
 
 
