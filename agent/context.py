@@ -17,7 +17,7 @@ from hitherto.tools.memory_tools import BRIEF_WAIT
 from hitherto.tools.stop import in_background
 
 RECALLED = 0.4  # of the room
-MOST_RECALLED, MOST_IF_DEEP = 2400, 4000  # tokens, however large the budget: more would bury the question
+MOST_RECALLED, MOST_IF_DEEP = 3000, 4400  # tokens, however large the budget: more would bury the question
 _LOOKED_UP = 40
 T = TypeVar("T")
 
@@ -39,10 +39,8 @@ def attach_memories(turn: Turn) -> Iterator[Event]:
 
     def briefed(view: Window) -> tuple[list[Copy], list[Hit]]:
         known, room = view.shown, share - briefing.REMARKS * (1 + len(offered.counted))
-        new = [hit for hit in offered.hits if hit.id not in known]
-        lines, chosen = turn.memory.brief(
-            new[: offered.most], room=room, cost=prompter.cost, asked=turn.text, known=known
-        )
+        best = offered.best(room, known)
+        lines, chosen = turn.memory.brief(best, room=room, cost=prompter.cost, asked=turn.text, known=known)
         given = known | {line.source for line in lines if line.source}
         remarks = [remark for record in offered.counted for remark in briefing.tally(record, given)]
         remarks += _of_period(turn, offered, lines) or briefing.remarks(offered.hits, given, more=offered.more)

@@ -14,6 +14,7 @@ from scipy.optimize import minimize
 
 from benchmarks.recall import sets
 from hitherto import Memory
+from hitherto.memory.index import passages
 from hitherto.memory.recall import signals
 from hitherto.memory.recall.candidates import Bounds, gather
 
@@ -65,6 +66,7 @@ def cases_of(trials: Iterable[sets.Trial], kinds: set[str] | None = None) -> lis
     cases = []
     for trial in trials:
         with Memory(trial.home, one_shot=True) as memory:
+            passages.refresh(memory.db)  # an earlier release may have made the store
             item = {row[0]: row[1] for row in memory.db.rows("SELECT seq, item FROM passages")}
             for question in trial.questions:
                 if kinds is None or question.kind in kinds:
@@ -107,6 +109,7 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path, help="the first history of the first also hosts the facts")
     parser.add_argument("--cache", type=Path, required=True, help="where the embedded stores are kept between runs")
     parser.add_argument("--quick", action="store_true", help="print only the weights and their scores")
+    parser.add_argument("--nameless", action="store_true", help="also score the sets without their speakers' names")
     options = parser.parse_args()
     groups = {path.stem: cases_of(sets.conversations(path, options.cache)) for path in options.files}
     host = sets.histories(options.files[0])[0]
@@ -124,6 +127,10 @@ def main() -> None:
     if options.quick:
         return
     _row("held out", np.array([_held_out(groups, name, options.files[0].stem) for name in groups]), sizes, ".3f")
+    if options.nameless:
+        unnamed = {p.stem: cases_of(sets.conversations(p, options.cache, nameless=True)) for p in options.files}
+        scores = [_held_out(groups | unnamed, name, options.files[0].stem) for name in unnamed]
+        _row("held out, without names", np.array(scores), sizes, ".3f")
     for name in weights:
         _row(f"`{name}` adds", fitted - recalls(groups, fit(groups, without=name)), sizes, "+.3f")
 

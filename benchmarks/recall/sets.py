@@ -51,11 +51,13 @@ def append(memory: Memory, session: str, at: datetime, message: dict[str, str]) 
     return memory.session(session).append({"role": role, "content": message["text"]}, at=at, speaker=name)
 
 
-def conversations(path: Path, cache: Path, *, one_session: bool = False) -> list[Trial]:
-    """A store for each history in a file."""
+def conversations(path: Path, cache: Path, *, one_session: bool = False, nameless: bool = False) -> list[Trial]:
+    """A store for each history in a file. If `nameless`, everybody with a name is just the user, as in the chat."""
     trials = []
     for number, history in enumerate(histories(path)):
-        home = cache / f"{path.stem}-{number}{'-one-session' * one_session}"
+        home = cache / f"{path.stem}-{number}{'-one-session' * one_session}{'-nameless' * nameless}"
+        for _, _, message in messages(history) if nameless else ():
+            message["speaker"] = "assistant" if message["speaker"] == "assistant" else "user"
         ids = _store(home, history, [], one_session=one_session)
         trials.append(Trial(home, _questions(history, ids)))
     return trials

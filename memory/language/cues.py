@@ -17,19 +17,19 @@ def _cue(pattern: str) -> Callable[[str], bool]:
     return lambda text: bool(compiled.search(plain(text).replace("’", "'")))
 
 
-# "Me", "how do I" and 帮我 are in any request, and say nothing of the one who makes it.
+# "Tell me", "how do I" and 帮我 are in any request, and say nothing of the one who makes it.
 _is_personal = _cue(
     r"\b(?:my|mine|myself|our|ours|we|us(?<!the us)|remember|remind|recall|earlier|previously|last time)\b"
-    r"|(?<!how do )(?<!how can )(?<!how would )\bi\b(?!\.e)|\b(?:about|for|to|with|of|suits?|owes?) me\b"
+    r"|(?<!how do )(?<!how can )(?<!how would )\bi\b(?!\.e)|\b(?!(?:tell|give|show|write|help|teach|find|make|let|walk) )\w+ me\b"
     r"|\b(?:recommend|suggest)|\bdid you\b|\byou (?:said|told|wrote|gave|\w+ed)\b"
-    r"|(?<![帮给替教诉请])我|[帮给替]我(?:[的家妈爸]|.*我)|咱|记得|上次|之前|推荐|你(?:说|讲|提)[过的到]"
+    r"|(?<![帮给替教诉请])我|[帮给替]我(?:[的家妈爸]|.*我)|[不别].{0,2}给我|咱|记得|上次|之前|推荐|你(?:说|讲|提)[过的到]"
 )
 # Something to be made or explained, or a question about any one of a kind: "what does a therapist do?"
 _is_general = _cue(
     r"^(?:please |(?:can|could|would) you (?:please )?)?(?:write|compose|explain|define|translate|convert|calculate"
     r"|name|(?:tell|give) me (?:an?|some))\b|^(?:(?:what|how|why|when)(?: \w+)?(?:'s| is| are| do| does| should| can)"
     r"(?: i| you)?(?: \w+)?|is|do|does|can|should) an? |\b(?:average|typical\w*|in general|difference between)\b"
-    r"|^what does .* mean\W*$|^请?(?:[帮给]我)?(?:写|解释|翻译|讲一?个)|什么是|是什么意思|平均|一般|区别"
+    r"|^what does .* mean\W*$|^请?(?:[帮给]我)?(?:写|解释|翻译|讲一?个)|翻译成|什么是|是什么意思|平均|一般|区别"
 )
 wants_all = _cue(
     r"\bhow (?:many|often|much)\b.* (?:did|have|has|had|were|been|do i|altogether)\b|\bhow (?:many|often)\b"

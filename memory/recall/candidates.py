@@ -59,8 +59,9 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
             return None
         if not query.open_ended and (meant := misspelling.corrected(db, index, text, visible)) != text:
             query = understood(meant, subjects=subject.names_in(db, f"{meant}\n{bounds.before}"))
-        if not query.personal and any(visible[index.holding(db, name)].any() for name in cues.actors(query.text)[:5]):
-            query = replace(query, personal=True)
+        for rows in (index.holding(db, name) for name in cues.actors(query.text)[:5] if not query.personal):
+            if (visible[rows] & table["user"][rows] & ~table["question"][rows]).any():
+                query = replace(query, personal=True)
         happening = _happening(db, query, seqs, visible)
         coverage = index.scores(db, query.terms)
         coverage *= visible

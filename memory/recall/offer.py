@@ -1,6 +1,6 @@
 """What a turn is offered unasked: nothing for an impersonal request, and much for a list, a count or a period."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import chain, zip_longest
@@ -16,15 +16,20 @@ from hitherto.memory.recall.query import Query
 from hitherto.memory.recall.search import recall
 from hitherto.memory.recall.subject import Record
 from hitherto.memory.storage.database import Database
-from hitherto.memory.text import clip, gist
+from hitherto.memory.text import clip, gist, is_question, sentences
 from hitherto.memory.times import SITTING_GAP
+from hitherto.memory.tokens import estimate
 
 SEARCHED = 150  # hits
-USUAL, DEEP = 40, 100  # of them that may be attached
+USUAL, DEEP = 50, 100  # of them that may be attached
 IF_UNCLEAR = 3  # firm hits, for a request that may or may not be about the user
-CLOSEST = 8  # statements of the user's that take turns with the best hits
-FAINT = 0.2  # the least strength that is attached, once something relevant is found
+GUESSES = 8  # faint hits, for a personal question that nothing is relevant to
+CLOSEST = 20  # statements of the user's that take turns with the best hits
+FAINT, FAINT_IN_A_LIST = 0.2, 0.1  # the least strength that is attached, once something relevant is found
 CERTAIN = 0.95  # the strength that shows that a request without a personal word is about the user's own affairs
+_LABEL = 25  # tokens of a line's id, date and speaker
+_EVEN = 3  # the more this is, the less a rank counts against a length
+_TIGHT = 1500  # tokens of room
 
 
 @dataclass(frozen=True)
@@ -35,9 +40,12 @@ class Offer:
     more: bool = False  # there may be matches beyond these
     counted: Sequence[Record] = ()  # the subjects whose events lead the hits
 
-    @property
-    def most(self) -> int:
-        return DEEP if self.deep else USUAL
+    def best(self, room: int, known: Container[str]) -> list[Hit]:
+        """The new hits to try. Where room is tight, they go by chance for each token, and chance falls with rank."""
+        ranked = list(enumerate(hit for hit in self.hits if hit.id not in known))
+        if room < _TIGHT:
+            ranked.sort(key=lambda each: (each[0] + _EVEN) * (_LABEL + estimate(each[1].excerpt)))
+        return [hit for _, hit in ranked[: DEEP if self.deep else USUAL]]
 
 
 def worth_recalling(text: str) -> bool:
@@ -68,14 +76,16 @@ def make(db: Database, semantic: Semantic, text: str, earlier: Sequence[Message]
     if not (query.personal or cues.concern(asked) == "own" or any(record.proper for record in records)):
         if cues.concern(text) == "general":
             return Offer()
-        if not any(map(_is_certain, usable)):
-            firm = [hit for hit in usable if not hit.weak]
+        if not any(hit.strength >= CERTAIN and _is_own(hit) for hit in usable):
+            firm = [hit for hit in usable if not hit.weak and (hit.file or _is_own(hit))]
             return Offer(firm[:IF_UNCLEAR], more=len(firm) > IF_UNCLEAR)
     if not records and not any(hit.relevant for hit in usable):
-        return Offer()
+        guesses = [hit for hit in usable if hit.strength >= FAINT and _is_own(hit)]
+        return Offer(guesses[:GUESSES] if any(map(is_question, sentences(text))) else [])
     if query.open_ended:
         return _whole_period(query, usable, len(found) >= SEARCHED)
-    usable = _with_the_closest([hit for hit in usable if hit.relevant or hit.strength >= FAINT])
+    least = FAINT_IN_A_LIST if query.wants_all else FAINT
+    usable = _with_the_closest([hit for hit in usable if hit.relevant or hit.strength >= least])
     events = _turn_about(*(record.events for record in records))
     return Offer(
         _first_of_each([*events, *_turn_about(usable, *(record.facts for record in records))]),
@@ -85,8 +95,8 @@ def make(db: Database, semantic: Semantic, text: str, earlier: Sequence[Message]
     )
 
 
-def _is_certain(hit: Hit) -> bool:
-    return hit.strength >= CERTAIN and not hit.question and (hit.kind == "fact" or hit.role == "user")
+def _is_own(hit: Hit) -> bool:
+    return not hit.question and (hit.kind == "fact" or hit.role == "user")
 
 
 def _thread(text: str, earlier: Sequence[Message], now: datetime) -> tuple[str, str]:

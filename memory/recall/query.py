@@ -36,6 +36,10 @@ _WHEN = re.compile(
     r"|什么时候|哪一?[天年]|何时|多久|几月|几号",
     re.IGNORECASE,
 )
+_COUNTING = re.compile(
+    r"\b(?:tell me |list )?(?:often|times|list|everything|altogether|(?:in )?total|overall)\b|[一总]共|多少次|几次|列[出举]",
+    re.ASCII | re.IGNORECASE,
+)
 _OPEN = re.compile(r"\b(?:since|before|after|until|till)\b|以来|[之以][前后]|至今|为止", re.IGNORECASE)
 _YOU_SAID = re.compile(
     r"\byou (?:said|told|wrote|gave|(?:mention|recommend|suggest|list|explain)ed)\b"
@@ -108,11 +112,15 @@ def read(
     for name in named:
         meant = _name(name).sub(lambda found: "my" if found[1] else "I" if found[0].isascii() else "我", meant)
     parts = [meant[start:stop] for start, stop in chunks.spans(meant)]
+    wants_all = who or cues.wants_all(text)
+    counted = (
+        uncommon_terms(_COUNTING.sub(" ", whole)) if wants_all else []
+    )  # no answer has the words that ask for a count
     concern = cues.concern(text)
     recent = any(period.last.year >= today.year - 1 for period in periods)
     return Query(
         text=text,
-        terms=query_terms(whole)[:MOST_TERMS],
+        terms=(counted or query_terms(whole))[:MOST_TERMS],
         ids=identifiers(text),
         parts=parts if len(parts) <= MOST_PARTS else [*parts[: MOST_PARTS // 2], *parts[-MOST_PARTS // 2 :]],
         speakers=named,
@@ -120,7 +128,7 @@ def read(
         chinese=is_chinese(text),
         asks_when=bool(_WHEN.search(simplified(text))),
         asks_assistant=bool(_YOU_SAID.search(simplified(text))),
-        wants_all=who or cues.wants_all(text),
+        wants_all=wants_all,
         open_ended=open_ended and bool(spans),
         about_self=who,
         personal=bool(named or sitting or who or concern == "own" or (recent and concern != "general")),

@@ -12,23 +12,23 @@ from hitherto.memory.language.terms import terms
 from hitherto.memory.recall.query import DAY, Query
 
 WEIGHTS = {
-    "meaning": 0.93,
-    "keywords": 1.97,
+    "meaning": 0.94,
+    "keywords": 1.9,
     "answer": 1.13,
-    "nearby": 0.8,
-    "sitting": 1.74,
+    "nearby": 0.82,
+    "sitting": 1.76,
     "theme": 0.93,
     "speaker": 3.05,
-    "period": 4.8,
-    "during": 2.0,
+    "period": 3.49,
+    "during": 1.38,
     "when": 1.95,
-    "user": 3.43,
-    "personal": 0.61,
-    "opening": 0.94,
-    "length": 0.43,
-    "language": 1.79,
-    "tells": 1.0,
-    "fact": 12.58,
+    "user": 3.37,
+    "personal": 0.57,
+    "opening": 0.95,
+    "length": 0.37,
+    "language": 1.78,
+    "tells": 0.79,
+    "fact": 12.54,
 }
 EXACT = 100.0  # not fitted: an id or a key that is asked for comes before all else
 RELEVANT, RELEVANT_FACT = 0.33, 0.28  # a stray fact costs one short line, and a missed one may be an allergy
@@ -104,8 +104,8 @@ def measure(found: Candidates, weights: Mapping[str, float] = WEIGHTS) -> dict[s
 
 def promise(query: Query, passages: Table, keywords: Scores, named: Scores, happens: Scores) -> Scores:
     """A first guess at the score, to choose whose vectors are worth reading."""
-    guess: Scores = 2 * keywords + named + _period(query, passages) + (_user(query, passages) + passages["fact"]) / 2
-    guess += 2 * happens + 0.1 / (1 + passages["turn"])
+    guess: Scores = 2 * keywords + named + (_user(query, passages) + passages["fact"]) / 2
+    guess += np.maximum(_period(query, passages), happens) + 0.01 / (1 + passages["turn"])
     return np.where(passages["question"] | passages["call"], 0.8 * guess, guess)
 
 
