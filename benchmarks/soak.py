@@ -1,7 +1,8 @@
 """One very long conversation against the strict fake: python -m benchmarks.soak [--chatter FILE...]
 
 It has both languages, parallel and oversized tool results, injected failures and restarts. The model-labelled facts
-in soak_facts.tsv are each said once and never saved, then asked for in other words.
+are each said once and never saved, then asked for in other words. Recall was tuned on one file of them, and not on the
+other.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from hitherto import HithertoError
 from support.fake_anthropic import Fail, Say
 from support.rig import Rig
 
+FACTS = {"tuned on": "soak_facts.tsv", "unseen": "soak_facts_unseen.tsv"}
 FAILURES = (Fail(429), Fail(529), *(Say("Half a", fault=fault) for fault in ("error_event", "drop", "early_end")))
 _ENGLISH = ("The bus |The market |The meeting ", "was late |felt long |went well |got loud ", "today.|again.|somehow.")
 _CHINESE = (
@@ -40,8 +42,11 @@ class Outcome:
 
 
 def planted_facts() -> list[dict[str, str]]:
-    with Path(__file__).with_name("soak_facts.tsv").open(encoding="utf-8") as file:
-        return list(csv.DictReader(file, delimiter="\t"))
+    facts = []
+    for category, name in FACTS.items():
+        with Path(__file__).with_name(name).open(encoding="utf-8") as file:
+            facts += [row | {"category": category} for row in csv.DictReader(file, delimiter="\t")]
+    return facts
 
 
 def chatter(files: Sequence[Path], chance: random.Random) -> Iterator[str]:
@@ -147,7 +152,9 @@ def main() -> None:
             found = facts_in_prompt(rig, facts)
             print(f"{options.turns:,} turns, {rig.restarts} restarts, {len(rig.api.sizes):,} requests:", end=" ")
             print(f"{len(rig.api.rejected)} rejected, {rig.over_budget} over budget, largest {max(rig.api.sizes):,}")
-            print(f"facts in the prompt when asked: {sum(found)} of {len(found)}", flush=True)
+            for category in FACTS:
+                own = [hit for fact, hit in zip(facts, found, strict=True) if fact["category"] == category]
+                print(f"facts in the prompt when asked, {category}: {sum(own)} of {len(own)}", flush=True)
             print(*(f"  missed: {fact['asked']}" for fact, hit in zip(facts, found, strict=True) if not hit), sep="\n")
             with Rig(Path(scratch, "early"), 4000) as early:
                 compare_times([early, rig], talk)

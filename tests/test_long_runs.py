@@ -7,7 +7,7 @@ from support.rig import Rig
 
 
 def test_a_long_troubled_conversation_stays_valid_in_budget_and_remembers(home):
-    chance, facts = random.Random(3), soak.planted_facts()[::10]
+    chance, facts = random.Random(3), soak.planted_facts()[:100:10]
     with Rig(home, 4000) as rig:
         said = soak.with_facts(100, facts, chance) + [""] * 50
         outcome = soak.converse(rig, said, soak.chatter([], chance), chance, faults=0.2)

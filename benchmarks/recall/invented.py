@@ -12,11 +12,10 @@ from benchmarks.recall.sets import History
 
 HERE = Path(__file__).parent
 ASKED_AT = datetime(2025, 12, 10, 15)
-THEN = " >> "  # parts the turns of a question that has a follow-up
 
 
 def year() -> History:
-    """Each row of year.tsv is an exchange, and each day also has one of small talk."""
+    """Each row of year.tsv is an exchange, and each day also has one of small talk. " >> " parts the turns of a question."""
     talk, sessions, labelled = soak.chatter([], random.Random(2)), [], defaultdict(list)
     for number, row in enumerate(_rows(HERE / "year.tsv")):
         sessions.append(_exchange(number, row["at"], row["user"], row["assistant"]))
@@ -34,9 +33,7 @@ def year() -> History:
 
 def said_once(chatter: Sequence[Path], turns: int = 10_000) -> History:
     """The soak's conversation without its tools and failures, with both files of facts."""
-    chance, at = random.Random(1), ASKED_AT.isoformat()
-    files = {"tuned on": "soak_facts.tsv", "unseen": "soak_facts_unseen.tsv"}
-    facts = [row | {"category": kind} for kind, name in files.items() for row in _rows(HERE.parent / name)]
+    chance, at, facts = random.Random(1), ASKED_AT.isoformat(), soak.planted_facts()
     talk, said = soak.chatter(chatter, chance), soak.with_facts(turns, facts, chance)
     sessions = [_exchange(number, at, text or next(talk), next(talk)) for number, text in enumerate(said)]
     questions = [

@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+from benchmarks import soak
 from benchmarks.recall import invented
 
 ROOT = Path(__file__).parents[2]
@@ -62,7 +63,7 @@ def main() -> None:
         print(row(path.stem, sides(path, DEFAULT_BUDGET)), flush=True)
     if options.chatter:
         outcomes = sides(written("said-once", invented.said_once(options.chatter)), SOAK_BUDGET)
-        for kind in ("tuned on", "unseen"):
+        for kind in soak.FACTS:
             print(row(f"said once, {kind}", outcomes, kind))
 
 

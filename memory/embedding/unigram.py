@@ -1,7 +1,8 @@
 """Unigram tokenisation from a plain dictionary.
 
-The `tokenizers` library builds a trie of the default model's 250,000 pieces, which is most of a cold search's time
-and 270 MB. Here it only normalises the text and splits it into words.
+The `tokenizers` library builds a trie of the default model's 250,000 pieces. In a new process, loading it and encoding
+one query takes 1.4 CPU seconds and 296 MB, and this takes 0.3 and 62 MB (medians of three). Every `hitherto recall`
+would pay that, so here the library only normalises the text and splits it into words. A test compares their tokens.
 """
 
 import json

@@ -20,7 +20,8 @@ def _cue(pattern: str) -> Callable[[str], bool]:
 # "Tell me", "how do I" and 帮我 are in any request, and say nothing of the one who makes it.
 _is_personal = _cue(
     r"\b(?:my|mine|myself|our|ours|we|us(?<!the us)|remember|remind|recall|earlier|previously|last time)\b"
-    r"|(?<!how do )(?<!how can )(?<!how would )\bi\b(?!\.e)|\b(?!(?:tell|give|show|write|help|teach|find|make|let|walk) )\w+ me\b"
+    r"|(?<!how do )(?<!how can )(?<!how would )\bi\b(?!\.e)"
+    r"|\b(?!(?:tell|give|show|write|help|teach|find|make|let|walk) )\w+ me\b"
     r"|\b(?:recommend|suggest)|\bdid you\b|\byou (?:said|told|wrote|gave|\w+ed)\b"
     r"|(?<![帮给替教诉请])我|[帮给替]我(?:[的家妈爸]|.*我)|[不别].{0,2}给我|咱|记得|上次|之前|推荐|你(?:说|讲|提)[过的到]"
 )

@@ -37,7 +37,8 @@ _WHEN = re.compile(
     re.IGNORECASE,
 )
 _COUNTING = re.compile(
-    r"\b(?:tell me |list )?(?:often|times|list|everything|altogether|(?:in )?total|overall)\b|[一总]共|多少次|几次|列[出举]",
+    r"\b(?:tell me |list )?(?:often|times|list|everything|altogether|(?:in )?total|overall)\b"
+    r"|[一总]共|多少次|几次|列[出举]",
     re.ASCII | re.IGNORECASE,
 )
 _OPEN = re.compile(r"\b(?:since|before|after|until|till)\b|以来|[之以][前后]|至今|为止", re.IGNORECASE)
