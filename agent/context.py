@@ -17,7 +17,7 @@ from hitherto.tools.memory_tools import BRIEF_WAIT
 from hitherto.tools.stop import in_background
 
 RECALLED = 0.4  # of the room
-MOST_RECALLED, MOST_IF_DEEP = 3000, 4400  # tokens, however large the budget: more would bury the question
+MOST_RECALLED, MOST_IF_DEEP = 2800, 4200  # tokens, however large the budget: more would bury the question
 _LOOKED_UP = 40
 T = TypeVar("T")
 

@@ -20,6 +20,7 @@ from hitherto.memory.recall.candidates import Bounds, gather
 
 LIMIT = 10
 SHRINKAGE = 1e-4
+LEAST = {"during": 2.0}  # the sets seldom tell of the same thing on days running, where the named day must win
 SAVED, ASIDES = ("facts", "facts among chat"), "facts in passing"
 ASIDES_SAY = 0.5  # they are placed at random, so with a full say they would teach that context counts for little
 Weights = Mapping[str, float]
@@ -87,7 +88,7 @@ def samples(groups: Mapping[str, list[Case]], weights: Weights) -> dict[str, Sam
 def fit(groups: Mapping[str, list[Case]], without: str | None = None) -> dict[str, float]:
     """Weights from these sets alone. It takes two rounds, since `theme` depends on the other weights."""
     weights = dict.fromkeys(signals.WEIGHTS, 0.0)
-    bounds = [(0, 0 if name == without else None) for name in weights]
+    bounds = [(0, 0) if name == without else (LEAST.get(name, 0), None) for name in weights]
     for _ in range(2):
         data = list(samples(groups, weights).values())
         best = minimize(_loss, list(weights.values()), args=(data,), jac=True, bounds=bounds, tol=1e-7)

@@ -15,7 +15,7 @@ ASKED_AT = datetime(2025, 12, 10, 15)
 
 
 def year() -> History:
-    """Each row of year.tsv is an exchange, and each day also has one of small talk. " >> " parts the turns of a question."""
+    """Each row of year.tsv is an exchange, and each day has one of small talk. " >> " parts a question's turns."""
     talk, sessions, labelled = soak.chatter([], random.Random(2)), [], defaultdict(list)
     for number, row in enumerate(_rows(HERE / "year.tsv")):
         sessions.append(_exchange(number, row["at"], row["user"], row["assistant"]))
