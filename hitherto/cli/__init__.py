@@ -1,5 +1,6 @@
 """The `hitherto` command. Data goes to stdout, and progress and errors to stderr."""
 
+import gc
 import logging
 import sys
 from pathlib import Path
@@ -59,6 +60,7 @@ def root(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # at 700, the collector goes through all that an SDK imports again and again
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # whatever the locale, Chinese must print
     if sys.stdin and not sys.stdin.isatty():  # on Windows a pipe would have the locale's encoding
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape", newline=None)  # type: ignore[union-attr]
