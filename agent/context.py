@@ -32,7 +32,7 @@ def candidates(turn: Turn) -> Generator[Event, None, list[Hit]]:
 def attach_memories(turn: Turn) -> Iterator[Event]:
     """Store with the user's message the memories that suit it, and that the window does not show already."""
     prompter = turn.prompter
-    earlier = [message for message in prompter.window().verbatim if message.id != turn.id]
+    earlier = [message for message in prompter.verbatim() if message.id != turn.id]
     search = partial(turn.memory.offer, turn.text, earlier, now=turn.now, wait=BRIEF_WAIT, without=turn.id)
     offered = (yield from _searched(turn, search)) or Offer()
     share = min(int(prompter.room() * RECALLED), MOST_IF_DEEP if offered.deep else MOST_RECALLED)

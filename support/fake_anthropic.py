@@ -15,6 +15,7 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass, field
+from functools import lru_cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "sk-ant-test-0123456789"
@@ -83,6 +84,7 @@ def blocks(message):
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
+@lru_cache(maxsize=4096)  # each request repeats the one before
 def count_text(text):
     """About 1.5 times tiktoken on English, 1.2 tokens for a Chinese character, and digits in pairs."""
     pieces = re.findall(r"[A-Za-z]+|\d+|\S", text)

@@ -109,7 +109,7 @@ def test_a_transcript_pairs_calls_and_sets_digests_beside_their_messages(sample,
     call = page.locator(".call", has_text="840 * 3")
     call.locator("summary").click()
     expect(call.locator("pre").last).to_contain_text("2520")
-    run = page.locator(".run", has_text="My cat Miso turned four")
+    run = page.locator(".run", has_text="My cat Miso turned four").first  # a later turn recalls it
     expect(run.locator(".digest")).to_contain_text("aged four")
     log, digest = (run.locator(part).bounding_box() for part in (".log", "aside"))
     assert digest["y"] == log["y"] and digest["x"] > log["x"] + log["width"]

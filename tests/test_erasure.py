@@ -29,9 +29,9 @@ def texts(memory, session="main"):
 @pytest.fixture
 def spread(api, memory):
     """A secret that has been said, saved, pinned, recalled, repeated and digested, in three sessions."""
-    api.digest = lambda body: Say(
+    api.digest = lambda body: Say(  # the code is masked from the digest model now, but an earlier one could read it
         json.dumps(
-            {"summary": f"Locker: {CODE}" * (CODE in text_in(body)) or "Gardens"}
+            {"summary": f"Locker: {CODE}" if "locker code" in text_in(body) else "Gardens"}
             | {"entities": [], "decisions": [], "tasks": [], "figures": []}
         )
     )

@@ -3,6 +3,7 @@
 import html
 import re
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -64,7 +65,8 @@ def test_each_request_is_shown_as_the_model_got_it(api, memory, client):
     numbers = memory.db.column("SELECT seq FROM steps WHERE kind = 'model'")
     shown = [client.get(f"/ui/context?request={number}&raw=1").json() for number in numbers]
     assert shown == [{part: body[part] for part in ("system", "tools", "messages")} for body in api.requests]
-    assert client.get("/ui/context").text.count('<line class="cut"') == len(api.digest_requests) > 1
+    rewritten = sum(now[: len(was)] != was for was, now in pairwise(body["messages"] for body in api.requests))
+    assert client.get("/ui/context").text.count('<line class="cut"') == rewritten >= len(api.digest_requests) > 1
 
 
 def test_a_long_history_that_was_never_sent_is_not_rendered_whole(memory, client):

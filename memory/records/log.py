@@ -1,6 +1,7 @@
 """The log of each session. It only grows, and never holds a tool result without its call."""
 
 import json
+import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import takewhile
@@ -31,6 +32,7 @@ from hitherto.memory.text import checked, encodable
 from hitherto.memory.times import stamp
 
 END = 2**62
+_BETWEEN = "SELECT * FROM messages WHERE session = ? AND seq BETWEEN ? AND ? ORDER BY seq"
 _UNREAD = {"user": "new", "import": "import"}  # by origin: why the learner has yet to read a message
 
 
@@ -169,8 +171,20 @@ def unanswered(db: Database, session: str) -> list[str]:
 
 
 def between(db: Database, session: str, first: int = 0, last: int = END) -> Iterator[Message]:
-    sql = "SELECT * FROM messages WHERE session = ? AND seq BETWEEN ? AND ? ORDER BY seq"
-    return map(Message.from_row, db.each(sql, session, first, last))
+    return map(Message.from_row, db.each(_BETWEEN, session, first, last))
+
+
+class Rereader:
+    """`between` for a stretch that is read again and again. A row is parsed only when it is new or has changed."""
+
+    def __init__(self, db: Database, session: str) -> None:
+        self._db, self._session = db, session
+        self._parsed: dict[sqlite3.Row, Message] = {}
+
+    def between(self, first: int, last: int = END) -> list[Message]:
+        rows = self._db.rows(_BETWEEN, self._session, first, last)
+        self._parsed = parsed = {row: self._parsed.get(row) or Message.from_row(row) for row in rows}
+        return list(parsed.values())
 
 
 def find(db: Database, message_id: str) -> Message | None:

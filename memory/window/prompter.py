@@ -40,7 +40,7 @@ class Prompter:
         if not isinstance(budget, int):
             raise InputError(f"A budget is a whole number of tokens, not {budget!r}.")
         self._db, self._session, self.budget, self.prefix = db, session, budget, prefix
-        self._store = store or db
+        self._store, self._log = store or db, log.Rereader(db, session)
 
     @property
     def calibration(self) -> Calibration:
@@ -52,10 +52,15 @@ class Prompter:
         """The window now, or the one that an earlier request had. It may not fit."""
         with self._db.read():
             frame = frame or frames.latest(self._db, self._session)
-            verbatim = list(log.between(self._db, self._session, frame.first, through))
+            verbatim = self._log.between(frame.first, through)
             merged = notes.render(digests.notes(self._db, frame.notes))
             opening = "\n".join(filter(None, (merged, self._reminder(frame))))
             return layout.build(frame, verbatim, opening, self.prefix, self._profile_of(frame))
+
+    def verbatim(self) -> list[Message]:
+        """The messages that are not folded yet."""
+        with self._db.read():
+            return self._log.between(frames.latest(self._db, self._session).first)
 
     def tokens(self, view: Window) -> int:
         """What the provider will count at most: its own last figure, and an estimate of only what is new."""
