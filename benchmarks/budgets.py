@@ -5,10 +5,13 @@ that are rejected or over the budget.
 """
 
 import argparse
+import multiprocessing
 import random
 import statistics
 import tempfile
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -49,6 +52,20 @@ def refused_turns(rig: Rig, turns: int, talk: Iterator[str]) -> int:
     return refused
 
 
+def faults_in(files: list[Path], turns: int, counter: str, budget: int) -> int:
+    chance = random.Random(1)
+    counting = patch.object(fake_anthropic, "count_text", lru_cache(4096)(COUNTERS[counter]))
+    with counting, tempfile.TemporaryDirectory() as home, Rig(Path(home), budget) as rig:
+        refused = refused_turns(rig, turns, mixed(chatter(files, chance), chance))
+    sizes, rejected = rig.api.sizes, len(rig.api.rejected)
+    print(
+        f"{counter}, {budget:,}: {refused} turns refused; {len(sizes):,} requests, {rejected} rejected, "
+        f"{rig.over_budget} over budget, median {statistics.median(sizes):,.0f}, largest {max(sizes):,}",
+        flush=True,
+    )
+    return refused + rejected + rig.over_budget
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
@@ -56,21 +73,9 @@ def main() -> None:
     parser.add_argument("--budgets", type=int, nargs="+", default=[4000, 32_000])
     parser.add_argument("--counters", nargs="+", choices=COUNTERS, default=["by script"])
     options = parser.parse_args()
-    faults = 0
-    for counter in options.counters:
-        for budget in options.budgets:
-            chance = random.Random(1)
-            counting = patch.object(fake_anthropic, "count_text", COUNTERS[counter])
-            with counting, tempfile.TemporaryDirectory() as home, Rig(Path(home), budget) as rig:
-                refused = refused_turns(rig, options.turns, mixed(chatter(options.files, chance), chance))
-            sizes, rejected = rig.api.sizes, len(rig.api.rejected)
-            faults += refused + rejected + rig.over_budget
-            print(
-                f"{counter}, {budget:,}: {refused} turns refused; {len(sizes):,} requests, {rejected} rejected, "
-                f"{rig.over_budget} over budget, median {statistics.median(sizes):,.0f}, largest {max(sizes):,}",
-                flush=True,
-            )
-    raise SystemExit(bool(faults))
+    runs = product([options.files], [options.turns], options.counters, options.budgets)
+    with multiprocessing.get_context("spawn").Pool() as pool:
+        raise SystemExit(any(pool.starmap(faults_in, runs)))
 
 
 if __name__ == "__main__":

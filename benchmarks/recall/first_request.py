@@ -1,6 +1,6 @@
 """One side of `unasked`, run as a script so that another checkout's hitherto can be the one on the path.
 
-python first_request.py CACHE SET.json BUDGET    prints a line of JSON for each question
+python first_request.py CACHE SET.json [BUDGET]    makes the stores, and with a budget prints JSON for each question
 """
 
 import json
@@ -53,5 +53,5 @@ def _leave_no_trace(memory: Memory) -> None:
 
 if __name__ == "__main__":
     for number, trial in enumerate(sets.conversations(Path(sys.argv[2]), Path(sys.argv[1]))):
-        for outcome in outcomes(trial, int(sys.argv[3]), impersonal=number == 0):
+        for outcome in outcomes(trial, int(sys.argv[3]), impersonal=number == 0) if sys.argv[3:] else ():
             print(json.dumps(outcome))

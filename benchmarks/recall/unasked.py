@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -20,11 +21,10 @@ DEFAULT_BUDGET, SOAK_BUDGET = 32_000, 4000
 Outcomes = list[dict[str, Any]]
 
 
-def side(checkout: Path, cache: Path, path: Path, budget: int) -> Outcomes:
-    script = [sys.executable, "-P", Path(__file__).with_name("first_request.py"), cache, path, str(budget)]
+def run(checkout: Path, *arguments: object) -> bytes:
+    script = [sys.executable, "-P", Path(__file__).with_name("first_request.py"), *map(str, arguments)]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (checkout, ROOT)))}
-    done = subprocess.run(script, env=environment, stdout=subprocess.PIPE, check=True)
-    return [json.loads(line) for line in done.stdout.splitlines()]
+    return subprocess.run(script, env=environment, stdout=subprocess.PIPE, check=True).stdout
 
 
 def row(name: str, sides: list[Outcomes], kind: str | None = None) -> str:
@@ -51,7 +51,10 @@ def main() -> None:
     checkouts = [options.before, ROOT] if options.before else [ROOT]
 
     def sides(path: Path, budget: int) -> list[Outcomes]:
-        return [side(checkout, options.cache, path, budget) for checkout in checkouts]
+        run(checkouts[0], options.cache, path)  # only makes the stores
+        with ThreadPoolExecutor() as pool:
+            outputs = pool.map(lambda checkout: run(checkout, options.cache, path, budget), checkouts)
+        return [[json.loads(line) for line in output.splitlines()] for output in outputs]
 
     def written(name: str, history: object) -> Path:
         options.cache.mkdir(parents=True, exist_ok=True)
