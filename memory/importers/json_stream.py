@@ -1,4 +1,9 @@
-"""JSON of any size, one array item or one line at a time."""
+"""JSON of any size, one array item or one line at a time.
+
+Not ijson, although its C backend (3.6.0) parses exports 1.6 to 1.8 times as fast. One flaw there ends the whole array:
+a raw tab in a string, a NaN, an integer past 64 bits, or the second half of an emoji that was cut in two. It also joins
+a lone first half with the escape after it, into a character that nobody wrote. The standard decoder reads all of these.
+"""
 
 import json
 import re
