@@ -12,6 +12,7 @@ from hitherto.learning import Tutor
 from support.disk import on_disk
 from support.fake_anthropic import Fail, Say, count, text_in
 from support.serving import client_of, serving
+from tests.exports import moved, pdf_of
 
 EARLIER = datetime.now() - timedelta(hours=3)
 
@@ -25,6 +26,13 @@ def teach(memory, said, text, at=None, **fields):
     source = say(memory, said, at)
     memory.learn(lambda messages, known: [Finding(text, [source], **fields)])
     return source
+
+
+def read(memory):
+    """The texts that a learner is given now."""
+    seen = []
+    memory.learn(lambda messages, known: seen.extend(message.text for message in messages) or [], imports=True)
+    return seen
 
 
 def held(memory):
@@ -280,3 +288,13 @@ def test_the_page_and_the_api_show_what_was_learned_and_undo_it(memory):
         )
         client.post(f"/ui/learned/{fact.id}").raise_for_status()
         assert memory.facts() == [] and client.post(f"/reject/{fact.id}").status_code == 404
+
+
+def test_the_text_of_a_file_is_not_read_as_the_users_words(api, load, memory, tmp_path):
+    load(pdf_of("I am allergic to nuts"), "letter.pdf")
+    attached = [{"file_name": "cv.pdf", "extracted_content": "I am a vet"}]
+    load([{"uuid": "c", "chat_messages": [{"sender": "human", "text": "Check my friend's", "attachments": attached}]}])
+    load("I keep bees", "note.md")
+    Agent(memory).run("Sum it up", files=[tmp_path / "letter.pdf"])
+    with moved(memory, tmp_path) as other:
+        assert set(read(memory)) == set(read(other)) == {"Check my friend's", "I keep bees", "Sum it up", "OK."}

@@ -8,6 +8,7 @@ from hitherto.memory.ids import derived_id
 from hitherto.memory.importers.moments import exported
 from hitherto.memory.importers.records import FILE, REASONING, TOOL, Conversation, Record, Said, Skipped, guarded
 from hitherto.memory.importers.sources import Source
+from hitherto.memory.learning.reading import ATTACHED
 
 _ROLES = {"human": "user", "assistant": "assistant"}
 
@@ -38,7 +39,7 @@ def _parts(message: dict[str, Any], where: str) -> Iterator[str | Skipped]:
     attachments = message.get("attachments") or []
     for attachment in attachments:
         name, extracted = attachment.get("file_name") or "pasted text", attachment.get("extracted_content")
-        yield f"[Attached: {name}]\n{extracted}" if extracted else Skipped(FILE, where)
+        yield f"{ATTACHED}{name}]\n{extracted}" if extracted else Skipped(FILE, where)
     held = {attachment.get("file_name") for attachment in attachments}
     yield from (Skipped(FILE, where) for file in message.get("files") or [] if file.get("file_name") not in held)
 

@@ -78,7 +78,8 @@ class Document:
             message = {"role": said.role, "content": checked(self._safely_headed(said).text, "message")}
             self._place.session = self._intake.session(self._conversation, said.at)
             self._shelf.mark(self._place)
-            log.append(self._db, self._place.session, message, at=said.at, origin="import", message_id=said.id)
+            session, speaker = self._place.session, said.speaker
+            log.append(self._db, session, message, at=said.at, speaker=speaker, origin="import", message_id=said.id)
             self._intake.added("messages", said.id)
         self._seen.add(said.id)
 

@@ -4,6 +4,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from itertools import chain, islice
 
@@ -16,6 +17,7 @@ from hitherto.memory.importers.records import Conversation, Record, Said, Skippe
 from hitherto.memory.importers.sources import Source
 from hitherto.memory.text import clip, one_line
 
+_PDF = "PDF"  # the speaker of its pages, since a lease or a letter is not the user's own words
 _LINE = 1_000_000  # characters; a longer line is cut
 _FRONT_LINES = 200
 _FIELD = re.compile(r"""([\w][\w -]*?)\s*[:=]\s*["']?(?:\[\[)?(.*?)(?:\]\])?["']?\s*""")
@@ -61,7 +63,8 @@ def read_pdf(source: Source) -> Iterator[Record]:
         for number, text in enumerate(pdf.pages(spool if spool.tell() else data), 1):
             found = found or bool(text)
             if text:
-                yield from _said([(f"{source.file.name}, page {number}", text)], source, None, None)
+                page = _said([(f"{source.file.name}, page {number}", text)], source, None, None)
+                yield from (replace(said, speaker=_PDF) for said in page)
             else:
                 yield Skipped("It is a page with no text.", f"{source.name}, page {number}")
     if not found:

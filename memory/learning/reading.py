@@ -15,6 +15,7 @@ from hitherto.memory.tokens import estimate
 
 Why = Literal["new", "history", "import"]  # history was said before learning existed, or came with an export
 USERS_PART, REPLY_PART = 4000, 300  # characters of a message that a model is shown
+ATTACHED = "[Attached: "  # in an imported message, where the user's words end and a file's text begins
 _LINE = 12  # tokens around each message
 _GAP = timedelta(seconds=SITTING_GAP)
 
@@ -62,7 +63,8 @@ def mark_read(db: Database, batch: Batch) -> None:
 
 
 def as_read(message: Message, before: Message | None = None) -> Message:
-    text = credentials.mask_reply(message.words, before.words if before else "")
+    words = message.words.partition(ATTACHED)[0].rstrip() if message.origin == "import" else message.words
+    text = credentials.mask_reply(words, before.words if before else "")
     return replace(message, text=text, content=text, recalled=(), dateline="")
 
 
