@@ -298,3 +298,12 @@ def test_the_text_of_a_file_is_not_read_as_the_users_words(api, load, memory, tm
     Agent(memory).run("Sum it up", files=[tmp_path / "letter.pdf"])
     with moved(memory, tmp_path) as other:
         assert set(read(memory)) == set(read(other)) == {"Check my friend's", "I keep bees", "Sum it up", "OK."}
+
+
+def test_what_a_note_no_longer_says_is_not_read_until_it_comes_back(load, memory):
+    load("I keep bees\n\nI drive a Fiat", "note.md")
+    load("I keep bees\n\nI drive a Volvo now", "note.md")
+    assert read(memory) == ["I keep bees", "I drive a Volvo now"]
+    assert memory.learning.backlog(["import"]).messages == 0
+    load("I drive a Fiat", "note.md")
+    assert read(memory) == ["I drive a Fiat"]

@@ -16,6 +16,7 @@ from hitherto.memory.tokens import estimate
 Why = Literal["new", "history", "import"]  # history was said before learning existed, or came with an export
 USERS_PART, REPLY_PART = 4000, 300  # characters of a message that a model is shown
 ATTACHED = "[Attached: "  # in an imported message, where the user's words end and a file's text begins
+_STANDS = "outdated_at IS NULL"  # a paragraph that its note has lost waits, unread, in case it comes back
 _LINE = 12  # tokens around each message
 _GAP = timedelta(seconds=SITTING_GAP)
 
@@ -34,7 +35,7 @@ class Backlog:
 
 def backlog(db: Database, why: Sequence[Why]) -> Backlog:
     sql = f"SELECT count(*), total(length(CAST(substr(text, 1, ?) AS BLOB))) FROM messages WHERE unread IN {ANY}"
-    [(count, size)] = db.rows(f"{sql} AND unread IS NOT NULL", USERS_PART, listed(why))
+    [(count, size)] = db.rows(f"{sql} AND unread IS NOT NULL AND {_STANDS}", USERS_PART, listed(why))
     return Backlog(count, int(size / 3 + count * (2 * _LINE + REPLY_PART / 4)))
 
 
@@ -69,12 +70,12 @@ def as_read(message: Message, before: Message | None = None) -> Message:
 
 
 def _unread(db: Database, why: Sequence[Why], before: int) -> Iterator[Message]:
-    sql = "SELECT * FROM messages WHERE unread = ? AND +seq <= ? ORDER BY at, seq"
+    sql = f"SELECT * FROM messages WHERE unread = ? AND {_STANDS} AND +seq <= ? ORDER BY at, seq"
     return merge(*(map(Message.from_row, db.each(sql, each, before)) for each in why), key=lambda m: (m.at, m.seq))
 
 
 def _is_unread(db: Database, message: Message, why: Sequence[Why]) -> bool:
-    return db.value("SELECT unread FROM messages WHERE seq = ?", message.seq) in why
+    return db.value(f"SELECT unread FROM messages WHERE seq = ? AND {_STANDS}", message.seq) in why
 
 
 def _sitting(db: Database, first: Message, why: Sequence[Why], before: int, room: int) -> Iterator[Message]:
