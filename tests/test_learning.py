@@ -307,3 +307,30 @@ def test_what_a_note_no_longer_says_is_not_read_until_it_comes_back(load, memory
     assert memory.learning.backlog(["import"]).messages == 0
     load("I drive a Fiat", "note.md")
     assert read(memory) == ["I drive a Fiat"]
+
+
+def test_old_history_does_not_overwrite_what_was_said_again_since(memory):
+    for year, city in [(2020, "York"), (2024, "York"), (2022, "Leeds")]:
+        teach(memory, f"I live in {city}", f"The user lives in {city}", datetime(year, 1, 1), key="home", about=[city])
+    assert [(fact.valid_from.year, *fact.about) for fact in memory.history("home")] == [
+        (2020, "York"),
+        (2022, "Leeds"),
+        (2024, "York"),
+    ]
+    assert held(memory) == ["The user lives in York"]
+
+
+def test_a_passing_state_ends_when_its_latest_telling_says(memory):
+    today = date.today()
+    for hours_ago, days_left in [(9, 1), (1, 14), (5, 3)]:
+        at = datetime.now() - timedelta(hours=hours_ago)
+        teach(memory, "I am in Rome", "The user is in Rome", at, valid_to=today + timedelta(days_left))
+    assert [fact.valid_to.date() for fact in memory.facts()] == [today + timedelta(14)]
+
+
+def test_a_change_that_was_proposed_is_learned_once_the_pin_is_gone(memory):
+    pinned = memory.save("I live in York", key="home", pinned=True)
+    teach(memory, "I moved to Leeds", "The user lives in Leeds", key="home")
+    memory.unpin(pinned.id)
+    teach(memory, "Here in Leeds it rains", "The user lives in Leeds", key="home")
+    assert held(memory) == ["The user lives in Leeds"]

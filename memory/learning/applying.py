@@ -9,8 +9,8 @@ from hitherto.memory.ids import new_id
 from hitherto.memory.language import credentials
 from hitherto.memory.learning.finding import Finding
 from hitherto.memory.messages import ERASED, Message
-from hitherto.memory.records import facts, findings, provenance, subjects
-from hitherto.memory.records.facts import Fact
+from hitherto.memory.records import facts, findings, log, provenance, subjects
+from hitherto.memory.records.facts import HOLDS, Fact
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import LIMITS, encodable, folded, gist, one_line
 from hitherto.memory.times import stamp
@@ -28,13 +28,17 @@ def apply(db: Database, finding: Finding, unread: Mapping[str, Message]) -> Outc
     text, sources, said = encodable(one_line(finding.text)), [message.id for message in cited], max(m.at for m in cited)
     day = _day(finding.on or said).isoformat() if finding.on or finding.kind == "event" else None
     if held := findings.saying(db, text, day):
-        provenance.add(db, held.id, sources)
-        return "dropped" if held.state == "rejected" else "repeated"
+        if held.state == "rejected" or _is_pinned(db, held.replaces):
+            provenance.add(db, held.id, sources)
+            return "dropped" if held.state == "rejected" else "repeated"
+        findings.remove(db, [held.id])  # a proposal that nothing stands in the way of any more
     versions = _history(db, finding, text, day)
     before = next((fact for fact in reversed(versions) if fact.valid_from <= said), None)
     after = next((fact for fact in versions if fact.valid_from > said), None)
     for same in (before if before and before.holds(said) else None, after):
         if same and (gist(same.text), same.on and same.on.isoformat()) == (gist(text), day):
+            if same.origin == "learned" and (end := _end(finding, said)) and not _said_since(db, same, said):
+                facts.expire(db, same.id, end)
             _confirm(db, same, finding, sources)
             return "repeated"
     if before and before.pinned and not (after and after.valid_from <= datetime.now().astimezone()):
@@ -49,6 +53,8 @@ def apply(db: Database, finding: Finding, unread: Mapping[str, Message]) -> Outc
     )
     provenance.add(db, made, sources)
     _name_subjects(db, made, finding)
+    if before and (since := [m for m in _said_since(db, before, said) if before.holds(m.at)]):
+        facts.resume(db, before.id, since[0].at, [message.id for message in since])  # it was said again after this
     return "added"
 
 
@@ -85,6 +91,16 @@ def _history(db: Database, finding: Finding, text: str, day: str | None) -> list
         if versions and (versions[0].kind == "event") == (finding.kind == "event"):
             return versions
     return []
+
+
+def _is_pinned(db: Database, fact_id: str | None) -> bool:
+    return bool(db.value(f"SELECT 1 FROM facts WHERE {HOLDS} AND id = ?2 AND pinned", stamp(), fact_id))
+
+
+def _said_since(db: Database, fact: Fact, moment: datetime) -> list[Message]:
+    """The sources of a fact that are later than a moment, oldest first."""
+    sources = filter(None, (log.find(db, source) for source in fact.sources))
+    return sorted((message for message in sources if message.at > moment), key=lambda message: message.at)
 
 
 def _confirm(db: Database, fact: Fact, finding: Finding, sources: list[str]) -> None:

@@ -134,6 +134,23 @@ def redate(db: Database, fact_id: str, since: datetime) -> None:
     passages.replace(db, fact_id)
 
 
+def expire(db: Database, fact_id: str, until: str) -> None:
+    """Move the end of a passing state. A lasting fact gets none."""
+    sql = "UPDATE facts SET expires = ? WHERE id = ? AND expires IS NOT NULL RETURNING *"
+    for version in db.rows(sql, until, fact_id):
+        _end(db, version)
+
+
+def resume(db: Database, fact_id: str, since: datetime, sources: Iterable[str]) -> None:
+    """Have a version that was replaced hold again from a later time, as a new one."""
+    sql = "SELECT lineage, key, text, origin, outside, kind, day, expires FROM facts WHERE id = ?"
+    made = new_id("fact")
+    insert(db, dict(db.rows(sql, fact_id)[0]) | {"id": made, "valid_from": stamp(since)})
+    provenance.add(db, made, sources)
+    for name, plain, alias_of in db.rows("SELECT name, folded, alias_of FROM subjects WHERE fact = ?", fact_id):
+        db.insert("subjects", fact=made, name=name, folded=plain, alias_of=alias_of)
+
+
 def get(db: Database, fact_id: str) -> Fact:
     if (row := db.row(f"{SELECT} WHERE id = ?", fact_id)) is None:
         raise NotFoundError(f"No fact has the id {fact_id!r}.")
