@@ -15,7 +15,7 @@ from hitherto.memory.index import passages
 from hitherto.memory.index.chroma_address import ChromaAddress
 from hitherto.memory.language.dates import Moment
 from hitherto.memory.messages import Copy, Message, Origin
-from hitherto.memory.records import digests, facts, log, subjects
+from hitherto.memory.records import digests, facts, log
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.notes import StoredNote
@@ -261,7 +261,7 @@ class Memory:
 
     def about(self, name: str) -> Subject:
         """All that is known of a person, a place or a topic, under its name or an alias."""
-        return subjects.find(self.db, checked(name, "name"))
+        return self.views.subject(checked(name, "name"))
 
     def reject(self, fact_id: str) -> None:
         """Undo a learned fact, or turn down a proposal. What it replaced holds again, and the messages stay."""

@@ -334,3 +334,19 @@ def test_a_change_that_was_proposed_is_learned_once_the_pin_is_gone(memory):
     memory.unpin(pinned.id)
     teach(memory, "Here in Leeds it rains", "The user lives in Leeds", key="home")
     assert held(memory) == ["The user lives in Leeds"]
+
+
+def test_a_subject_has_the_saved_facts_that_name_it(memory):
+    memory.save("Mei lives in York", key="mei_city")
+    memory.save("Mei lives in Łódź", key="mei_city")
+    memory.save("Meike plays chess")
+    memory.save("My sister is allergic to nuts")
+    teach(memory, "Mei is my sister", "Mei is the user's sister", about=["Mei"], aliases=["my sister"])
+    subject = memory.about("my sister")
+    assert [fact.text for fact in (*subject.earlier, *subject.facts)] == [
+        "Mei lives in York",
+        "Mei lives in Łódź",
+        "My sister is allergic to nuts",
+        "Mei is the user's sister",
+    ]
+    assert [fact.text for fact in memory.about("lodz").facts] == ["Mei lives in Łódź"]

@@ -15,6 +15,7 @@ class Views:
         self.names_something = partial(overview.names_something, db)
 
         self.facts = partial(fact_list.page, db)
+        self.subject = partial(portrait.subject, db)
         self.subjects = partial(subjects.counts, db)
         self.subjects_in = partial(subjects.named_in, db)
         self.profile = partial(profile.select, db)
