@@ -362,3 +362,11 @@ def test_a_title_that_is_underlined_with_tildes_does_not_swallow_the_rest():
 
 def test_a_broken_first_row_does_not_hide_a_files_format(load, memory):
     assert load([MEM0 | {"memory": None}, MEM0]).added == {"facts": 1}
+
+
+@pytest.mark.parametrize("text", [None, 5, {"a": "b"}])
+def test_a_message_whose_text_is_no_text_is_skipped_alone(load, memory, text):
+    export = librechat(nested=False)
+    export["messages"][0]["text"] = text
+    assert load(export).skipped["It is not shaped as its format says."] == 1
+    assert said(memory) == [("assistant", "A fine name.")]

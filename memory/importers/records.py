@@ -40,6 +40,9 @@ class Said:
     speaker: str | None = None
     headings: str = ""  # the first line of a paragraph's text, if it is under any
 
+    def __post_init__(self) -> None:
+        _require_text(self.text)
+
 
 @dataclass(frozen=True)
 class Stated:
@@ -52,6 +55,9 @@ class Stated:
     source: Said | None = None  # the message that it was saved from
     standing: bool = False  # the file repeats it for as long as it holds, so a repeat is no new version
     known_as: str | None = None  # its id in the store that exported it
+
+    def __post_init__(self) -> None:
+        _require_text(self.text)
 
 
 @dataclass(frozen=True)
@@ -94,3 +100,9 @@ def texts_in(content: Any) -> list[str]:
     parts = content if isinstance(content, list) else [content]
     texts = (part.get("text") if isinstance(part, dict) and not part.get("thought") else part for part in parts)
     return [text for text in texts if isinstance(text, str) and text]
+
+
+def _require_text(text: object) -> None:
+    """A reader passes on whatever its file holds. This fails while `guarded` can still make a skip of it."""
+    if not isinstance(text, str):
+        raise TypeError(f"A record's text cannot be {type(text).__name__}.")
