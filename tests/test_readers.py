@@ -370,3 +370,24 @@ def test_a_message_whose_text_is_no_text_is_skipped_alone(load, memory, text):
     export["messages"][0]["text"] = text
     assert load(export).skipped["It is not shaped as its format says."] == 1
     assert said(memory) == [("assistant", "A fine name.")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "时间,发送人,内容\n2025/3/15 下午3:05,小明,你好\n",
+        "日期,時間,發送人,內容\n2025年3月15日 星期六,下午 3:05:00,小明,你好\n",
+        "Message Date,Sender Name,Text\n2025-03-15 15:05,小明,你好\n",
+    ],
+)
+def test_a_chat_table_is_dated_in_its_own_words(load, memory, content):
+    load(content, "chat.csv")
+    assert [(f"{m.at:%F %R}", m.speaker, m.text) for m in memory.browse().items] == [
+        ("2025-03-15 15:05", "小明", "你好")
+    ]
+
+
+def test_an_exchange_that_is_repeated_without_times_is_kept_each_time(load, memory):
+    for _ in range(2):
+        load("sender,text\n" + "me,Coffee?\nPriya,Yes\n" * 3, "chat.csv")
+        assert [text for _, text in said(memory)] == ["Coffee?", "Yes"] * 3

@@ -1,5 +1,6 @@
 """Rows that say who spoke, from CSV or JSON, as conversations. What a friend said is no fact about the user."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from hitherto.memory.importers.sources import Source
 _USER = {"user", "human", "me", "you", "我", "用户"}
 _ASSISTANT = {"assistant", "ai", "bot", "model", "gpt", "chatgpt", "助手"}
 _NO_ONE = {"system", "developer", "tool", "function"}
+_COUNTED = 10_000  # rows among which repeats are told apart, so that memory stays flat
 
 
 def recognises(fields: dict[str, Any]) -> bool:
@@ -41,7 +43,8 @@ class Chat:
 
     def __init__(self, source: Source, about: dict[str, Any] | None = None) -> None:
         self._source, self._about = source, about or {}
-        self._before = ""
+        self._before, self._when = "", ""
+        self._repeats: Counter[str] = Counter()
         self._at = moments.exported(date_in(self._about)) or source.modified
 
     def take(self, row: dict[str, Any], order: DateOrder | None, where: str) -> Iterator[Record]:
@@ -63,9 +66,16 @@ class Chat:
         conversation = Conversation.of("chat", (self._source.name, thread), title, self._source.name)
         # With the row before it, so that a second "ok" is another message, and a row added above moves no other.
         when = written.isoformat() if written else self._source.file.name
-        made = derived_id("message", "chat", thread, when, *names, self._before, text)
+        made = self._distinct(derived_id("message", "chat", thread, when, *names, self._before, text), when)
         self._before = text
         yield Said(conversation, made, "assistant" if kinds & _ASSISTANT else "user", text, self._at, speaker=speaker)
+
+    def _distinct(self, made: str, when: str) -> str:
+        """Rows that have only a day, or no date, can repeat a whole exchange."""
+        if when != self._when or len(self._repeats) > _COUNTED:
+            self._when, self._repeats = when, Counter()
+        self._repeats[made] += 1
+        return made if self._repeats[made] == 1 else derived_id("message", made, str(self._repeats[made]))
 
 
 def dates(rows: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:

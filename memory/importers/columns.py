@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from hitherto.memory.language.spelling import simplified
+
 TEXT = ("value", "text")
 WORDS = ("text", "content", "message", "body", "value", "内容", "消息")
 DATE = ("date", "valid_from", "since", "created_at", "timestamp", "at")
@@ -14,10 +16,15 @@ _OF_A_FACT = {"key", *TEXT, *DATE, "id", "valid_to", "pinned", "origin", "source
 _HOUSEKEEPING = re.compile(
     r"\w+[a-z](?:Id|ID)|agentType|uuid|version|\$schema|(?:session|conversation|message|user)_id"
 )
+_SAME = {
+    **dict.fromkeys(("日期", "message_date", "date_sent", "sent_date"), "date"),
+    **dict.fromkeys(("时间", "发送时间", "message_time", "time_sent", "sent_time", "date_time", "date/time"), "time"),
+}
 
 
 def column(name: str) -> str:
-    return "_".join(name.lower().split())
+    name = "_".join(simplified(name).lower().split())
+    return _SAME.get(name, name)
 
 
 def columns(row: Mapping[str, Any]) -> dict[str, Any]:

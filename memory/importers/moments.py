@@ -14,6 +14,8 @@ from hitherto.memory.errors import InputError
 DateOrder = Literal["dmy", "mdy"]
 _YEAR_LAST = re.compile(r"(\d{1,2})([/ .-])\s?(\d{1,2})\2\s?(?:\d{4}|\d{2})(?!\d)")
 _CHINESE = re.compile(r"(\d{4})\s*年\s*(\d{1,2})\s*月\s*(?:(\d{1,2})\s*[日号])?")
+_WEEKDAY = re.compile(r"\(?(?:星期|[周週])[一二三四五六日天]\)?")
+_HALF_DAY = re.compile(r"([上下])午\s*(\d\d?:[\d:]+)")
 # People write UTC+8 for a zone that is ahead. The parser reads it as POSIX does, with the sign reversed.
 _OFFSET = re.compile(r"\s*\(?(?:UTC?|GMT)\s*([+-]\d\d?(?::?\d\d)?)\)?(?:\s*\([^()]*\))?", re.IGNORECASE)
 
@@ -40,6 +42,7 @@ def typed(value: object, order: DateOrder | None) -> datetime | None:
     if re.fullmatch(r"[2-7]\d{4}(\.\d+)?", text):  # a spreadsheet's count of days
         return datetime(1899, 12, 30) + timedelta(float(text))
     text = _CHINESE.sub(lambda found: f"{found[1]}-{found[2]}-{found[3] or 1} ", text)
+    text = _HALF_DAY.sub(lambda found: f" {found[2]} {'AM' if found[1] == '上' else 'PM'}", _WEEKDAY.sub(" ", text))
     text = _OFFSET.sub(r" \1", text.replace("−", "-"))
     try:
         # With two defaults, because the parser fills in a missing year without a word.
