@@ -262,6 +262,7 @@ def test_other_memories_become_facts(load, memory, source):
         ([{"conversation": {"x": 1}, "responses": []}], "export.json"),
         ([{"mapping": {"a": {"message": {"body": "Hi"}}}}], "conversations.json"),
         ([1, 2], "numbers.json"),
+        ("date,value,payee\n2025-03-15,-£12.50,Tesco\n2025-03-16,900,Acme\n", "statement.csv"),
         (json_lines(*[{"session_id": "s", "ts": 1, "text": "Fix it"}] * 2), "history.jsonl"),
         ([{"header": "Search", "title": "Searched for: shoes", "time": AT}], "MyActivity.json"),
     ],

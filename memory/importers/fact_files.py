@@ -14,6 +14,7 @@ from hitherto.memory.importers.records import Misread, Record, Stated, guarded
 from hitherto.memory.importers.sources import Source
 
 _NAMED_AS_FACTS = re.compile(r"(?<![a-z])facts?(?![a-z])", re.IGNORECASE)
+_FIGURE = re.compile(r"\W*\d[\W\d]*")
 _SIDECAR = ".meta.json"
 _RENAME = "If it does hold facts about you, put the word facts in its name."
 
@@ -26,6 +27,9 @@ def doubt(fields: Mapping[str, Any], source: Source, *, is_row: bool) -> str | N
         return "It is a program's note about another file."
     if name := housekeeping(fields):
         return f"Its format is not known, and its field {name[:50]!r} suggests a program's own records. {_RENAME}"
+    named = columns(fields)
+    if is_row and "key" not in named and _FIGURE.fullmatch(str(first(named, TEXT))):
+        return f"Its value is a figure, with no key to say of what. {_RENAME}"
     nested = sum(isinstance(value, dict) and not has_text(columns(value)) for value in fields.values())
     if not is_row and nested * 2 >= len(fields):
         return "Its format is not known: its values are objects, not text."
