@@ -49,6 +49,7 @@ _MONTH = (
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
 )
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
+_UNTIL = r" ?(?:[-–]|to|until) ?(?P<until>\d\d?)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d(?!\d)|(?:last|this|next) year)"
 _COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join((*_COUNTS, *filter(str.isascii, _VAGUE)))})"
 _UNIT = r"(?P<unit>day|weekend|week|month|year)s?\b"
@@ -72,6 +73,12 @@ _TIME_TERMS = frozenset(
         "december",
     }
 )
+# Words whose last character could begin a date: 目前天气 has no 前天, and 马上周五 no 上周.
+_OVERLAPPING = re.compile(
+    r"(?:[目之提]前|[然之最]后|(?<![所可])以[前后])(?=[天年])|(?:[马早晚]上|一下|[基日]本)(?=[周月星礼])"
+)
+_SPELT_YEAR = re.compile("(?:一九|二[〇零])[〇零一二三四五六七八九]{2}(?=年)")
+_DIGITS = str.maketrans("〇零一二三四五六七八九", "00123456789")
 _SENTENCE_END = re.compile(r"[.!?] (?!\d)|[。\n]")
 _MAY_BE_A_DATE = re.compile(
     r"day|night|morrow|week|month|year|this |spring|summer|autumn|fall|winter|[天日号周月年晚早季]|星期|礼拜|\d[-/.]\d"
@@ -115,7 +122,7 @@ def bounds(moment: Moment, today: date) -> tuple[datetime, datetime]:
 
 
 def _read(text: str, today: date, ahead: Mapping[tense.Tense, int]) -> tuple[list[Period], str]:
-    rest, found = text, []
+    rest, found = _SPELT_YEAR.sub(lambda year: year[0].translate(_DIGITS), _OVERLAPPING.sub(r"\g<0> ", text)), []
     for pattern, read in _READERS:
         for match in pattern.finditer(rest):
             try:
@@ -137,14 +144,18 @@ def _reads(*patterns: str) -> Callable[[Reader], Reader]:
 
 @_reads(
     r"(?<![\w-])(?P<year>(?:19|20)\d\d)[-/.](?P<month>\d\d?)(?:[-/.](?P<day>\d\d?))?(?![\d-])",
-    rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
-    rf"\b{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?",
+    # With the year last, only a day past the 12th shows which number is the month.
+    r"(?<![\w./-])(?P<day>1[3-9]|[23]\d)[-/.](?P<month>\d\d?)[-/.](?P<year>(?:19|20)\d\d)(?![\d-])",
+    r"(?<![\w./-])(?P<month>\d\d?)[-/.](?P<day>1[3-9]|[23]\d)[-/.](?P<year>(?:19|20)\d\d)(?![\d-])",
+    rf"\b{_DAY}(?:{_UNTIL})? (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
+    rf"\b{_MONTH} (?:the )?{_DAY}(?:{_UNTIL}(?! ?[ap]\.?m\b|[:.]\d))?(?:,? ?{_YEAR})?",
     rf"\b(?:(?P<part>early|mid|late|beginning of|end of)[ -])?{_MONTH},? (?:of )?{_YEAR}",
     # Alone, "may" and "march" are verbs and "April" is a name, so a month needs a word that points at it.
     rf"\b(?:(?P<part>early|mid|late|beginning of|end of)|(?P<step>last|this|next))[ -]{_MONTH}",
     rf"\b(?:in|during|since|of|between|until|around|before|after|throughout) {_MONTH}(?!')",
     rf"(?P<shift>上上|下下|[上这本下])个?月的?(?P<day>{_ZH_COUNT})[日号]",
     rf"\b(?:the )?{_DAY} of (?P<shift>last|this|next) month",
+    rf"(?:{_ZH_YEAR})?(?P<month>{_ZH_COUNT})月(?P<day>{_ZH_COUNT})[日号]?[-–~到至](?P<until>{_ZH_COUNT})[日号]",
     rf"(?:{_ZH_YEAR})?(?P<month>{_ZH_COUNT}) ?月份?(?: ?(?P<day>{_ZH_COUNT}) ?[日号]|(?P<part>初|底|末|[上中下]旬))?",
 )
 def _calendar(match: re.Match[str], today: date, ahead: int) -> Period:
@@ -153,7 +164,9 @@ def _calendar(match: re.Match[str], today: date, ahead: int) -> Period:
         day = _shifted(today, "month", _STEPS[shift]).first.replace(day=_number(said["day"]))
         return Period(day, day)
     month = _MONTHS.index(said["month"][:3]) + 1 if said["month"][:3] in _MONTHS else _number(said["month"])
-    days = (_number(said["day"]),) * 2 if said.get("day") else _PARTS.get(said.get("part") or "", (1, 31))
+    days = _PARTS.get(said.get("part") or "", (1, 31))
+    if said.get("day"):
+        days = _days(_number(said["day"]), _number(said.get("until") or said["day"]), match)
     year = _year(said, today, month, days[0], ahead)
     first = date(year, month, days[0])
     last = min(first + timedelta(days[1] - days[0]), _months(year, month, 1).last)
@@ -255,6 +268,13 @@ def _whole_year(match: re.Match[str], today: date, _: int) -> Period:
     return _months(_year(match.groupdict(), today, 1, 1), month, count)
 
 
+def _days(first: int, last: int, match: re.Match[str]) -> tuple[int, int]:
+    """A span that runs backwards leaves its month, so only the day that stands beside the month is sure."""
+    if first <= last:
+        return first, last
+    return (first, first) if match.start("month") < match.start("day") else (last, last)
+
+
 def _year(said: dict[str, str], today: date, month: int, day: int, ahead: int = 0) -> int:
     """The year as written, or else that of the latest such day up to so many days ahead."""
     if written := said.get("year"):
@@ -290,6 +310,6 @@ def _number(written: str) -> int:
         return _VAGUE[written]
     if written in _COUNTS:
         return _COUNTS.index(written) + 1
-    digits = written.translate(str.maketrans("一二三四五六七八九", "123456789"))
+    digits = written.translate(_DIGITS)
     tens, ten, ones = digits.partition("十")
     return int(tens or 1) * 10 + int(ones or 0) if ten else int(digits)
