@@ -8,6 +8,7 @@ import pytest
 from hitherto import Agent, Finding
 from support.disk import on_disk
 from support.fake_anthropic import Say, text_in
+from tests.exports import pdf_of
 from tests.test_recall import NOW, say, with_chatter
 
 
@@ -207,3 +208,10 @@ def test_a_hit_for_an_event_shows_its_day(memory, cli):
 def test_thanks_carries_nothing(memory, ask):
     told(memory, "Thanks to Jonas, I got the job.", 3)
     assert ask("Thanks!", at=datetime(2025, 6, 19)) == ""
+
+
+def test_an_imported_pdf_is_recalled_and_makes_no_general_request_personal(memory, load, ask):
+    load(pdf_of("The notice period is three months"), "lease.pdf")
+    told(memory, "My salary is 58,400 now.", 30)
+    assert "58,400" not in ask("Explain how to convert a PDF document to Word.")
+    assert "lease.pdf, page 1" in ask("What is my notice period?")

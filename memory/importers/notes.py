@@ -17,7 +17,8 @@ from hitherto.memory.importers.records import Conversation, Record, Said, Skippe
 from hitherto.memory.importers.sources import Source
 from hitherto.memory.text import clip, one_line
 
-_PDF = "PDF"  # the speaker of its pages, since a lease or a letter is not the user's own words
+# The speaker of a PDF's pages, which are not the user's own words. Without the brackets, a query could name it.
+_DOCUMENT = "[document]"
 _LINE = 1_000_000  # characters; a longer line is cut
 _FRONT_LINES = 200
 _FIELD = re.compile(r"""([\w][\w -]*?)\s*[:=]\s*["']?(?:\[\[)?(.*?)(?:\]\])?["']?\s*""")
@@ -64,7 +65,7 @@ def read_pdf(source: Source) -> Iterator[Record]:
             found = found or bool(text)
             if text:
                 page = _said([(f"{source.file.name}, page {number}", text)], source, None, None)
-                yield from (replace(said, speaker=_PDF) for said in page)
+                yield from (replace(said, speaker=_DOCUMENT) for said in page)
             else:
                 yield Skipped("It is a page with no text.", f"{source.name}, page {number}")
     if not found:
