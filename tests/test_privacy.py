@@ -100,6 +100,22 @@ def test_a_space_cannot_be_named_like_a_path(name):
         ("postgres://me:s3cret@db/main", "s3cret"),
         ("Card 4111 1111 1111 1111, expires soon", "4111"),
         ("What is the wifi password?\nsunFlower42", "sunFlower42"),
+        ("Here is the wifi password. It is sunFlower42", "sunFlower42"),
+        ("I changed the wifi password to sunflower", "sunflower"),
+        ("My password's Alfred", "Alfred"),
+        ("**Password**: sunflower", "sunflower"),
+        ("Password:\nsunflower", "sunflower"),
+        ("| wifi password | sunflower |", "sunflower"),
+        ('{"password": "sunflower"}', "sunflower"),
+        ("api_key = 'abcdef0123456789'", "abcdef"),
+        ("dbPassword = hunter2x", "hunter2x"),
+        ("password is p@ss:w0rd=1;x", "p@ss"),
+        ("The safe combination is 12-34-56", "34"),
+        ("The code for the shed is 4471", "4471"),
+        ("4111 1111 1111 1111 737", "4111"),
+        ("CVV 737", "737"),
+        ("我把密码改成了sunflower", "sunflower"),
+        ("WiFi密码 sunflower", "sunflower"),
     ],
 )
 def test_a_secret_is_masked(text, secret):
@@ -117,6 +133,12 @@ def test_a_secret_is_masked(text, secret):
         "The tokens cost $12.50",
         "The postcode is 10115, and the key is under the mat",
         "我忘了密码",
+        "I reset my password in 2023",
+        "I forgot my password. It's annoying",
+        "I gave the password to Maria",
+        "This combination of B12 and omega-3 works",
+        "The secret to my 2024 marathon was rest",
+        "We used 4000 tokens",
     ],
 )
 def test_what_is_no_secret_stays(text):
@@ -139,6 +161,26 @@ def test_a_secret_travels_only_with_the_turn_that_asks_for_it(api, memory, asked
     Agent(memory).run(asked)
     assert [secret for secret in ("sunFlower42", "4471") if secret in text_in(api.requests[-1])] == sent
     assert any("sunFlower42" in hit.text for hit in memory.recall("garage"))
+
+
+@pytest.mark.parametrize(
+    ("asked", "searched", "shown"),
+    [
+        ("Where is the garage key?", False, []),
+        ("Which birthday card should I send to my bank manager?", False, []),
+        ("Is there a discount code for the garage?", False, []),
+        ("What is my password?", False, ["sunFlower42"]),
+        ("What is my card number?", False, ["4111"]),
+        ("What is the alarm code?", False, []),
+        ("garage tyres", True, []),
+        ("wifi", True, ["sunFlower42"]),
+        ("bank_pin", True, ["4471"]),
+    ],
+)
+def test_asking_for_one_thing_gives_no_other_secret(asked, searched, shown):
+    text = "The tyres are in the garage. Its wifi password is sunFlower42. My bank PIN is 4471. Use 4111111111111111"
+    masked = mask(text, asked, searched=searched)
+    assert [secret for secret in ("sunFlower42", "4471", "4111") if secret in masked] == shown
 
 
 def test_a_digest_does_not_carry_a_secret_into_every_request(memory):
