@@ -289,3 +289,17 @@ def test_a_note_is_corrected_or_struck_out_and_its_messages_stay(api, memory, cl
     agent.run("Hello")
     assert "Mei: her sister" in text_in(api.requests[-1]) and "dentist" not in text_in(api.requests[-1])
     assert memory.get(hit.id).text == "Mei: her sister" and texts(memory)[0] == FILLER
+
+
+@pytest.mark.parametrize(
+    ("name", "naming", "other"),
+    [
+        ("小明", "昨天，小明来了", "字很小，明天再看"),
+        ("Anna Berg", "See anna-berg.pdf", "Thanks Anna, Berg is the next stop"),
+    ],
+)
+def test_a_name_is_not_made_of_the_words_on_both_sides_of_a_comma(memory, name, naming, other):
+    say(memory, naming)
+    say(memory, other)
+    memory.forget(about=name)
+    assert texts(memory) == [other]

@@ -10,7 +10,7 @@ from typing import Any
 
 from hitherto.memory.language.spelling import simplified
 from hitherto.memory.messages import ERASED
-from hitherto.memory.text import CJK, folded, is_sentence_end
+from hitherto.memory.text import CJK, folded, is_chinese, is_sentence_end
 
 Span = tuple[int, int]
 _MARKS = "\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e\u3099\u309a\uff9e\uff9f"
@@ -26,6 +26,7 @@ _GROUPING = re.compile(r"[ \u00a0\u2009\u202f\u3000*_\-‐–－]+")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt\\])")
 _CLAUSE_END = re.compile(r"[ *_`]*[了啊呀哦呢吧的]?(?![\w ])")
 _CLAUSE_START = re.compile(r"(?<![\w ])[ *_`]*$")
+_COMMA = re.compile("[,;，；、]")
 _UNSPACED = re.compile(f"[{CJK}]")
 _HEAD = 2  # characters by which phrases are looked up
 _GROUPED = 6  # digits. A shorter number with a gap in it, such as 12-25, is another number
@@ -40,6 +41,7 @@ class _Spelling:
     starts: dict[int, int] = field(default_factory=dict)
     stops: dict[int, int] = field(default_factory=dict)
     sentences: set[int] = field(default_factory=set)  # where a new one begins
+    commas: set[int] = field(default_factory=set)  # where a word follows one
     gaps: set[int] = field(default_factory=set)  # where digits were grouped
 
     @classmethod
@@ -56,6 +58,8 @@ class _Spelling:
                 made.gaps.add(length)
             if gap != " " and before and is_sentence_end(original, done, found.start()):
                 made.sentences.add(length)
+            if gap != " " and _COMMA.search(gap):
+                made.commas.add(length)
             made.starts[length] = found.start()
             pieces.append(word)
             length, done = length + len(word), found.end()
@@ -155,12 +159,20 @@ def words_of(text: str) -> list[re.Match[str]]:
     return list(_WORD.finditer(text))
 
 
+def short_length(text: str) -> int:
+    """How few words of this language may well meet by chance."""
+    return 4 if is_chinese(text) else 2
+
+
 def _match(there: _Spelling, start: int, sought: _Spelling) -> Span | None:
     stop = start + len(sought.text)
     if stop not in there.stops or not there.text.startswith(sought.text, start):
         return None
     grouped = sum(map(str.isdigit, sought.text)) >= _GROUPED
+    short = len(sought.starts) <= short_length(sought.text)  # 字很小，明天再看 does not name 小明
     for place in range(1, len(sought.text)):
+        if start + place in there.commas and place not in sought.commas and short:
+            return None
         if start + place in there.sentences and place not in sought.sentences:
             return None
         if start + place in there.gaps and place not in sought.gaps and not grouped:

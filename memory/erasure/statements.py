@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from hitherto.memory.erasure.quotes import words_of
+from hitherto.memory.erasure.quotes import short_length, words_of
 from hitherto.memory.language import credentials
 from hitherto.memory.language.terms import informative_words
 from hitherto.memory.text import is_chinese
@@ -41,7 +41,7 @@ def is_remark(text: str) -> bool:
 
 def is_short(statement: str) -> bool:
     """So short that it may begin another, as 我喜欢猫 does 我喜欢猫头鹰. It counts only where it stands alone."""
-    return len(words_of(statement[:100])) <= (4 if is_chinese(statement) else 2)
+    return len(words_of(statement[:100])) <= short_length(statement)
 
 
 def secrets(text: str, key: str | None = None) -> set[str]:
