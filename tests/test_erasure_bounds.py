@@ -303,3 +303,11 @@ def test_a_name_is_not_made_of_the_words_on_both_sides_of_a_comma(memory, name, 
     say(memory, other)
     memory.forget(about=name)
     assert texts(memory) == [other]
+
+
+@pytest.mark.parametrize(("name", "short"), [("Anna Berg", "Anna said yes"), ("王小明", "小明答应了")])
+def test_what_has_only_a_part_of_the_name_is_offered(memory, name, short):
+    say(memory, name)
+    say(memory, "我弹吉他")
+    offered = say(memory, short, session="other")
+    assert ids(memory.forget(about=name).related) == {offered} and texts(memory, "other") == [short]

@@ -15,14 +15,16 @@ from hitherto.memory.messages import Message
 from hitherto.memory.records import digests, facts, log, provenance, subjects
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage.database import Database
+from hitherto.memory.text import is_chinese
 from hitherto.memory.times import SITTING_GAP
 
 Similar = Callable[[str], Iterable[str]]  # the ids of what is close in meaning to a text
-_PRONOUN = re.compile(r"\b(?:he|him|his|she|her|hers)\b|[他她](?![们們])", re.IGNORECASE)
+_PRONOUN = re.compile(r"\b(?:he|him|his|she|her|hers)\b|(?<![其吉])[他她](?![们們])", re.IGNORECASE)
 _NAME_OR_NUMBER = re.compile(r"(?<=[a-z,:] )[A-ZÀ-Þ]\w{2,}|\d{4,}")
 _FOLLOWING = 4  # messages without a pronoun, after which one is taken to mean somebody else
 _COMMON = 200  # passages. A word in more of them points at nothing
 _COMPARED = 8  # texts
+_CHINESE_NAME = 3  # characters, of which the first is the surname
 
 
 def kept(db: Database, target: Target, changes: Changes) -> list[Fact]:
@@ -40,7 +42,8 @@ def find(db: Database, target: Target, changes: Changes, similar: Similar | None
         ids += [reply.id for message in gone if message.is_users for reply in log.turn_of(db, message)]
     if target.is_subject:
         aliases = subjects.find(db, target.words or "").names
-        named = Quotes(subjects.plain(alias) for alias in aliases if not target.anywhere.found_in(alias))
+        other_names = [*map(subjects.plain, aliases), *_parts_of_name(target.words or "")]
+        named = Quotes(name for name in other_names if not target.anywhere.found_in(name))
         ids += [message.id for message in holders.messages(db, named) if named.found_in(message.words)]
         ids += [fact.id for fact in holders.facts(db, named)]
         ids += [later.id for message in gone for later in _by_pronoun(db, message)]
@@ -55,6 +58,13 @@ def find(db: Database, target: Target, changes: Changes, similar: Similar | None
     unsure = [note for note in notes if not note.note.sources or changes.ids.intersection(note.note.sources)]
     found: list[Item] = [*facts.by_ids(db, ids), *sorted(messages, key=_seq), *sorted(unsure, key=_seq)]
     return [item for item in found if item.id not in {*changes.facts, *changes.messages, *changes.notes}]
+
+
+def _parts_of_name(name: str) -> list[str]:
+    """Anna Berg is also called Anna or Berg, and 王小明 is called 小明."""
+    if is_chinese(name):
+        return [name[1:]] if len(name) == _CHINESE_NAME else []
+    return [word for word in name.split() if word.istitle() and informative_words(word)]
 
 
 def _by_pronoun(db: Database, named: Message) -> Iterator[Message]:
