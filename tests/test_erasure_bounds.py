@@ -311,3 +311,9 @@ def test_what_has_only_a_part_of_the_name_is_offered(memory, name, short):
     say(memory, "我弹吉他")
     offered = say(memory, short, session="other")
     assert ids(memory.forget(about=name).related) == {offered} and texts(memory, "other") == [short]
+
+
+def test_the_preview_shows_a_cut_that_is_deep_in_a_long_message(memory):
+    say(memory, f"{FILLER}Quote E7654321 at the desk. {FILLER}Again: E7654321", role="assistant")
+    shown = memory.forget(memory.save("My passport is E7654321").id, dry_run=True).describe()
+    assert "Quote E7654321 at" in shown and "Quote [erased] at" in shown and "(and 1 more)" in shown

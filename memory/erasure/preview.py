@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from hitherto.memory.messages import Message, text_of
+from hitherto.memory.messages import ERASED, Message, text_of
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.notes import StoredNote
 from hitherto.memory.text import clip, one_line
@@ -16,7 +16,7 @@ DELAYED = (
     "hitherto finishes the scrub by itself once it can."
 )
 RELATED = "Related, and staying unless you pick them"
-_LENGTH = 400
+_LENGTH, _LEAD = 400, 60
 
 
 @dataclass(frozen=True)
@@ -84,15 +84,20 @@ class Erasure:
         return "\n".join(lines)
 
     def _cut(self, message: Message) -> Entry:
-        left = self.left[message.id]
-        change = "its thinking or its speaker's name goes" if left == text_of(message.content) else _short(left)
-        return Entry(message.id, f"{entry(message).text} → {change}")
+        """A long message is shown from just before its first cut."""
+        before, left = one_line(text_of(message.content)), one_line(self.left[message.id])
+        if left == before:
+            return Entry(message.id, f"{entry(message).text} → its thinking or its speaker's name goes")
+        alike = next((i for i, (a, b) in enumerate(zip(before, left, strict=False)) if a != b), len(left))
+        start = max(alike - _LEAD, 0) if len(before) > _LENGTH else 0
+        was, now = (_short(f"…{text[start:]}" if start else text) for text in (before, left))
+        unseen = left.count(ERASED, start) - now.count(ERASED)
+        return Entry(message.id, f"{_heading(message)}: {was} → {now}{f' (and {unseen} more)' if unseen else ''}")
 
 
 def entry(item: Fact | Message | StoredNote) -> Entry:
     if isinstance(item, Message):
-        who = item.speaker or item.origin
-        return Entry(item.id, _short(f"{item.at:%Y-%m-%d} {who} in {item.session}: {text_of(item.content)}"))
+        return Entry(item.id, _short(f"{_heading(item)}: {text_of(item.content)}"))
     if isinstance(item, StoredNote):
         return Entry(item.id, _short(f"{item.at:%Y-%m-%d} note in {item.session}: {item.text}"))
     held = (
@@ -102,6 +107,10 @@ def entry(item: Fact | Message | StoredNote) -> Entry:
     )
     current = ", current" if item.holds(datetime.now().astimezone()) else ""
     return Entry(item.id, _short(f"({held}{current}) {f'{item.key}: ' if item.key else ''}{item.text}"))
+
+
+def _heading(message: Message) -> str:
+    return one_line(f"{message.at:%Y-%m-%d} {message.speaker or message.origin} in {message.session}")
 
 
 def _short(text: str) -> str:
