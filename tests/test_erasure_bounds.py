@@ -285,6 +285,7 @@ def test_a_note_is_corrected_or_struck_out_and_its_messages_stay(api, memory, cl
     [hit] = [hit for hit in memory.recall("Mei") if hit.kind == "digest"]
     mei, tom = json.loads(cli("show", hit.id, "--json").stdout)["notes"]
     cli("note", mei["id"], "her sister")
+    assert memory.correct_note(mei["id"], "Mei: her sister").text == "Mei: her sister"  # retyped as it is listed
     cli("note", tom["id"], "--strike")
     agent.run("Hello")
     assert "Mei: her sister" in text_in(api.requests[-1]) and "dentist" not in text_in(api.requests[-1])

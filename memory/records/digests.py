@@ -70,10 +70,11 @@ def strike(db: Database, note: StoredNote) -> None:
 
 
 def correct(db: Database, note_id: str, text: str) -> StoredNote:
-    """Give a note other words. It keeps its subject and its sources."""
+    """Give a note other words. It keeps its sources and its subject, which `text` may repeat."""
     text = one_line(checked(text, "note"))
     with db.write():
         old = get_note(db, note_id)
+        text = text.removeprefix(f"{old.note.subject}: ") if old.note.subject else text
         db.run("UPDATE notes SET text = ?, key = ? WHERE id = ?", text, gist(old.note.subject or text), old.id)
         _changed(db, old)
         return get_note(db, old.id)
