@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hitherto import Agent, Digest, Note
+from hitherto.web.pages import facts
 from support import sample_store
 from support.disk import on_disk
 from support.fake_anthropic import Fail, Say
@@ -310,3 +311,62 @@ def test_a_todo_is_added_shows_on_every_page_once_due_and_is_done(page, memory):
     press(page, "Stop repeating")
     expect(page.locator("main")).to_contain_text("Nothing is open")
     assert memory.todos.unfinished() == []
+
+
+def test_unpinning_the_only_row_of_the_last_page_leads_to_a_page_that_has_rows(page, memory):
+    oldest, *_ = (memory.save(f"Shelf {number} holds jam", pinned=True) for number in range(facts.PAGE + 1))
+    page.goto("/ui/facts?state=pinned")
+    follow(page, "Older →")
+    expect(page.locator(".facts .title")).to_have_text([oldest.text])
+    press(page, "Unpin")
+    expect(page.locator(".facts > li")).to_have_count(facts.PAGE)
+    expect(page.get_by_label("Show")).to_have_value("pinned")
+
+
+def test_a_related_item_goes_only_once_it_is_picked_and_seen_in_the_preview(page, memory):
+    for text in ("Jonas rang last night", "He wants his records back", "He also asked about the rent"):
+        last = memory.session().append({"role": "user", "content": text})
+    page.goto("/ui/facts")
+    page.get_by_text("Forget a person or a topic").click()
+    page.get_by_label("Name to forget").fill("Jonas")
+    press(page, "See what would go")
+    page.locator(".preview p", has_text="records").get_by_role("checkbox").check()
+    press(page, "Erase for good")
+    expect(page.locator(".preview")).to_contain_text("Messages, whole (2)")
+    assert len(memory.session().messages()) == 3
+    press(page, "Erase for good")
+    expect(page.locator("h1")).to_have_text("Erased")
+    assert [message.id for message in memory.session().messages()] == [last]
+
+
+def test_a_note_is_corrected_and_struck_out_beside_its_messages(sample, page, memory):
+    before = memory.session().messages()
+    page.goto(f"/ui/find/{memory.history('pet')[0].source}")
+    follow(page.locator(".digest li", has_text="aged four").first, "Correct")
+    page.get_by_label("Correct it").fill("A cat, aged five")
+    press(page, "Save correction")
+    follow(page.locator(".digest li", has_text="Miso: A cat, aged five"), "Correct")
+    press(page, "Strike out")
+    expect(page.locator(".digest").first).not_to_contain_text("aged f")
+    assert memory.session().messages() == before
+
+
+def test_a_private_chat_can_be_stopped_reloaded_and_ended_and_leaves_nothing(api, page, memory, home):
+    page.goto("/ui/chat")
+    follow(page, "Off the record")
+    api.script.append(Say("A zeppelin|other half", stall="midway"))
+    page.locator("[name=files]").set_input_files({"name": "zeppelin.png", "mimeType": "", "buffer": picture()})
+    say(page, "I flew a zeppelin")
+    expect(page.locator("#live")).to_contain_text("A zeppelin")
+    press(page, "Stop")
+    expect(page.locator("#log .assistant")).to_contain_text("stopped")
+    page.get_by_label("Message").fill("A draft")
+    page.reload()
+    expect(page.locator("h1")).to_have_text("Off the record")
+    expect(page.locator("#log")).to_contain_text("I flew a zeppelin")
+    assert page.evaluate("sessionStorage.length + localStorage.length") == 0
+    press(page, "End it")
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("Off the record")
+    expect(page.locator("#log")).not_to_contain_text("zeppelin")
+    assert on_disk(home, "zeppelin") == []
