@@ -62,6 +62,8 @@ def test_a_period_is_read_in_either_language(texts, first, last):
         "April's new job",
         "invoice INV-2024-0093",
         "it cost 2024 euros",
+        "2000.5 euros",
+        "花了1999.10元",
         "2025-13-45",
         "每周三打球",
         "01/02/2024",

@@ -143,7 +143,7 @@ def _reads(*patterns: str) -> Callable[[Reader], Reader]:
 
 
 @_reads(
-    r"(?<![\w-])(?P<year>(?:19|20)\d\d)[-/.](?P<month>\d\d?)(?:[-/.](?P<day>\d\d?))?(?![\d-])",
+    r"(?<![\w-])(?P<year>(?:19|20)\d\d)(?:[-/]|\.(?=\d\d?\.\d))(?P<month>\d\d?)(?:[-/.](?P<day>\d\d?))?(?![\d-])",
     # With the year last, only a day past the 12th shows which number is the month.
     r"(?<![\w./-])(?P<day>1[3-9]|[23]\d)[-/.](?P<month>\d\d?)[-/.](?P<year>(?:19|20)\d\d)(?![\d-])",
     r"(?<![\w./-])(?P<month>\d\d?)[-/.](?P<day>1[3-9]|[23]\d)[-/.](?P<year>(?:19|20)\d\d)(?![\d-])",
