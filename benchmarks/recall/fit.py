@@ -110,7 +110,7 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path, help="the first history of the first also hosts the facts")
     parser.add_argument("--cache", type=Path, required=True, help="where the embedded stores are kept between runs")
     parser.add_argument("--quick", action="store_true", help="print only the weights and their scores")
-    parser.add_argument("--nameless", action="store_true", help="also score the sets without their speakers' names")
+    parser.add_argument("--nameless", nargs="*", type=Path, default=[], help="sets to score without names as well")
     options = parser.parse_args()
     groups = {path.stem: cases_of(sets.conversations(path, options.cache)) for path in options.files}
     host = sets.histories(options.files[0])[0]
@@ -128,10 +128,10 @@ def main() -> None:
     if options.quick:
         return
     _row("held out", np.array([_held_out(groups, name, options.files[0].stem) for name in groups]), sizes, ".3f")
-    if options.nameless:
-        unnamed = {p.stem: cases_of(sets.conversations(p, options.cache, nameless=True)) for p in options.files}
-        scores = [_held_out(groups | unnamed, name, options.files[0].stem) for name in unnamed]
-        _row("held out, without names", np.array(scores), sizes, ".3f")
+    for path in options.nameless:
+        unnamed = {path.stem: cases_of(sets.conversations(path, options.cache, nameless=True))}
+        score = _held_out(groups | unnamed, path.stem, options.files[0].stem)
+        print(f"{path.stem}, held out, without names: {score:.3f}", flush=True)
     for name in weights:
         _row(f"`{name}` adds", fitted - recalls(groups, fit(groups, without=name)), sizes, "+.3f")
 
