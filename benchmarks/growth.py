@@ -18,7 +18,7 @@ from typing import TypeVar
 
 from benchmarks.recall import large
 from benchmarks.soak import planted_facts
-from benchmarks.timing import compare, in_turns
+from benchmarks.timing import compare, in_turns, timed
 from hitherto import Text
 from hitherto.memory.erasure import sieves
 from support.rig import Rig
@@ -51,6 +51,12 @@ def store(options: argparse.Namespace) -> None:
         print("Reopening to the first reply")
         rounds = [{name: _reopened(rig, text) for name, rig in rigs.items()} for text in texts[40:56]]
         compare({name: [taken[name] for taken in rounds[1:]] for name in rigs})
+        print("A turn at 100,000 while Chroma is rebuilt, as after an erasure")
+        (rig := rigs["100,000"]).restart()
+        usual = _unhurried(rig, texts[56:66])
+        rig.memory.semantic.chroma.discard()
+        compare({"rebuilding": _unhurried(rig, texts[66:76]), "usual": usual})
+        assert rig.memory.semantic.chroma.behind()
 
 
 def facts(_: argparse.Namespace) -> None:
@@ -108,6 +114,14 @@ def _preview(rig: Rig, number: int) -> None:
 
 def _browse(rig: Rig, what: dict[str, str]) -> None:
     assert rig.memory.browse(**what).items
+
+
+def _unhurried(rig: Rig, texts: list[str]) -> list[float]:
+    seconds = []
+    for text in texts:
+        time.sleep(1.3)  # so that the background work has resumed
+        seconds.append(timed(rig.agent.run, text))
+    return seconds
 
 
 def _reopened(rig: Rig, text: str) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from hitherto import Agent, HithertoError, Memory
-from hitherto.memory.index import chroma_server, chroma_state, vectors
+from hitherto.memory.index import chroma, chroma_server, chroma_state, vectors
 from hitherto.memory.index.chroma import client_settings
 from hitherto.memory.views import health
 from support.chroma_server import Server
@@ -31,13 +31,12 @@ def settle(memory):
 
 
 def served_by_chroma(memory):
-    """Whether Chroma itself holds every vector, and finds a sample of them."""
+    """Whether Chroma itself holds every vector, and finds a sample of them. Its graph may lose the odd one out."""
     seqs, matrix = vectors.after(memory.db, 0, 10_000)
-    for vector in matrix[:: max(len(seqs) // 20, 1)]:
-        found, watermark = memory.semantic.chroma.search(vector.astype(np.float32), 20)
-        if watermark != seqs[-1] or max(found.values()) < 0.99:
-            return False
-    return True
+    answers = [memory.semantic.chroma.search(vector, 20) for vector in matrix[:: max(len(seqs) // 20, 1)]]
+    if any(watermark != seqs[-1] for _, watermark in answers):
+        return False
+    return sum(max(found.values()) < 0.99 for found, _ in answers) <= len(answers) // 20
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +96,19 @@ def test_a_write_that_was_killed_is_never_opened(indexed, home, warm):
         assert memory.recall("young dog")[0].text == "A puppy"
         settle(memory)
         assert served_by_chroma(memory) and memory.db.get(chroma_state.STATE)["epoch"] != epoch
+
+
+def test_a_batch_that_runs_out_of_time_is_sealed_where_it_stopped(indexed, home, monkeypatch):
+    shutil.copytree(indexed, home)
+    monkeypatch.setattr(chroma, "_BATCH_SECONDS", 0)
+    with Memory(home) as memory:
+        memory.semantic.chroma.discard()
+        memory.semantic.chroma.sync()
+        first = memory.db.get(chroma_state.STATE)
+        assert first["watermark"] == 100 and first["seal"]
+    with Memory(home) as memory:
+        settle(memory)
+        assert served_by_chroma(memory) and memory.db.get(chroma_state.STATE)["epoch"] == first["epoch"]
 
 
 def test_a_sound_index_is_not_rebuilt_by_restarts_or_other_writers(indexed, home, warm):

@@ -134,14 +134,21 @@ def test_sieves_pass_over_most_rows_and_hide_no_copy(memory, monkeypatch):
 
 
 def test_a_turn_outwaits_a_long_erasure_and_says_why(api, home, memory, monkeypatch, caplog):
-    monkeypatch.setattr(database, "BUSY_SECONDS", 0.2)
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0.5)
     monkeypatch.setattr(database, "_QUIET_SECONDS", 0.02)
     agent, begun = Agent(memory), threading.Event()
+
+    def slow(sql):
+        if sql == "VACUUM":
+            begun.set()
+            deadline = time.monotonic() + 30
+            while database.WAITING not in caplog.text and time.monotonic() < deadline:
+                time.sleep(0.02)
+            time.sleep(2 * database.BUSY_SECONDS)
 
     def erase():
         with Memory(home, one_shot=True) as other:
             gone = other.save("My locker code is 77412")
-            slow = lambda sql: sql == "VACUUM" and (begun.set(), time.sleep(1))  # noqa: E731
             other.db.connection.set_trace_callback(slow)
             other.forget(gone.id)
 

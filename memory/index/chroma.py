@@ -8,6 +8,7 @@ write. The seal is cleared before a write and set after it. A folder that does n
 import logging
 import secrets
 import threading
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -27,6 +28,8 @@ from hitherto.memory.storage.home import lock
 BATCH = 5000
 OPENED_AT_ONCE = 5000  # vectors. No search waits for a larger index to load: `sync` opens it
 INDEX = {"hnsw": {"space": "cosine"}}
+_SLICE, _BATCH_SECONDS = 100, 3
+_BETWEEN_BATCHES = 0.1  # seconds, or an erasure in another process would not find the lock free during a rebuild
 _PATIENCE = 0.05  # seconds that a search waits for a write, before the sketches answer instead
 logger = logging.getLogger(__name__)
 
@@ -130,19 +133,9 @@ class EmbeddedChroma:
         return {}, 0
 
     def sync(self) -> bool:
-        with self._held(0) as held:
-            if held and self.behind():
-                state = self._open(verify=True) or {"epoch": secrets.token_hex(8), "watermark": 0}
-                seqs, matrix = vectors.after(self._db, state["watermark"], BATCH)
-                if seqs:  # unless an erasure has just taken them
-                    self._db.put(STATE, state | {"seal": None})
-                    self._chroma.open()
-                    self._chroma.collection.upsert(ids=list(map(str, seqs)), embeddings=matrix)
-                    self._seal(state | {"watermark": seqs[-1]})
-                return True
-            if held and (state := self._db.get(STATE)) and state["watermark"] > OPENED_AT_ONCE:
-                return not (self._has_seen(state) or self._open())  # a damaged one is now to be built again
-        return False
+        if (added := self._add_batch()) and self.behind():
+            time.sleep(_BETWEEN_BATCHES)
+        return added
 
     def discard(self) -> None:
         self.close()
@@ -160,6 +153,20 @@ class EmbeddedChroma:
                 if self._open() and not finds_its_own(self._chroma.collection, sample_of(self._db, state["watermark"])):
                     return "it does not find its own vectors"
         return None
+
+    def _add_batch(self) -> bool:
+        with self._held(0) as held:
+            if held and self.behind():
+                state = self._open(verify=True) or {"epoch": secrets.token_hex(8), "watermark": 0}
+                seqs, matrix = vectors.after(self._db, state["watermark"], BATCH)
+                if seqs:  # unless an erasure has just taken them
+                    self._db.put(STATE, state | {"seal": None})
+                    self._chroma.open()
+                    self._seal(state | {"watermark": _add_some(self._chroma.collection, seqs, matrix)})
+                return True
+            if held and (state := self._db.get(STATE)) and state["watermark"] > OPENED_AT_ONCE:
+                return not (self._has_seen(state) or self._open())  # a damaged one is now to be built again
+        return False
 
     @contextmanager
     def _held(self, wait: float) -> Iterator[bool]:
@@ -191,7 +198,8 @@ class EmbeddedChroma:
             return None
         if not fresh:
             self._chroma.open()
-            self._chroma.collection.count()  # loads the index, which may rewrite its files
+            # This loads the index, which may rewrite its files. `count` would too, but it holds the GIL meanwhile.
+            self._chroma.collection.get(limit=1, include=["embeddings"])
             self._seal(state)
         return state
 
@@ -211,6 +219,28 @@ class EmbeddedChroma:
     def _wipe(self) -> None:
         self._chroma.close()
         chroma_state.wipe(self._db)
+
+
+def _add_some(collection: Any, seqs: list[int], matrix: Vectors) -> int:
+    """Returns the last passage that was added. Chroma holds the GIL while it writes, which would freeze a turn and its
+    Stop. So it writes a slice at a time, and other threads go first."""
+    deadline = time.monotonic() + _BATCH_SECONDS
+    for start in range(0, len(seqs), _SLICE):
+        added = seqs[start : start + _SLICE]
+        collection.upsert(ids=list(map(str, added)), embeddings=matrix[start : start + _SLICE])
+        if added[-1] == seqs[-1] or time.monotonic() > deadline:
+            break
+        _give_way()
+    return added[-1]
+
+
+def _give_way(nap: float = 0.005, most: int = 50) -> None:
+    """Sleep for as long as the rest of the process is at work."""
+    for _ in range(most):
+        used = time.process_time()
+        time.sleep(nap)
+        if time.process_time() - used < nap / 10:
+            return
 
 
 def _checksum(path: Path) -> int:
