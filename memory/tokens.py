@@ -61,6 +61,11 @@ def has_vocabulary() -> bool:
     return _counter() is not _guess
 
 
+def is_common_word(word: str) -> bool:
+    """Whether the vocabulary has it whole, as it has the commoner words of English."""
+    return _counter()(f" {word}") == 1
+
+
 def _measure_block(block: Block) -> Size:
     match block["type"]:
         case "text":

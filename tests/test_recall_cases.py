@@ -113,6 +113,14 @@ def test_a_name_that_is_stored_is_not_taken_for_another(busy):
     assert {name: found(busy, name)[0] for name in said} == said
 
 
+@pytest.mark.parametrize(
+    ("name", "query"), [("Carl", "where is my card?"), ("Gail", "Mail from the bank?"), ("DOMS", "How do dogs sweat?")]
+)
+def test_a_common_word_is_not_taken_for_a_name(memory, name, query):
+    say(memory, f"We spoke of {name} today.")
+    assert not any(reason.startswith("keywords") for hit in memory.recall(query) for reason in hit.reasons)
+
+
 def test_the_recall_page_gives_true_reasons(busy):
     say(busy, "I recommend the Hotel Bristol.", role="assistant")
     with serving(busy) as server, client_of(server) as client:

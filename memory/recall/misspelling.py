@@ -8,6 +8,7 @@ from hitherto.memory.index.keywords import Keywords
 from hitherto.memory.language import spelling
 from hitherto.memory.language.terms import query_terms
 from hitherto.memory.storage.database import Database
+from hitherto.memory.tokens import is_common_word
 
 MOST = 2  # words of a query that are looked into
 _WORD = re.compile(r"(?<![^\W\u3040-\u9fff])[^\W\d_\u3040-\U0010ffff]{4,16}(?![^\W\u3040-\u9fff])")
@@ -25,9 +26,9 @@ def corrected(db: Database, index: Keywords, text: str, visible: Mask) -> str:
 
     words = list(dict.fromkeys(_WORD.findall(text)))
     # Whoever gives one name its capital gives it to the others.
-    names = [word for word in words if word[0].isupper() and not text.startswith(word)] or words
-    for word in list(filter(unknown, names[:10]))[:MOST]:
-        if name := _stored_name(db, word):
+    names = [word for word in words if word[0].isupper() and not text.startswith(word)]
+    for word in list(filter(unknown, (names or words)[:10]))[:MOST]:
+        if (name := _stored_name(db, word)) and (names or not is_common_word(word.lower())):  # "card" is not Carl
             text = text.replace(word, name)
     return text
 
