@@ -8,7 +8,7 @@ from itertools import dropwhile, takewhile
 from pathlib import Path
 
 DOCS = Path(__file__).parents[2] / "docs"
-SERIES = {"hitherto": "#1f6feb", "Held out": "#8ab8ff", "mem0": "#9aa4af"}
+SERIES = {"Held out": "#1f6feb", "hitherto": "#8ab8ff", "mem0": "#9aa4af"}
 LEFT, SCALE, BAR, TOP = 150, 440, 16, 44
 
 
