@@ -24,10 +24,11 @@ def periods(text, today):
         (["the day before yesterday", "前天", "two days ago", "两天前"], "2025-06-16", "2025-06-16"),
         (["last week", "上周", "上个星期"], "2025-06-09", "2025-06-15"),
         (["last weekend", "上周末"], "2025-06-14", "2025-06-15"),
-        (["last Friday", "on Friday", "上周五"], "2025-06-13", "2025-06-13"),
+        (["last Friday", "on Friday", "last Fri", "on Fri.", "上周五"], "2025-06-13", "2025-06-13"),
         (["last month", "上个月", "in May 2025"], "2025-05-01", "2025-05-31"),
         (["last March", "in March", "3月份", "今年三月", "three months ago"], "2025-03-01", "2025-03-31"),
         (["last June", "June last year", "去年6月"], "2024-06-01", "2024-06-30"),
+        (["11月做了什么？月末呢？"], "2024-11-01", "2024-11-30"),
         (["in November", "十一月", "11月"], "2024-11-01", "2024-11-30"),
         (["2025年1月", "２０２５年１月", "January 2025", "Jan, 2025", "2025-01"], "2025-01-01", "2025-01-31"),
         (["7 Jan 2024", "January 7th, 2024", "2024-01-07", "2024年1月7日", "在2024/1/7"], "2024-01-07", "2024-01-07"),
@@ -48,6 +49,14 @@ def periods(text, today):
         ),
         (["所以前天没去", "从前天开始"], "2025-06-16", "2025-06-16"),
         (["今年上半年"], "2025-01-01", "2025-06-30"),
+        (["two weeks ago", "a fortnight ago", "half a month ago", "半个月前"], "2025-06-01", "2025-06-07"),
+        (["the past fortnight"], "2025-06-04", "2025-06-18"),
+        (["six months ago", "half a year ago", "半年前", "半年以前"], "2024-12-01", "2024-12-31"),
+        (["the end of the month", "late this month", "月底有什么安排", "这个月底"], "2025-06-21", "2025-06-30"),
+        (["the end of last month", "上月末", "what did I buy at the end of the month?"], "2025-05-21", "2025-05-31"),
+        (["early next month", "下个月初", "我月初要去哪里"], "2025-07-01", "2025-07-10"),
+        (["next Sun", "next Sunday", "下周日"], "2025-06-29", "2025-06-29"),
+        (["on Tue 7 Jan 2025"], "2025-01-07", "2025-01-07"),
     ],
 )
 def test_a_period_is_read_in_either_language(texts, first, last):
@@ -73,6 +82,11 @@ def test_a_period_is_read_in_either_language(texts, first, last):
         "早上月亮很圆",
         "看一下周围",
         "the last week of term",
+        "每个月底交房租",
+        "腊月初八",
+        "we sat on sun loungers in this sun",
+        "go by sat-nav",
+        "on Mon's advice",
     ],
 )
 def test_what_only_looks_like_a_date_is_none(text):
@@ -95,7 +109,9 @@ def test_a_message_that_says_when_is_told_from_one_that_does_not():
     assert not any(tells_time(terms(text)) for text in ["We went camping", "I may go", "我搬家了"])
 
 
-WORDS = "last next past 999 0 31 2024 days years ago in may feb of week 年 月 日 前 十 上 周 末 三 几 - / winter"
+WORDS = (
+    "last next past 999 0 31 2024 days years ago in may feb of week 年 月 日 前 十 上 周 末 三 几 - / winter 半 底 fri"
+)
 
 
 @given(st.lists(st.sampled_from([*WORDS.split(), " ", " ", " "])).map("".join), st.dates())

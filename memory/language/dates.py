@@ -52,7 +52,9 @@ _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _UNTIL = r" ?(?:[-–]|to|until) ?(?P<until>\d\d?)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d(?!\d)|(?:last|this|next) year)"
 _COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join((*_COUNTS, *filter(str.isascii, _VAGUE)))})"
-_UNIT = r"(?P<unit>day|weekend|week|month|year)s?\b"
+_UNIT = r"(?P<unit>day|weekend|week|fortnight|month|year)s?\b"
+_PART = r"(?P<part>early|mid|late|beginning of|end of)"
+_SHORT_WEEKDAY = r"(?P<weekday>mon|tues?|weds?|thu(?:rs?)?|fri|sat|(?<=last |next )sun)\b"
 _ZH_COUNT = r"(?:\d{1,3}|[一二两三四五六七八九十]{1,3})"
 _ZH_YEAR = r"(?P<year>(?:19|20)\d\d(?= ?年)|[前去今明]年)(?: ?年)?的? ?"
 _ZH_UNIT = r"个?(?P<unit>天|周末|周|星期|礼拜|月|年)"
@@ -82,7 +84,7 @@ _DIGITS = str.maketrans("〇零一二三四五六七八九", "00123456789")
 _SENTENCE_END = re.compile(r"[.!?] (?!\d)|[。\n]")
 _MAY_BE_A_DATE = re.compile(
     r"day|night|morrow|week|month|year|this |spring|summer|autumn|fall|winter|[天日号周月年晚早季]|星期|礼拜|\d[-/.]\d"
-    rf"|\d(?:st|nd|rd|th)|(?:19|20)\d\d|\b{_MONTH}"
+    rf"|\d(?:st|nd|rd|th)|(?:19|20)\d\d|\b{_MONTH}|\b{_SHORT_WEEKDAY}"
 )
 
 
@@ -149,9 +151,9 @@ def _reads(*patterns: str) -> Callable[[Reader], Reader]:
     r"(?<![\w./-])(?P<month>\d\d?)[-/.](?P<day>1[3-9]|[23]\d)[-/.](?P<year>(?:19|20)\d\d)(?![\d-])",
     rf"\b{_DAY}(?:{_UNTIL})? (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
     rf"\b{_MONTH} (?:the )?{_DAY}(?:{_UNTIL}(?! ?[ap]\.?m\b|[:.]\d))?(?:,? ?{_YEAR})?",
-    rf"\b(?:(?P<part>early|mid|late|beginning of|end of)[ -])?{_MONTH},? (?:of )?{_YEAR}",
+    rf"\b(?:{_PART}[ -])?{_MONTH},? (?:of )?{_YEAR}",
     # Alone, "may" and "march" are verbs and "April" is a name, so a month needs a word that points at it.
-    rf"\b(?:(?P<part>early|mid|late|beginning of|end of)|(?P<step>last|this|next))[ -]{_MONTH}",
+    rf"\b(?:{_PART}|(?P<step>last|this|next))[ -]{_MONTH}",
     rf"\b(?:in|during|since|of|between|until|around|before|after|throughout) {_MONTH}(?!')",
     rf"(?P<shift>上上|下下|[上这本下])个?月的?(?P<day>{_ZH_COUNT})[日号]",
     rf"\b(?:the )?{_DAY} of (?P<shift>last|this|next) month",
@@ -193,7 +195,7 @@ def _season(match: re.Match[str], today: date, ahead: int) -> Period:
     rf"(?:最近|过去|这|近|前)的?(?P<count>{_ZH_COUNT}|几){_ZH_UNIT}",
 )
 def _up_to_today(match: re.Match[str], today: date, _: int) -> Period:
-    length = {"day": 1, "weekend": 7, "week": 7, "month": 31, "year": 365}[_unit(match)]
+    length = {"day": 1, "weekend": 7, "week": 7, "fortnight": 14, "month": 31, "year": 365}[_unit(match)]
     return Period(today - timedelta(length * _number(match.groupdict().get("count", "1"))), today)
 
 
@@ -207,6 +209,8 @@ def _from_today(match: re.Match[str], today: date, _: int) -> Period:
 
 
 @_reads(
+    r"\b(?P<count>half) a (?P<unit>month|year) (?:ago|(?P<later>from now))\b",
+    r"(?<![一两二三四五六七八九十大多\d])(?P<count>半)个?(?P<unit>月|年)[之以]?(?:前|(?P<later>后))",
     rf"\b{_COUNT} {_UNIT} (?:ago|(?P<later>from (?:now|today)))\b",
     rf"\b(?P<later>in) {_COUNT} {_UNIT}",
     rf"(?<!\d)(?P<count>{_ZH_COUNT}|几) ?{_ZH_UNIT}[之以]?(?:前|(?P<later>后))",
@@ -214,7 +218,14 @@ def _from_today(match: re.Match[str], today: date, _: int) -> Period:
 def _ago(match: re.Match[str], today: date, ahead: int) -> Period:
     if match["later"] and not ahead:
         raise ValueError('"I read it in two days" names no day')
-    count, unit = _number(match["count"]) * (-1 if match["later"] else 1), _unit(match)
+    if match["count"] in ("half", "半"):
+        count, unit = (6, "month") if _unit(match) == "year" else (2, "week")
+    else:
+        count, unit = _number(match["count"]), _unit(match)
+    if unit == "fortnight":
+        count, unit = 2 * count, "week"
+    if match["later"]:
+        count = -count
     if unit == "week":
         return Period(today - timedelta(7 * count + 3), today - timedelta(7 * count - 3))
     return _shifted(today, unit, -count)
@@ -224,11 +235,14 @@ def _ago(match: re.Match[str], today: date, ahead: int) -> Period:
     rf"\b(?P<weekday>{'|'.join(_WEEKDAYS)}) (?:of )?(?P<step>last|this|next) (?P<week>week)\b",
     rf"\b(?P<step>last|this|next) (?P<week>week),? (?:on )?(?P<weekday>{'|'.join(_WEEKDAYS)})\b",
     rf"\b(?:(?P<step>last|this|next) )?(?<!every )(?<!each )(?P<weekday>{'|'.join(_WEEKDAYS)})\b(?!,? ?\|)",
+    rf"\b(?:(?P<step>last|this|next)|on|by|until) {_SHORT_WEEKDAY}(?![-'])(?!\.?,? ?\|)",
     r"(?P<step>上上|下下|[上这本下])?个?(?<![每一两几])(?<!每个)(?<!\|)(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天])",
 )
 def _weekday(match: re.Match[str], today: date, ahead: int) -> Period:
     name, step = match["weekday"], match["step"]
-    weekday = _WEEKDAYS.index(name) if name.isascii() else min("一二三四五六日天".index(name), 6)
+    weekday = (
+        [day[:3] for day in _WEEKDAYS].index(name[:3]) if name.isascii() else min("一二三四五六日天".index(name), 6)
+    )
     alone = "week" not in match.groupdict()
     if alone and ahead and step in (None, "this"):
         day = today + timedelta((weekday - today.weekday()) % 7 or 7 * (not step))
@@ -242,6 +256,20 @@ def _weekday(match: re.Match[str], today: date, ahead: int) -> Period:
 @_reads("|".join(rf"\b{words}\b" if words.isascii() else words for words in _DAYS))
 def _near_day(match: re.Match[str], today: date, _: int) -> Period:
     return _shifted(today, "day", _DAYS[match[0]])
+
+
+@_reads(
+    rf"\b{_PART}[ -](?:(?P<step>last|this|next) |(?<=of )the )month\b",
+    r"(?:(?P<step>上上|下下|[上这本下])个?|(?<![每个\d一二三四五六七八九十正腊]))月(?P<part>初|底|末|[上中下]旬)",
+)
+def _part_of_month(match: re.Match[str], today: date, _: int) -> Period:
+    """With no month named it is this one, unless the sentence's tense rules that out."""
+    if not match["step"] and "|" in match.string:
+        raise ValueError("it may be a part of another period in the text")
+    (first, last), when = _PARTS[match["part"]], tense.at(match.string, *match.span())
+    nearest = -1 if when == "past" and today.day < first else 1 if when == "future" and today.day > last else 0
+    month = _shifted(today, "month", _STEPS.get(match["step"], nearest))
+    return Period(month.first.replace(day=first), month.first.replace(day=min(last, month.last.day)))
 
 
 @_reads(
