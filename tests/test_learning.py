@@ -4,11 +4,13 @@ import json
 import threading
 import time
 from datetime import date, datetime, timedelta
+from functools import partial
 
 import pytest
 
 from hitherto import Agent, Finding, HithertoError, Memory
 from hitherto.learning import Tutor
+from hitherto.memory.learning.reading import next_batch
 from support.disk import on_disk
 from support.fake_anthropic import Fail, Say, count, text_in
 from support.serving import client_of, serving
@@ -199,6 +201,21 @@ def test_learning_travels_through_an_export(memory, cli, tmp_path):
     with Memory(space="copy") as copy:
         assert copy.about("妹妹") == memory.about("妹妹") and not copy.learning.waiting()
         assert copy.learn(lambda messages, _: [Finding("Has a cold", [messages[0].id])]).dropped == 1
+
+
+def test_passing_over_an_open_sitting_is_work_in_proportion_to_its_length(memory):
+    say(memory, "I keep bees.", datetime.now().astimezone() - timedelta(hours=2))
+    connection, work = memory.db.connection, []
+    for more in (30, 270):
+        for number in range(more):
+            say(memory, f"Remark {number}")
+        steps = []
+        connection.set_progress_handler(partial(steps.append, 1), 1)
+        batch = next_batch(memory.db, ["new"], 2000, finished_only=True, before=1000)
+        connection.set_progress_handler(None, 1)
+        assert [message.text for message in batch.messages] == ["I keep bees."]
+        work.append(len(steps))
+    assert work[0] < work[1] <= 11 * work[0]
 
 
 def test_the_model_reads_finished_sittings_together_and_only_once(api, memory):

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cache, partial
 from heapq import merge
+from math import inf
 from typing import Literal
 
 from hitherto.memory.language import credentials
@@ -43,9 +45,10 @@ def next_batch(db: Database, why: Sequence[Why], room: int, *, finished_only: bo
     """About `room` tokens of the messages up to the seq `before`."""
     chosen: dict[str, Message] = {}
     unread: list[str] = []
+    open_from = cache(partial(_open_from, db))
     with db.read():
         for first in _unread(db, why, before):
-            if first.id in chosen or (finished_only and _is_open(db, first)):
+            if first.id in chosen or (finished_only and first.seq >= open_from(first.session)):
                 continue
             turns = [_with_context(db, message) for message in _sitting(db, first, why, before, room)]
             if chosen and sum(map(_cost, turns)) > room:
@@ -89,16 +92,14 @@ def _sitting(db: Database, first: Message, why: Sequence[Why], before: int, room
             yield message
 
 
-def _is_open(db: Database, message: Message) -> bool:
-    """Whether its sitting goes on until now."""
-    moment = datetime.now().astimezone()
-    for (at,) in db.each(
-        "SELECT at FROM messages WHERE session = ? AND seq >= ? ORDER BY seq DESC", message.session, message.seq
-    ):
+def _open_from(db: Database, session: str) -> float:
+    """The first seq of the sitting that goes on until now, or infinity if the last one is over."""
+    first, moment = inf, datetime.now().astimezone()
+    for seq, at in db.each("SELECT seq, at FROM messages WHERE session = ? ORDER BY seq DESC", session):
         if at < stamp(moment - _GAP):
-            return False
-        moment = datetime.fromisoformat(at)
-    return True
+            break
+        first, moment = seq, datetime.fromisoformat(at)
+    return first
 
 
 def _with_context(db: Database, message: Message) -> list[Message]:
