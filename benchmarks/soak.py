@@ -131,7 +131,7 @@ def compare_times(rigs: Sequence[Rig], talk: Iterator[str]) -> None:
 
     compare("own time per turn", rigs, 300, turn)
     compare("resume in a running process, to the first reply", rigs, 9, lambda rig, i: (rig.restart(), turn(rig, i)))
-    compare("resume in a new process, to the first reply", rigs, 5, command)
+    compare("resume in a new process, to its exit", rigs, 5, command)
 
 
 def main() -> None:
