@@ -271,6 +271,11 @@ def test_a_double_click_acts_once(api, page, memory):
 
 def test_a_draft_outlives_a_busy_conversation_and_a_reload_and_goes_where_the_page_says(page, memory):
     page.goto("/ui/chat")
+    # The reload comes before the page has fetched what is stored.
+    page.evaluate("""() => {
+        const real = fetch;
+        window.fetch = (url, how) => how?.method === "POST" ? real(url, how) : new Promise(() => {});
+    }""")
     with memory.session().turn():
         memory.session().append({"role": "user", "content": "From the other tab"})
         say(page, "My draft")

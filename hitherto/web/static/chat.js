@@ -89,10 +89,14 @@ async function showStored() {
 }
 
 // The draft is kept for this tab alone, so that it outlives a reload and nothing else.
-function setDraft(text) {
-  message.value = text;
+function keepDraft(text) {
   if (offRecord) return; // a browser may write that to the disk
   text ? sessionStorage.setItem("draft", text) : sessionStorage.removeItem("draft");
+}
+
+function setDraft(text) {
+  message.value = text;
+  keepDraft(text);
 }
 
 function setChosen(list) {
@@ -146,8 +150,10 @@ async function takeTurn(text) {
     fail(error);
   }
   answer = null;
+  const unsent = () => `${text}\n${message.value}`.trim();
+  if (!taken) keepDraft(unsent()); // at once, since a reload may come before what is stored
   const stored = await showStored().catch(() => null);
-  if (!taken && stored?.querySelector("#retry")?.value !== text) setDraft(`${text}\n${message.value}`.trim());
+  if (!taken) setDraft(stored?.querySelector("#retry")?.value === text ? message.value : unsent());
   const reason = stored?.querySelector("article:last-of-type .notice")?.textContent;
   const kept = stored || !taken ? live.querySelectorAll(".notice") : live.querySelectorAll(":scope > p");
   live.replaceChildren(...[...kept].filter((line) => line.textContent !== reason));
