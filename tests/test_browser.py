@@ -48,12 +48,18 @@ def page(browser, server):
     assert faults == []
 
 
+def click(target):
+    """A click returns as soon as the next page begins, before it has its scripts or a history to go back in."""
+    target.click()
+    target.page.wait_for_load_state()
+
+
 def follow(within, name):
-    within.get_by_role("link", name=name, exact=True).first.click()
+    click(within.get_by_role("link", name=name, exact=True).first)
 
 
 def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
+    click(within.get_by_role("button", name=name, exact=True))
 
 
 def say(page, text):
@@ -129,7 +135,7 @@ def test_context_recall_and_usage_explain_an_answer(sample, page, memory):
     bar, *widths = (each.bounding_box()["width"] for each in page.locator(".stack, .stack rect").all())
     assert len(parts) == 6 and all(parts)
     assert [width / bar * sample_store.BUDGET for width in widths] == pytest.approx(parts, abs=3)
-    page.locator(".chart a").first.click()
+    click(page.locator(".chart a").first)
     expect(page.locator(".request")).not_to_contain_text("MV-20417")
     expect(page.locator(".request")).to_contain_text("I live in Lisbon")
 
@@ -312,7 +318,7 @@ def test_a_todo_is_added_shows_on_every_page_once_due_and_is_done(page, memory):
     press(page, "Add")
     follow(page, "Chat")
     expect(page.locator("#due")).to_have_text(f"Due: {MARKUP[:60]}")
-    page.locator("#due a").click()
+    click(page.locator("#due a"))
     press(page, "Stop repeating")
     expect(page.locator("main")).to_contain_text("Nothing is open")
     assert memory.todos.unfinished() == []
@@ -371,6 +377,7 @@ def test_a_private_chat_can_be_stopped_reloaded_and_ended_and_leaves_nothing(api
     expect(page.locator("#log")).to_contain_text("I flew a zeppelin")
     assert page.evaluate("sessionStorage.length + localStorage.length") == 0
     press(page, "End it")
+    expect(page.locator("h1")).to_have_text("Chat")
     page.go_back()
     expect(page.locator("h1")).to_have_text("Off the record")
     expect(page.locator("#log")).not_to_contain_text("zeppelin")
