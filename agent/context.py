@@ -17,7 +17,6 @@ from hitherto.tools.memory_tools import BRIEF_WAIT
 from hitherto.tools.stop import in_background
 
 RECALLED = 0.4  # of the room
-MOST_RECALLED, MOST_IF_DEEP = 2800, 4200  # tokens, however large the budget: more would bury the question
 _LOOKED_UP = 40
 T = TypeVar("T")
 
@@ -35,7 +34,7 @@ def attach_memories(turn: Turn) -> Iterator[Event]:
     earlier = [message for message in prompter.verbatim() if message.id != turn.id]
     search = partial(turn.memory.offer, turn.text, earlier, now=turn.now, wait=BRIEF_WAIT, without=turn.id)
     offered = (yield from _searched(turn, search)) or Offer()
-    share = min(int(prompter.room() * RECALLED), MOST_IF_DEEP if offered.deep else MOST_RECALLED)
+    share = min(int(prompter.room() * RECALLED), offered.depth.tokens)
 
     def briefed(view: Window) -> tuple[list[Copy], list[Hit]]:
         known, room = view.shown, share - briefing.REMARKS * (1 + len(offered.counted))

@@ -91,6 +91,26 @@ def test_a_list_goes_deep_and_says_what_does_not_fit(memory, ask):
     assert 45 <= listed + int(re.search(r"(\d+) more matched", lines)[1]) <= 47  # with the first asking and its reply
 
 
+def test_a_turn_that_only_tells_carries_a_few_memories_and_any_kind_of_request_carries_many(memory, ask):
+    with memory.db.write():
+        said = [told(memory, f"I went swimming and did {number + 10} lengths.", number + 1) for number in range(30)]
+
+    def carried(turn):
+        lines = ask(turn)
+        return sum(item in lines for item in said)
+
+    for statement in ("I went swimming again and my shoulder held up.", "I love swimming", "我又去游泳了。"):
+        assert 0 < carried(statement) <= 15, statement
+    for request in (
+        "Tell me about my swimming.",
+        "I need a list of all the times I went swimming.",
+        "did i go swimming",
+        "my swimming lengths",
+        "I went swimming again. Any tips",
+    ):
+        assert carried(request) > 15, request
+
+
 def test_a_period_brings_all_of_it_and_nothing_else(memory, ask):
     days = {"We chose a kitchen.": 105, "Father moved house.": 95, "The tender was lost.": 85, "I got a cold.": 60}
     said = [told(memory, text, ago) for text, ago in days.items()]

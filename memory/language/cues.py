@@ -10,6 +10,7 @@ from hitherto.memory.text import is_question, sentences
 
 _LONGEST_QUESTION = 200  # characters. A longer one tells something too
 _LONGEST_FOLLOW_UP = 6  # informative words
+_STOPS = (".", "!", "。", "！")
 
 
 def _cue(pattern: str) -> Callable[[str], bool]:
@@ -61,6 +62,21 @@ _points_back = _cue(
     r"\b(?:it|its|that|those|these|they|them|their|he|him|his|she|her|(?<!is )(?<!are )there|then|else|ones?|other)\b"
     r"|\bthis\W*$|^(?:and|but|also|so|what about|how about)\b|[它他她那]|这[个些件次]|还有|然后|呢\W*$"
 )
+# A request needs no question mark: an order, a wish, or a question inside a statement.
+_requests = _cue(
+    r"[?？]|\b(?:what|which|who|where|why|how|whether|please|pls|wonder\w*|curious|forg[eo]t\w*|remember|recall|remind)\b"
+    r"|\b(?:(?:tell|give|show|get|help|walk|take|talk|catch|fill|brief|update|let) me|(?:can|could|would|will) you)\b"
+    r"|\bi(?:'d| would)? (?:need|want|like|love) (?:an?|the|all|every\w*|you|to (?:know|see|go))\b"
+    r"|(?:^|[.!,:;\n] ?|\b(?:and|now|just|then|also|so|let's) )(?:list|name|count|summari[sz]e|recap|review|describe"
+    r"|compare|rank|find|search|look|check|write|draft|make|create|plan|suggest|recommend|(?:go|run) (?:over|through)"
+    r"|(?:add|sum|total|pull|bring) up|put together|work out)\b"
+    r"|^(?:do|does|did|is|are|was|were|has|have|had|will|would|can|could|should|when)\b"
+    r"|\b(?:any|some) (?:tips|ideas|suggestions|advice|thoughts|recommendations)\b"
+    r"|怎样|[如为因]何|多[久少长高远]|(?<![好这那])几[个次天]|([会能有是要该])[不没]\1"
+    r"|(?:告诉|提醒|[帮给替])我|想(?:知道|看看|问)|记得|记不[清得]|忘[了记]|列[出一举个]|(?:说说|讲讲|看看|查查|算算|数数)"
+    r"|[查找算数说讲看列]一?下|(?:^|[,，。!！])(?:请|麻烦|把|总结|回顾|整理|统计|汇总|盘点|梳理|推荐)|(?:总结|回顾|整理|统计)一下"
+)
+_opens_a_statement = _cue(r"^(?:i|we)\b|^我(?!的)")
 _ACTOR = re.compile(r"\b(?i:do|does|did|is|was|has|have|had|will|would|can) ([A-Z]\w+)|\b([A-Z]\w+)['’]s\b")
 
 
@@ -83,11 +99,21 @@ def only_asks(text: str) -> bool:
     if len(text) > _LONGEST_QUESTION:
         return False
     parts = sentences(simplified(text))
-    return bool(parts) and all(is_question(part) and not part.endswith((".", "!", "。", "！")) for part in parts)
+    return bool(parts) and all(is_question(part) and not part.endswith(_STOPS) for part in parts)
+
+
+def only_tells(text: str) -> bool:
+    """Whether a turn asks for nothing. A bare phrase, like "my trips last year", is a search."""
+    bare = _words(text) <= _LONGEST_FOLLOW_UP and not text.rstrip().endswith(_STOPS) and not _opens_a_statement(text)
+    return not (bare or _requests(text) or any(map(is_question, sentences(simplified(text)))))
 
 
 def follows_on(text: str) -> bool:
     """Whether a turn is too short to stand alone, and leans on what came before it."""
-    words = len(informative_words(text)) / (1 if text.isascii() else 2)  # pairs of characters overlap
+    words = _words(text)
     bare = words <= 1 and only_asks(text) and not re.search(r"\b(?:my|i)\b|我", plain(text))
     return bare or (words <= _LONGEST_FOLLOW_UP and _points_back(text))
+
+
+def _words(text: str) -> float:
+    return len(informative_words(text)) / (1 if text.isascii() else 2)  # pairs of characters overlap

@@ -21,7 +21,6 @@ from hitherto.memory.times import SITTING_GAP
 from hitherto.memory.tokens import estimate
 
 SEARCHED = 150  # hits
-USUAL, DEEP = 50, 100  # of them that may be attached
 IF_UNCLEAR = 3  # firm hits, for a request that may or may not be about the user
 GUESSES = 8  # faint hits, for a personal question that nothing is relevant to
 CLOSEST = 20  # statements of the user's that take turns with the best hits
@@ -33,9 +32,22 @@ _TIGHT = 1500  # tokens of room
 
 
 @dataclass(frozen=True)
+class Depth:
+    """The most that a turn carries, however large the budget: more would bury its words."""
+
+    hits: int
+    tokens: int
+
+
+SHALLOW = Depth(15, 700)  # most turns only tell, and what they carry pushes the talk itself out of the window
+USUAL = Depth(50, 2800)
+DEEP = Depth(100, 4200)
+
+
+@dataclass(frozen=True)
 class Offer:
     hits: list[Hit] = field(default_factory=list)  # in the order in which they deserve a place
-    deep: bool = False
+    depth: Depth = USUAL
     period: tuple[datetime, datetime] | None = None  # when all that was said in it is asked for
     more: bool = False  # there may be matches beyond these
     counted: Sequence[Record] = ()  # the subjects whose events lead the hits
@@ -45,7 +57,7 @@ class Offer:
         ranked = list(enumerate(hit for hit in self.hits if hit.id not in known))
         if room < _TIGHT:
             ranked.sort(key=lambda each: (each[0] + _EVEN) * (_LABEL + estimate(each[1].excerpt)))
-        return [hit for _, hit in ranked[: DEEP if self.deep else USUAL]]
+        return [hit for _, hit in ranked[: self.depth.hits]]
 
 
 def worth_recalling(text: str) -> bool:
@@ -87,10 +99,14 @@ def make(db: Database, semantic: Semantic, text: str, earlier: Sequence[Message]
     least = FAINT_IN_A_LIST if query.wants_all else FAINT
     usable = _with_the_closest([hit for hit in usable if hit.relevant or hit.strength >= least])
     events = _turn_about(*(record.events for record in records))
+    matches = _turn_about(usable, *(record.facts for record in records))
+    more = len(found) >= SEARCHED and found[-1].relevant
+    if cues.only_tells(text) and (not asked or cues.only_tells(asked)):
+        return Offer(_turn_about(matches, events), SHALLOW, more=more)
     return Offer(
-        _first_of_each([*events, *_turn_about(usable, *(record.facts for record in records))]),
-        deep=query.wants_all or bool(query.spans),
-        more=len(found) >= SEARCHED and found[-1].relevant,
+        _first_of_each([*events, *matches]),
+        DEEP if query.wants_all or query.spans else USUAL,
+        more=more,
         counted=[record for record in records if record.total],
     )
 
@@ -121,7 +137,7 @@ def _whole_period(query: Query, hits: list[Hit], more: bool) -> Offer:
     ordered = sorted(_turn_about(*days.values()), key=lambda hit: hit.role == "assistant")
     span = query.spans[0]
     period = None if span.ahead else (datetime.fromtimestamp(span.start), datetime.fromtimestamp(span.end - 1e-3))
-    return Offer(ordered, True, period, more and len(ordered) > SEARCHED / 2)
+    return Offer(ordered, DEEP, period, more and len(ordered) > SEARCHED / 2)
 
 
 def _with_the_closest(hits: list[Hit]) -> list[Hit]:
