@@ -10,7 +10,6 @@ from hitherto.memory.text import is_question, sentences
 
 _LONGEST_QUESTION = 200  # characters. A longer one tells something too
 _LONGEST_FOLLOW_UP = 6  # informative words
-_STOPS = (".", "!", "。", "！")
 
 
 def _cue(pattern: str) -> Callable[[str], bool]:
@@ -64,7 +63,7 @@ _points_back = _cue(
 )
 # A request needs no question mark: an order, a wish, or a question inside a statement.
 _requests = _cue(
-    r"[?？]|\b(?:what|which|who|where|why|how|whether|please|pls|wonder\w*|curious|forg[eo]t\w*|remember|recall|remind)\b"
+    r"\?|\b(?:what|which|who|where|why|how|whether|please|pls|wonder\w*|curious|forg[eo]t\w*|remember|recall|remind)\b"
     r"|\b(?:(?:tell|give|show|get|help|walk|take|talk|catch|fill|brief|update|let) me|(?:can|could|would|will) you)\b"
     r"|\bi(?:'d| would)? (?:need|want|like|love) (?:an?|the|all|every\w*|you|to (?:know|see|go))\b"
     r"|(?:^|[.!,:;\n] ?|\b(?:and|now|just|then|also|so|let's) )(?:list|name|count|summari[sz]e|recap|review|describe"
@@ -72,11 +71,19 @@ _requests = _cue(
     r"|(?:add|sum|total|pull|bring) up|put together|work out)\b"
     r"|^(?:do|does|did|is|are|was|were|has|have|had|will|would|can|could|should|when)\b"
     r"|\b(?:any|some) (?:tips|ideas|suggestions|advice|thoughts|recommendations)\b"
-    r"|怎样|[如为因]何|多[久少长高远]|(?<![好这那])几[个次天]|([会能有是要该])[不没]\1"
+    r"|怎样|[如为因]何|多[久少长高远]|(?<![好这那])几[个次天]|([一-鿿])[不没]\1"
     r"|(?:告诉|提醒|[帮给替])我|想(?:知道|看看|问)|记得|记不[清得]|忘[了记]|列[出一举个]|(?:说说|讲讲|看看|查查|算算|数数)"
-    r"|[查找算数说讲看列]一?下|(?:^|[,，。!！])(?:请|麻烦|把|总结|回顾|整理|统计|汇总|盘点|梳理|推荐)|(?:总结|回顾|整理|统计)一下"
+    r"|[查找算数说讲看列]一?下|(?:^|[,。!])(?:请|麻烦|把|总结|回顾|整理|统计|汇总|盘点|梳理|推荐)|(?:总结|回顾|整理|统计)一下"
 )
-_opens_a_statement = _cue(r"^(?:i|we)\b|^我(?!的)")
+# "The books I've read" and 我去过的城市 name something to be looked up, whatever is to be done with it.
+_names_a_record = _cue(
+    r"\b(?:the (?:\w+ ){1,2}|\w{3,}s )(?:that )?(?:i|we)(?:'ve| have| had)? (?!a[mr]e?\b)\w|\bof my\b|过的"
+)
+# A clause that opens with its subject, as an order does not. Chinese may leave the subject out.
+_states = _cue(
+    r"(?:^|[.!,:;\n] ?|\b(?:and|but|so|today|yesterday) )(?:i|im|we|he|she|it|they|that|this|there"
+    r"|my (?:\w+ ){1,2}(?:is|are|was|were|has|had|got|\w+ed))\b|^我(?!的)|[了。]|[一-鿿][,!]"
+)
 _ACTOR = re.compile(r"\b(?i:do|does|did|is|was|has|have|had|will|would|can) ([A-Z]\w+)|\b([A-Z]\w+)['’]s\b")
 
 
@@ -99,21 +106,18 @@ def only_asks(text: str) -> bool:
     if len(text) > _LONGEST_QUESTION:
         return False
     parts = sentences(simplified(text))
-    return bool(parts) and all(is_question(part) and not part.endswith(_STOPS) for part in parts)
+    return bool(parts) and all(is_question(part) and not part.endswith((".", "!", "。", "！")) for part in parts)
 
 
 def only_tells(text: str) -> bool:
-    """Whether a turn asks for nothing. A bare phrase, like "my trips last year", is a search."""
-    bare = _words(text) <= _LONGEST_FOLLOW_UP and not text.rstrip().endswith(_STOPS) and not _opens_a_statement(text)
-    return not (bare or _requests(text) or any(map(is_question, sentences(simplified(text)))))
+    """Whether a turn plainly asks for nothing. To take a request for a statement is the worse mistake."""
+    if not _states(text) or _requests(text) or wants_all(text) or _names_a_record(text):
+        return False
+    return not any(map(is_question, sentences(simplified(text))))
 
 
 def follows_on(text: str) -> bool:
     """Whether a turn is too short to stand alone, and leans on what came before it."""
-    words = _words(text)
+    words = len(informative_words(text)) / (1 if text.isascii() else 2)  # pairs of characters overlap
     bare = words <= 1 and only_asks(text) and not re.search(r"\b(?:my|i)\b|我", plain(text))
     return bare or (words <= _LONGEST_FOLLOW_UP and _points_back(text))
-
-
-def _words(text: str) -> float:
-    return len(informative_words(text)) / (1 if text.isascii() else 2)  # pairs of characters overlap

@@ -39,7 +39,7 @@ class Depth:
     tokens: int
 
 
-SHALLOW = Depth(15, 700)  # most turns only tell, and what they carry pushes the talk itself out of the window
+SHALLOW = Depth(20, 1000)  # most turns only tell, and what they carry pushes the talk itself out of the window
 USUAL = Depth(50, 2800)
 DEEP = Depth(100, 4200)
 
@@ -100,13 +100,12 @@ def make(db: Database, semantic: Semantic, text: str, earlier: Sequence[Message]
     usable = _with_the_closest([hit for hit in usable if hit.relevant or hit.strength >= least])
     events = _turn_about(*(record.events for record in records))
     matches = _turn_about(usable, *(record.facts for record in records))
-    more = len(found) >= SEARCHED and found[-1].relevant
     if cues.only_tells(text) and (not asked or cues.only_tells(asked)):
-        return Offer(_turn_about(matches, events), SHALLOW, more=more)
+        return Offer(_turn_about(matches, events), SHALLOW)
     return Offer(
         _first_of_each([*events, *matches]),
         DEEP if query.wants_all or query.spans else USUAL,
-        more=more,
+        more=len(found) >= SEARCHED and found[-1].relevant,
         counted=[record for record in records if record.total],
     )
 
