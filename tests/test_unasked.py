@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 import pytest
 
 from hitherto import Agent, Finding
+from hitherto.memory.language.cues import only_tells
 from support.disk import on_disk
 from support.fake_anthropic import Say, text_in
 from tests.exports import pdf_of
@@ -100,15 +101,35 @@ def test_a_turn_that_only_tells_carries_a_few_memories_and_any_kind_of_request_c
         return sum(item in lines for item in said)
 
     for statement in ("I went swimming again and my shoulder held up.", "I love swimming", "我又去游泳了。"):
-        assert 0 < carried(statement) <= 15, statement
+        assert 0 < carried(statement) <= 20, statement
     for request in (
         "Tell me about my swimming.",
         "I need a list of all the times I went swimming.",
         "did i go swimming",
         "my swimming lengths",
+        "Put my swimming in a table.",
+        "I've lost track of the times I went swimming.",
         "I went swimming again. Any tips",
     ):
-        assert carried(request) > 15, request
+        assert carried(request) > 20, request
+
+
+@pytest.mark.parametrize("end", ["", ".", "!"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Sort the books I've read by author",
+        "Roast my taste in books",
+        "I'm at the library. Pick something unlike the books I've read",
+        "I'm updating my shelves and need every book",
+        "我去过的城市发我",
+        "我需要全部城市",
+        "我去没去成都",
+        "我有多高",
+    ],
+)
+def test_a_request_is_no_statement_however_it_ends(text, end):
+    assert not only_tells(text + end)
 
 
 def test_a_period_brings_all_of_it_and_nothing_else(memory, ask):

@@ -39,7 +39,7 @@ class Depth:
     tokens: int
 
 
-SHALLOW = Depth(20, 1000)  # most turns only tell, and what they carry pushes the talk itself out of the window
+SHALLOW = Depth(20, 850)  # most turns only tell, and what they carry pushes the talk itself out of the window
 USUAL = Depth(50, 2800)
 DEEP = Depth(100, 4200)
 
