@@ -2,22 +2,14 @@
 
 from functools import cache
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sqlite_utils import Migrations
 
 TABLE = "_sqlite_migrations"  # where sqlite-utils records the steps that it has applied
-NAMES = (
-    "001_store",
-    "002_views",
-    "003_outcomes",
-    "004_provenance",
-    "005_dates",
-    "006_life",
-    "007_learning",
-    "008_shortcuts",
-)
+NAMES = tuple(sorted(module.name.removeprefix("m") for module in iter_modules(__path__)))
 
 
 @cache
