@@ -79,6 +79,8 @@ class Settings(BaseModel):
     mcp: dict[str, Server] = {}
     weather_url: Url | None = None
     geocoding_url: Url | None = None
+    backup_folder: Path | None = None
+    backup_key: SecretStr | None = None
     embedder: str | None = None
     chroma_url: str | None = None
     chroma_token: SecretStr | None = None
