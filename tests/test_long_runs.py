@@ -1,8 +1,15 @@
 """Short, seeded versions of the replay and soak benchmarks."""
 
+import gc
+import os
 import random
+from pathlib import Path
+
+import pytest
 
 from benchmarks import replay, soak
+from hitherto import Agent
+from support.fake_anthropic import Say
 from support.rig import Rig
 
 
@@ -35,3 +42,19 @@ def test_a_replay_counts_only_the_evidence_that_reached_the_prompt(home):
     with Rig(home, 4000) as rig:
         assert replay.replay(rig, history) == [1, 0]
     assert (rig.api.rejected, rig.over_budget, rig.restarts) == ([], 0, replay.RESTARTS)
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="counts open files in /proc")
+def test_open_files_stay_flat_though_each_turn_starts_threads(api, memory):
+    def open_after(turns):
+        for number in range(turns):
+            api.script += [Say(calls=[("recall_memory", {"query": "my boat"})]), Say("OK.")]
+            agent.run(f"Where is my boat number {number}?")
+        return sum("memory.db" in os.path.realpath(file) for file in Path("/proc/self/fd").iterdir())
+
+    agent = Agent(memory)
+    gc.disable()  # the collector would hide a leak
+    try:
+        assert open_after(5) + 6 >= open_after(25)
+    finally:
+        gc.enable()

@@ -13,6 +13,7 @@ import time
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from hitherto.memory.errors import BusyError, HithertoError, InputError, StoreEr
 
 BUSY_SECONDS = 60
 WAITING = "Waiting for an erasure, which is writing the store anew. Nothing is lost, and this goes on when it is done."
+_MOST_IDLE = 4  # connections
 _QUIET_SECONDS = 1  # of waiting, before it is explained
 _PRAGMAS = ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL", "temp_store = MEMORY")
 _ONLY_READS = re.compile(
@@ -31,9 +33,16 @@ logger = logging.getLogger(__name__)
 
 
 class _Connection(sqlite3.Connection):
-    """A connection that can be weakly referenced, so that it closes when its thread ends."""
+    """A connection with its own handle on the store's write lock."""
 
     writing: FileLock
+
+
+@dataclass(eq=False)
+class _Lease:
+    """One thread's use of a connection. A connection refers to itself, so only this is freed when the thread ends."""
+
+    connection: _Connection
 
 
 class Database:
@@ -41,16 +50,12 @@ class Database:
         self.path = path
         self._local = threading.local()
         self._connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
+        self._idle: list[_Connection] = []
         self._closed = False
 
     @property
     def connection(self) -> _Connection:
-        if self._closed:
-            raise StoreError("This Memory is closed. Open a new one.")
-        if not hasattr(self._local, "connection"):
-            self._local.connection = self._connect()
-        connection: _Connection = self._local.connection
-        return connection
+        return self._lease().connection
 
     def rows(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
         try:
@@ -62,7 +67,8 @@ class Database:
     def each(self, sql: str, *parameters: object) -> Iterator[sqlite3.Row]:
         """Like `rows`, without holding them all."""
         try:
-            yield from self.connection.execute(sql, parameters)
+            lease = self._lease()  # held to the end, in case another thread reads on
+            yield from lease.connection.execute(sql, parameters)
         except sqlite3.DatabaseError as error:
             raise explained(error, self.path) from error
 
@@ -172,6 +178,22 @@ class Database:
             connection.close()
             connection.writing.release()
 
+    def _lease(self) -> _Lease:
+        if self._closed:
+            raise StoreError("This Memory is closed. Open a new one.")
+        if not hasattr(self._local, "lease"):
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self._connect()
+            self._local.lease = _Lease(connection)
+            self._return_with(self._local.lease)
+        lease: _Lease = self._local.lease
+        return lease
+
+    def _return_with(self, lease: _Lease) -> None:
+        weakref.finalize(lease, _take_back, lease.connection, self._idle).atexit = False
+
     def _acquire(self, writing: FileLock, wait: float | None) -> None:
         deadline, told = time.monotonic() + (BUSY_SECONDS if wait is None else wait), False
         while True:
@@ -227,6 +249,20 @@ class InMemory(Database):
 
     def _connect(self) -> _Connection:
         return self._only
+
+    def _return_with(self, lease: _Lease) -> None:
+        """Its one connection is the database, and outlives every thread."""
+
+
+def _take_back(connection: _Connection, idle: list[_Connection]) -> None:
+    """Keep the connection of a thread that has ended for the next one, or close it if enough are waiting."""
+    with suppress(sqlite3.ProgrammingError):  # the store was closed first
+        connection.rollback()
+        connection.writing.release()
+        if len(idle) < _MOST_IDLE:
+            idle.append(connection)
+        else:
+            connection.close()
 
 
 ANY = "(SELECT value FROM json_each(?))"  # for `x IN {ANY}`, with `listed(values)` as the parameter
