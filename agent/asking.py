@@ -11,13 +11,27 @@ from typing import Any
 
 from hitherto.agent.events import Notice, Text
 from hitherto.agent.ledger import Ledger
-from hitherto.agent.models import prices
+from hitherto.agent.models import context_size, prices
 from hitherto.agent.models.line import Line
-from hitherto.agent.models.model import Model, ModelError, Progress, Request, Response, TransientError, Usage
+from hitherto.agent.models.model import (
+    CutError,
+    Model,
+    ModelError,
+    Progress,
+    Request,
+    Response,
+    TooLongError,
+    TransientError,
+    Usage,
+)
 from hitherto.memory.tokens import estimate, measure_content
 from hitherto.tools.stop import GLANCE, Stop, in_background
 
 LONGEST_PAUSE = 30  # seconds; a server that asks for more gets an error in front of the user instead
+UNPRICED = (
+    "{0} has no known price, so max_cost and learn_daily_cost cannot stop it. If it costs money, give its dollars for "
+    'a million tokens in config.toml: prices."{0}" = {{ input = 1, output = 4 }}'
+)
 
 
 def ask(model: Model, request: Request, ledger: Ledger, **about: Any) -> Generator[Text | Notice, None, Response]:
@@ -26,6 +40,9 @@ def ask(model: Model, request: Request, ledger: Ledger, **about: Any) -> Generat
     while True:
         try:
             return (yield from _attempt(model, replace(request, progress=Progress()), ledger, about))
+        except CutError:
+            yield Notice("The model server cut the prompt, so its answer is dropped.", retracts=True)
+            raise
         except TransientError as error:
             if attempt >= model.endpoint.retries:
                 raise
@@ -54,7 +71,7 @@ def _attempt(model: Model, request: Request, ledger: Ledger, about: dict[str, An
     started, written = time.monotonic(), ""
 
     def record(outcome: str, usage: Usage, request_id: str | None = None) -> None:
-        cost = 0 if outcome == "failed" else prices.cost(model.name, usage)
+        cost = 0 if outcome == "failed" else prices.cost(model.name, usage, model.endpoint.price)
         spent = {"seconds": time.monotonic() - started, "cost": cost, **vars(usage)}
         ledger.record(name=model.name, outcome=outcome, request_id=request_id, **spent, **about)
 
@@ -71,7 +88,19 @@ def _attempt(model: Model, request: Request, ledger: Ledger, about: dict[str, An
         record("stopped", _so_far(request, written))
         raise
     record(piece.stop, piece.usage, piece.request_id)
+    if ledger.steps[-1].cost is None and piece.usage.input_tokens and not prices.is_claude(model.name):
+        ledger.warn_once(f"price:{model.name}", UNPRICED.format(model.name))
+    _check_whole(model, request, piece)
     return piece
+
+
+def _check_whole(model: Model, request: Request, response: Response) -> None:
+    """An answer to a part of the prompt must not pass for an answer to all of it."""
+    if context_size.was_cut(model, request, counted := response.usage.input_tokens):
+        context_size.learn_from_cut(model, counted)
+        raise CutError(f"The model server read only {counted:,} tokens of a longer request. {context_size.ADVICE}")
+    if request.schema and response.stop == "model_context_window_exceeded":
+        raise TooLongError(f"The request left {model.name} no room for its reply. Lower HITHERTO_BUDGET.")
 
 
 def _pieces(model: Model, request: Request, stop: Stop) -> Generator[str | Response, None, None]:

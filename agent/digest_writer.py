@@ -10,7 +10,7 @@ from hitherto.agent.asking import ask_quietly
 from hitherto.agent.ledger import Ledger
 from hitherto.agent.models.model import Model, ModelError, Request
 from hitherto.agent.prompt import numbered, shortened
-from hitherto.agent.schemas import strict
+from hitherto.agent.schemas import read, strict
 from hitherto.memory.language import credentials
 from hitherto.memory.messages import Message, text_of
 from hitherto.memory.records.notes import UNNAMED, Digest, Note
@@ -34,18 +34,18 @@ write in its main language."""
 
 
 class _Note(BaseModel):
-    subject: str
-    text: str
-    closed: bool
+    subject: str = ""
+    text: str = ""
+    closed: bool = False
     sources: list[int] = []
 
 
 class _Digest(BaseModel):
     summary: str
-    entities: list[_Note]
-    decisions: list[_Note]
-    tasks: list[_Note]
-    figures: list[_Note]
+    entities: list[_Note] = []
+    decisions: list[_Note] = []
+    tasks: list[_Note] = []
+    figures: list[_Note] = []
 
 
 def digest_writer(model: Model, ledger: Ledger, budget: int) -> Writer:
@@ -72,11 +72,11 @@ def digest_writer(model: Model, ledger: Ledger, budget: int) -> Writer:
         if is_chinese("".join(message.text[:500] for message in messages)):
             text += "\n请用中文写。"
         asked = [{"role": "user", "content": text}]
-        request = Request(system=SYSTEM, messages=asked, schema=strict(_Digest), max_tokens=8000)
+        request = Request(system=SYSTEM, messages=asked, schema=strict(_Digest), max_tokens=8000, effort="low")
         response = ask_quietly(model, request, ledger, kind="digest")
         if response.stop != "end_turn":
             raise ModelError(f"The digest stopped early ({response.stop}).")
-        written = _Digest.model_validate_json(text_of(response.content))
+        written = read(_Digest, text_of(response.content))
         ids = {i: message.id for i, message in enumerate(messages, 1)}
         notes: dict[str, Any] = {
             kind: [Note(n.subject, n.text, n.closed, [ids[i] for i in n.sources if i in ids]) for n in value]

@@ -53,7 +53,8 @@ class Ledger:
 
 
 def charged(steps: Iterable[Step]) -> float:
-    return sum(prices.charged(step.name, _usage(step)) for step in steps if step.kind != "tool")
+    asked = (step for step in steps if step.kind != "tool")
+    return sum(prices.charged(step.name, _usage(step)) if step.cost is None else step.cost for step in asked)
 
 
 def _usage(step: Step) -> Usage:

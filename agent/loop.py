@@ -6,10 +6,11 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import count
 
-from hitherto.agent import attaching, context, offline, prompt
+from hitherto.agent import attaching, budget, context, offline, prompt
 from hitherto.agent.asking import ask
 from hitherto.agent.events import Event, Notice, Reply, Text
 from hitherto.agent.ledger import Ledger
+from hitherto.agent.models import context_size
 from hitherto.agent.models.model import BlindError, Model, Request, Response, StaleThinkingError, TooLongError
 from hitherto.agent.role import Role
 from hitherto.agent.turn import ErasedError, Habits, OutdatedError, Turn
@@ -76,6 +77,7 @@ class Loop:
             self._stop = self._parent.stop if self._parent else stop or Stop()
             turn = self._begin(text, at)
             try:
+                budget.fit(turn)
                 yield from attaching.attach(turn, read_all(files or ()))
                 reply = yield from self._answer(turn)
             except ErasedError:
@@ -210,6 +212,7 @@ def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Res
                 raise
             mended.add(type(error))
             if isinstance(error, TooLongError):
+                budget.fit(turn)
                 yield turn.compact(depth=0.5)
             elif isinstance(error, BlindError):
                 turn.prompter.drop_pictures(view)
@@ -217,7 +220,7 @@ def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Res
             else:
                 turn.prompter.refresh(force=True)
         else:
-            _check_count(turn, view, response.usage.input_tokens)
+            _check_count(model, turn, view, response.usage.input_tokens)
             return response
 
 
@@ -236,12 +239,13 @@ def _shown(events: Generator[Event, None, Response], turn: Turn) -> Generator[Ev
             yield event
 
 
-def _check_count(turn: Turn, view: Window, counted: int) -> None:
-    ledger, budget = turn.ledger, turn.role.budget
+def _check_count(model: Model, turn: Turn, view: Window, counted: int) -> None:
+    ledger, most = turn.ledger, turn.role.budget
     if not turn.prompter.observe(view, counted):
-        ledger.warn_once(f"count:{budget}", CUT.format(counted))
-    elif counted > budget:
-        ledger.warn_once(f"over:{budget}", OVER.format(counted, budget))
+        context_size.learn_from_cut(model, counted)
+        ledger.warn_once(f"count:{most}", CUT.format(counted))
+    elif counted > most:
+        ledger.warn_once(f"over:{most}", OVER.format(counted, most))
 
 
 def _use_tools(calls: list[ToolCall], response: Response, turn: Turn) -> Iterator[Event]:

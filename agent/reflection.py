@@ -5,7 +5,7 @@ from pydantic import BaseModel, ValidationError
 from hitherto.agent.asking import ask_quietly
 from hitherto.agent.models.model import ModelError, Request
 from hitherto.agent.prompt import shortened
-from hitherto.agent.schemas import strict
+from hitherto.agent.schemas import read, strict
 from hitherto.agent.turn import Turn
 from hitherto.memory.messages import text_of
 from hitherto.memory.text import clip
@@ -29,7 +29,7 @@ def critic(turn: Turn, answer: str) -> str | None:
     request = Request(system=SYSTEM, messages=asked, schema=strict(_Verdict), max_tokens=8000)
     try:
         response = ask_quietly(turn.role.model, request, turn.ledger, kind="critic")
-        faults = " ".join(_Verdict.model_validate_json(text_of(response.content)).faults).strip()
+        faults = " ".join(read(_Verdict, text_of(response.content)).faults).strip()
     except (ModelError, ValidationError):
         turn.ledger.warn_once("critic", "The critic gave no verdict, so answers are unchecked until it does.")
         return None

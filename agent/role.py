@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from hitherto.agent.digest_writer import digest_writer
 from hitherto.agent.ledger import Ledger
 from hitherto.agent.limits import Limits
+from hitherto.agent.models import context_size
 from hitherto.agent.models.model import Model
 from hitherto.memory.window.folding import Writer
 from hitherto.tools.toolbox import Toolbox
@@ -24,4 +25,4 @@ class Role:
         """Backstage digests are extractive, because a model's would be indexed."""
         if self.digest_model is None or self.backstage:
             return None
-        return digest_writer(self.digest_model, ledger, self.budget)
+        return digest_writer(self.digest_model, ledger, context_size.fitted(self.digest_model, self.budget))

@@ -1,8 +1,12 @@
-"""The schema that a model's JSON reply is held to."""
+"""The schema that a model's JSON reply is held to, and reading a reply from a server that does not hold it."""
 
-from typing import Any
+import json
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
+
+Reply = TypeVar("Reply", bound=BaseModel)
 
 
 def strict(reply: type[BaseModel]) -> dict[str, Any]:
@@ -13,3 +17,14 @@ def strict(reply: type[BaseModel]) -> dict[str, Any]:
         for field in part["properties"].values():
             field.pop("default", None)
     return schema
+
+
+def read(reply: type[Reply], text: str) -> Reply:
+    """Words around the object are passed over, a name may be in any case, and null counts as left out."""
+    decoder = json.JSONDecoder(
+        strict=False,
+        object_pairs_hook=lambda pairs: {name.lower(): value for name, value in pairs if value is not None},
+    )
+    with suppress(json.JSONDecodeError):
+        return reply.model_validate(decoder.raw_decode(text, max(text.find("{"), 0))[0])
+    return reply.model_validate_json(text)  # for its error

@@ -1,8 +1,9 @@
 """From a model's name to the provider that serves it."""
 
+from hitherto.agent.models import context_size
 from hitherto.agent.models.chat_completions import PREFIX, ChatCompletions
 from hitherto.agent.models.claude import Claude
-from hitherto.agent.models.model import Endpoint, Model
+from hitherto.agent.models.model import Endpoint, Model, Price
 from hitherto.agent.offline import CONNECTING
 from hitherto.memory.errors import InputError
 from hitherto.settings import Settings
@@ -22,11 +23,17 @@ def connect(name: str, settings: Settings) -> Model | None:
         timeout=settings.timeout,
         retries=settings.retries,
         max_tokens=settings.max_output_tokens,
+        price=Price(**price.model_dump()) if (price := settings.prices.get(name)) else None,
         options=settings.request_options,
     )
     if compatible:
         return ChatCompletions(name, endpoint) if key or endpoint.base_url else None
     return Claude(name, endpoint) if key else None
+
+
+def budget_for(model: Model, settings: Settings) -> int:
+    """The user's budget, or less if the model's server holds less."""
+    return context_size.fitted(model, settings.budget)
 
 
 def require_model(settings: Settings) -> None:

@@ -17,7 +17,7 @@ from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
-from hitherto.memory import utf8
+from hitherto.memory import hub, utf8
 from hitherto.memory.errors import InputError
 from hitherto.memory.storage import spaces
 from hitherto.tools.faults import faults_in
@@ -51,6 +51,16 @@ class Space(BaseModel):
     notes: list[Path] = []
 
 
+class ModelPrice(BaseModel):
+    """Dollars for a million tokens."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cached: float | None = Field(None, ge=0)
+
+
 class Settings(BaseModel):
     """Made directly, it takes what is left out from the HITHERTO_ variables. `load` also reads the home folder."""
 
@@ -66,6 +76,7 @@ class Settings(BaseModel):
     max_steps: int = Field(10, gt=0)
     max_seconds: float = Field(600, gt=0)
     max_cost: float = Field(1, gt=0)
+    prices: dict[str, ModelPrice] = {}
     reflect: bool = False
     learn: bool = True
     learn_daily_cost: float = Field(0.1, gt=0)
@@ -82,6 +93,7 @@ class Settings(BaseModel):
     backup_folder: Path | None = None
     backup_key: SecretStr | None = None
     embedder: str | None = None
+    hf_endpoint: Url | None = None
     chroma_url: str | None = None
     chroma_token: SecretStr | None = None
     chroma_tenant: str = "default_tenant"
@@ -136,7 +148,7 @@ class Settings(BaseModel):
     def _split(cls, given: object) -> object:
         return [part for part in given.split(os.pathsep) if part] if isinstance(given, str) else given
 
-    @field_validator("request_options", "tools", "mcp", "spaces", mode="before")
+    @field_validator("request_options", "prices", "tools", "mcp", "spaces", mode="before")
     @classmethod
     def _decode(cls, given: object) -> object:
         return json.loads(given) if isinstance(given, str) else given
@@ -144,7 +156,7 @@ class Settings(BaseModel):
 
 # The SDKs' own variables go without the prefix.
 _VARIABLES = {
-    (name if name.startswith(("anthropic_", "openai_")) else PREFIX + name).upper(): name
+    (name if name.startswith(("anthropic_", "openai_", "hf_")) else PREFIX + name).upper(): name
     for name in Settings.model_fields
 }
 
@@ -166,6 +178,8 @@ def load(*, env_file: Path | None = None, **flags: Any) -> Settings:
         own = settings.spaces.get(settings.space, Space()).model_copy(update={"folders": settings.folders})
         settings = settings.model_copy(update={"spaces": {settings.space: own}})
     settings._env_file = env_file
+    if settings.hf_endpoint:  # the hub's client is one for the whole process
+        hub.use_mirror(settings.hf_endpoint)
     return settings
 
 

@@ -15,11 +15,21 @@ def stamp(moment: datetime | None = None) -> str:
         raise InputError(f"A time must be a datetime, not {type(moment).__name__}.")
     if not 1 < moment.year < 9999:
         raise InputError(f"The year {moment.year} is out of range.")
-    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+    aware = moment if moment.tzinfo else in_local_zone(moment)
+    return aware.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def local(stored: str) -> datetime:
-    return datetime.fromisoformat(stored).astimezone()
+    return in_local_zone(datetime.fromisoformat(stored))
+
+
+def in_local_zone(moment: datetime) -> datetime:
+    """`astimezone` for any year. Windows knows no zone before 1970, so it takes that day's offset in 1972."""
+    try:
+        return moment.astimezone()
+    except (OSError, OverflowError):
+        zone = moment.replace(year=1972).astimezone().tzinfo
+        return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
 def day_range(day: date) -> tuple[str, str]:

@@ -9,16 +9,18 @@ import math
 import re
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from hitherto.memory import pictures
+from hitherto.memory import hub, pictures
 from hitherto.memory.messages import THINKING, Block, Content, blocks_of
 from hitherto.memory.text import CJK
 
 # tiktoken's own host is out of many users' reach and has no timeout, so the vocabulary comes from the model hub.
 VOCABULARY = "openai-community/gpt2"
 DOWNLOAD_SECONDS = 15
+_FILES = ("merges.txt", "vocab.json")
 _OVER_GPT2 = 1.6  # Claude counts English about 1.55 times as high
 _ASCII_RATES = ((re.compile(r"[A-Za-z \"]+"), 0.34), (re.compile(r"[^A-Za-z \"]+"), 1.0))
 _OTHER_RATES = (  # tokens for a character, by the first row that has it
@@ -96,9 +98,14 @@ _estimate_cached = lru_cache(maxsize=4096)(_estimate)
 def _counter() -> Callable[[str], int]:
     loaded: list[Callable[[str], int]] = []
     loader = threading.Thread(target=_load, args=(loaded,), daemon=True)
+    is_here = all(hub.is_cached(VOCABULARY, name) for name in _FILES)
     loader.start()
-    loader.join(DOWNLOAD_SECONDS)
+    # A hub that hangs is waited for once. Later starts leave the download to go on behind them.
+    loader.join(DOWNLOAD_SECONDS if is_here or not hub.hang_mark().exists() else 0)
     if not loaded:
+        with suppress(OSError):
+            hub.hang_mark().parent.mkdir(parents=True, exist_ok=True)
+            hub.hang_mark().touch()
         logger.warning("The token vocabulary could not be downloaded, so tokens are guessed from length for now.")
         return _guess
     return loaded[0]
@@ -113,12 +120,8 @@ def _load(loaded: list[Callable[[str], int]]) -> None:
     from tiktoken.load import data_gym_to_mergeable_bpe_ranks
     from tiktoken_ext.openai_public import r50k_pat_str  # type: ignore[import-untyped]
 
-    from hitherto.memory.hub import cached_file
-
     try:
-        ranks = data_gym_to_mergeable_bpe_ranks(
-            cached_file(VOCABULARY, "merges.txt"), cached_file(VOCABULARY, "vocab.json")
-        )
+        ranks = data_gym_to_mergeable_bpe_ranks(*(hub.cached_file(VOCABULARY, name) for name in _FILES))
     except Exception:  # any failure of the network or the cache has the same remedy
         logger.debug("Loading %s failed", VOCABULARY, exc_info=True)
         return

@@ -3,10 +3,17 @@
 import json
 
 import pytest
+from pydantic import BaseModel
 
-from hitherto import Agent, HithertoError, Text
-from hitherto.agent.models import chat_completions, claude, prices
-from hitherto.agent.models.model import Usage
+from hitherto import Agent, HithertoError, Notice, Text
+from hitherto.agent import schemas
+from hitherto.agent.asking import ask_quietly
+from hitherto.agent.ledger import Ledger
+from hitherto.agent.models import chat_completions, claude, context_size, prices
+from hitherto.agent.models.model import RejectedError, Request, TooLongError, Usage
+from hitherto.agent.models.reasoning import Inline
+from hitherto.memory.attachments import Attachment
+from hitherto.providers import budget_for, connect
 from hitherto.tools.schemas import ForeignSchema
 from hitherto.tools.stop import Stop
 from support import fake_openai
@@ -21,6 +28,8 @@ def pauses(monkeypatch):
     monkeypatch.setattr(Stop, "sleep", lambda self, seconds: seconds and waited.append(seconds))
     monkeypatch.setattr(chat_completions, "_dialects", {})
     monkeypatch.setattr(claude, "_without_updates", set())
+    monkeypatch.setattr(context_size, "_told", {})
+    monkeypatch.setattr(context_size, "_shown", {})
     return waited
 
 
@@ -114,11 +123,140 @@ def test_the_cap_on_a_reply_holds_on_every_server(compatible, home, kind):
     assert complaints(compatible) == [fake_openai.NO_MAX_TOKENS] * (kind == "openai")
 
 
-def test_a_prompt_that_ollama_cut_is_noticed(compatible, memory):
+def notices(events):
+    return [event.message for event in events if isinstance(event, Notice)]
+
+
+@pytest.mark.parametrize("kind", ["ollama", "llama.cpp", "vllm"])
+def test_the_budget_fits_a_server_that_tells_its_context(compatible, memory, kind):
+    compatible.kind, compatible.tells = kind, True
+    agent = Agent(memory)
+    events = [event for _ in range(6) for event in agent.stream("The crate of lemons is late again. " * 100)]
+    assert max(map(fake_openai.count, compatible.requests + compatible.digest_requests)) < 4096
+    assert sum("holds 4,096 tokens" in notice for notice in notices(events)) == 1
+    assert budget_for(agent.model, memory.settings) == 3584
+
+
+def test_a_server_with_room_keeps_the_budget_and_one_with_none_is_named(compatible, memory):
+    compatible.kind, compatible.context_size = "vllm", 128_000
+    assert not any("holds" in notice for notice in notices(Agent(memory).stream("OK")))
+    compatible.context_size = 512
+    context_size._told.clear()
+    with pytest.raises(HithertoError, match="holds only 512 tokens"):
+        Agent(memory).run("OK")
+
+
+def test_slow_growth_past_a_silent_servers_context_lowers_the_budget(compatible, memory):
     compatible.kind = "ollama"
     agent = Agent(memory)
     events = [event for _ in range(8) for event in agent.stream("The crate of lemons is late again. " * 100)]
-    assert sum("OLLAMA_CONTEXT_LENGTH" in getattr(event, "message", "") for event in events) == 1
+    assert any("OLLAMA_CONTEXT_LENGTH" in notice for notice in notices(events))
+    assert max(map(fake_openai.count, compatible.requests[-2:])) < 4096
+
+
+def test_an_answer_to_a_cut_attachment_is_dropped_and_asked_for_again(compatible, memory):
+    compatible.kind = "ollama"
+    compatible.script += [Say("Of half."), Say("Of what fits.")]
+    reply = Agent(memory).run("Sum up", files=[Attachment.of("a.txt", b"The crate of lemons is late. " * 800)])
+    assert reply.text == "Of what fits." and fake_openai.count(compatible.requests[-1]) < 4096
+
+
+def structured(memory, text):
+    schema = {"type": "object", "properties": {}, "additionalProperties": False}
+    request = Request(system="Reply.", messages=[{"role": "user", "content": text}], schema=schema, max_tokens=8000)
+    return ask_quietly(
+        connect(memory.settings.model, memory.settings), request, Ledger(memory.session(), ""), kind="learn"
+    )
+
+
+def test_a_structured_request_tells_its_failures_apart(compatible, memory):
+    compatible.kind = "ollama"
+    compatible.script += [Say('{"a', stop="length"), Fail(400), Say("{}"), Say("{}")]
+    assert structured(memory, "Hello").stop == "max_tokens"
+    with pytest.raises(RejectedError):
+        structured(memory, "Hello")
+    assert structured(memory, "我家的柠檬又晚到了。" * 200).stop == "end_turn"
+    with pytest.raises(TooLongError, match="read only 2,050"):
+        structured(memory, "The crate of lemons is late. " * 800)
+
+
+def test_the_users_cap_is_not_a_structured_requests(api, home):
+    with configured(home, "max_output_tokens = 10") as memory:
+        structured(memory, "Hello"), Agent(memory).run("OK")
+    assert [body["max_tokens"] for body in api.requests] == [8000, 10]
+
+
+def test_a_server_that_ignores_tool_choice_still_answers_at_the_step_limit(compatible, memory):
+    compatible.kind = "ollama"
+    compatible.respond = lambda body: Say(calls=[("echo", {"text": "a"})]) if "tools" in body else Say("Done.")
+    reply = Agent(memory, tools=[echo], max_steps=2).run("OK")
+    assert (reply.text, reply.stop) == ("Done.", "step_limit")
+
+
+def test_geminis_signature_goes_back_to_it_alone_and_a_foreign_call_gets_a_stand_in(api, compatible, memory):
+    compatible.kind = "gemini"
+    results_of(api, Agent(memory, tools=[echo], model="claude-sonnet-5-6"), ("echo", {"text": "a"}))
+    results_of(compatible, Agent(memory, tools=[echo]), ("echo", {"text": "b"}), ("echo", {"text": "c"}))
+    assert complaints(compatible) == [fake_openai.NO_SIGNATURE]
+    calls = [call for message in compatible.requests[-1]["messages"] for call in message.get("tool_calls", [])]
+    signatures = [call.get("extra_content", {}).get("google", {}).get("thought_signature") for call in calls]
+    assert signatures == ["skip_thought_signature_validator", "signed Reasoning 1.", None]
+    compatible.kind = None
+    assert [Agent(memory, model=name).run("OK").text for name in ("openai:other", "claude-sonnet-5-6")] == ["OK."] * 2
+
+
+@pytest.mark.parametrize(("kind", "field"), [("vllm", "reasoning"), ("openrouter", "reasoning_details")])
+def test_reasoning_goes_back_in_the_field_that_it_came_in(compatible, memory, kind, field):
+    compatible.kind, compatible.context_size = kind, 64_000
+    result_of(compatible, Agent(memory, tools=[echo]), "echo", text="a")
+    assert compatible.requests[1]["messages"][-2][field] in ("Reasoning 1.", [fake_openai.DETAILS])
+
+
+@pytest.mark.parametrize("size", [1, 3, 100])
+@pytest.mark.parametrize(
+    ("written", "answer"),
+    [
+        ("<think>\nA guess\n</think>\n\nIt is 4.", "It is 4."),
+        ("\n<think></think>It is 4.", "It is 4."),
+        ("<think>A guess that is cut", ""),
+        *((text, text) for text in ("<b>4</b>", "<th", "[1] Use <think>a</think>", "```\n</think>\n```")),
+    ],
+)
+def test_inline_reasoning_is_taken_out_wherever_the_chunks_fall(written, answer, size):
+    content = Inline()
+    shown = "".join(content.add(written[at : at + size]) for at in range(0, len(written), size))
+    assert shown + content.finish(is_cut=False) == content.answer == answer
+
+
+@pytest.mark.parametrize("opening", ["<think>", ""])
+def test_inline_reasoning_is_not_stored_as_the_answer(compatible, memory, opening):
+    compatible.respond = lambda body: Say(f"{opening}A quetzal?\n</think>\n\nA heron.")
+    assert Agent(memory).run("Which bird?").text == "A heron."
+    assert "".join(event.text for event in Agent(memory).stream("Sure?") if isinstance(event, Text)) == "A heron."
+    assert "quetzal" not in json.dumps(compatible.requests) + "".join(m.text for m in memory.session().messages())
+
+
+def test_a_loose_reply_is_read_by_its_schema():
+    class Reply(BaseModel):
+        summary: str
+        tasks: list[str] = []
+
+    assert schemas.read(Reply, 'Here it is: {"Summary": "a", "tasks": null} Done.') == Reply(summary="a")
+
+
+def test_older_claude_models_have_their_own_prices():
+    names = ["claude-haiku-4-5-20251001", "openai:anthropic/claude-haiku-4.5", "claude-sonnet-4-6", "claude-opus-4-8"]
+    assert [prices.charged(name, Usage(1_000_000)) for name in names] == [1, 1, 3, 5]
+
+
+def test_a_price_that_the_user_gives_stops_a_turn_and_its_lack_is_told_once(compatible, home):
+    with configured(home, "") as memory:
+        told = notices(event for _ in range(2) for event in Agent(memory).stream("OK"))
+        assert sum("no known price" in notice for notice in told) == 1
+    compatible.respond = lambda body: Say(calls=[("echo", {"text": str(len(compatible.requests))})])
+    with configured(home, 'prices."openai:local" = { input = 5000, output = 5000 }') as memory:
+        reply = Agent(memory, tools=[echo]).run("OK")
+    assert (reply.stop, reply.steps) == ("cost_limit", 2) and reply.cost > 1
 
 
 @pytest.mark.parametrize(

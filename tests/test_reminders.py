@@ -89,6 +89,8 @@ def test_many_overdue_todos_stay_within_the_budget(api, memory):
     ("due", "repeat"),
     [
         ("2027-01-31T09:30", "monthly"),
+        ("2027-01-30T09:30", "monthly"),
+        ("2027-03-29T09:30", "monthly"),
         ("2028-02-29T08:00", "yearly"),
         ("2027-01-09T07:00", "weekdays"),
         ("2027-01-12T09:30", "every 2 weeks"),
@@ -99,7 +101,11 @@ def test_a_calendar_rings_on_the_same_dates(memory, due, repeat):
     memory.todos.add("Some day")
     [event] = Calendar.from_ical(as_icalendar(memory.todos.unfinished())).walk("VEVENT")
     theirs = rrulestr(event["rrule"].to_ical().decode(), dtstart=event["dtstart"].dt)
-    assert list(islice(theirs, 14)) == list(islice(Repeat.read(repeat).dates(todo.due), 14))
+    extra = event.get("rdate", [])
+    rings = sorted([*islice(theirs, 14), *(each.dt for line in extra for each in line.dts)])[:14]
+    assert [each.replace(tzinfo=None) for each in rings] == list(islice(Repeat.read(repeat).dates(todo.due), 14))
+    assert event["dtstart"].dt == todo.due.astimezone() and event["sequence"] > 0
+    assert len(event["rrule"].get("bymonthday", [])) <= 1  # or Outlook drops the rule
     assert event["summary"] == todo.text and event.walk("VALARM")[0]["trigger"].dt == timedelta()
     memory.todos.complete(todo.id)
     assert str(event["uid"]) in as_icalendar(memory.todos.unfinished())

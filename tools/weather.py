@@ -4,6 +4,7 @@ import datetime
 import re
 from typing import Any
 
+from hitherto.memory import proxies
 from hitherto.memory.errors import HithertoError, NotFoundError
 from hitherto.memory.store import Memory
 from hitherto.memory.text import is_chinese
@@ -122,7 +123,7 @@ def _get(url: str, **query: str | float) -> dict[str, Any]:
     import httpx2
 
     try:
-        response = httpx2.get(url, params=query, timeout=15)
+        response = httpx2.get(url, params=query, timeout=15, **proxies.client_options(url))
         reply: dict[str, Any] = response.json()
     except httpx2.HTTPError as error:
         raise HithertoError(f"Cannot reach the weather service at {httpx2.URL(url).host}.") from error

@@ -1,14 +1,16 @@
 """Any server that speaks OpenAI's chat.completions, through the openai SDK: streamed, with tools."""
 
 import json
+import os
 import re
 import secrets
 from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
-from hitherto.agent.models import line
+from hitherto.agent.models import line, reasoning
 from hitherto.agent.models.dialect import Dialect
 from hitherto.agent.models.failures import Failure, OverloadedError
 from hitherto.agent.models.model import BlindError, Endpoint, Request, Response, TransientError, Usage
@@ -24,6 +26,7 @@ _STOPS = {"length": "max_tokens", "content_filter": "refusal"}
 _UNFINISHED = re.compile("abort|error|insufficient")  # in a finish reason
 _FILTERED = re.compile("content_filter|data_inspection_failed|Content Exists Risk")  # Azure, Qwen and DeepSeek
 _BROKE_OFF = "The reply from the model server broke off. Try again."
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # for a call that has lost its own
 _dialects: dict[tuple[str | None, str], Dialect] = {}  # by address and model
 
 
@@ -32,7 +35,8 @@ def _shared_client(api_key: str | None, base_url: str | None, timeout: float) ->
     import openai
 
     # Local servers want no key, but the SDK does.
-    http = openai.DefaultHttpxClient(**line.client_options())
+    base_url = base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+    http = openai.DefaultHttpxClient(**line.client_options(base_url))
     return openai.OpenAI(api_key=api_key or "none", base_url=base_url, timeout=timeout, max_retries=0, http_client=http)
 
 
@@ -46,10 +50,23 @@ class ChatCompletions:
         return _shared_client(self.endpoint.api_key, self.endpoint.base_url, self.endpoint.timeout)
 
     def stream(self, request: Request) -> Generator[str, None, Response]:
+        first = yield from self._stream(request)
+        if not (request.final and request.tools and first.stop == "tool_use"):
+            return first
+        # Ollama ignores tool_choice. The prompt's count stays the first one's, since the window has the tools.
+        if said := text_of(blocks_of(first.content, "text")):
+            yield "\n"
+        second = yield from self._stream(replace(request, tools=()))
+        usage = replace(first.usage, output_tokens=first.usage.output_tokens + second.usage.output_tokens)
+        before = [{"type": "text", "text": said}] if said else []
+        return replace(second, content=[*before, *second.content], usage=usage)
+
+    def _stream(self, request: Request) -> Generator[str, None, Response]:
         import httpx2
         import openai
 
-        reply = _Reply()
+        _ = self._client  # a fault in the settings is no garbled stream
+        reply = _Reply(reasoning.Inline(_dialects.get(self._place, Dialect()).opens_thinking and not request.schema))
         try:
             with self._open(request) as chunks:
                 reply.id = chunks.response.headers.get("x-request-id")
@@ -61,7 +78,7 @@ class ChatCompletions:
         except (openai.APITimeoutError, httpx2.TimeoutException) as error:
             raise TransientError("The model server did not answer in time. Raise HITHERTO_TIMEOUT.") from error
         except openai.APIConnectionError as error:
-            host = self._client.base_url.host
+            host = line.route(self._client.base_url)
             raise TransientError(f"Cannot reach the model server at {host}. Check OPENAI_BASE_URL.") from error
         except openai.APIError as error:
             failure = _failure(error)
@@ -72,9 +89,10 @@ class ChatCompletions:
             raise failure.error(self, "The model server", "OPENAI_API_KEY") from None  # the SDK's may quote the key
         except (httpx2.TransportError, ValueError) as error:
             raise TransientError(_BROKE_OFF) from error
-        if reply.reasoning and _dialects[self._place].reasoning == "optional":
-            _dialects[self._place] = replace(_dialects[self._place], reasoning="required")
-        return reply.whole(as_json=bool(request.schema))
+        if reply.finish and (held := reply.content.finish(is_cut=reply.finish == "length")):
+            yield held
+        _dialects[self._place] = reply.shown(_dialects[self._place])
+        return reply.whole(self.name, as_json=bool(request.schema))
 
     def _open(self, request: Request) -> "openai.Stream[ChatCompletionChunk]":
         """Send the request, in another dialect if the server complains of this one."""
@@ -97,19 +115,20 @@ class ChatCompletions:
 
     def _arguments(self, request: Request, dialect: Dialect) -> dict[str, Any]:
         system = {"role": "system", "content": request.system}
-        messages = _alternating([sent for message in request.messages for sent in _translated(message)])
+        messages = _alternating([sent for message in request.messages for sent in _translated(message, self.name)])
         arguments: dict[str, Any] = {
             "model": self.name.removeprefix(PREFIX),
-            "messages": [system, *(_with_reasoning(message, dialect) for message in messages)],
+            "messages": [system, *(_in_dialect(message, dialect) for message in messages)],
             "stream_options": {"include_usage": True},
             "extra_body": dict(self.endpoint.options),
         }
-        if self.endpoint.max_tokens:  # never by default: some servers refuse a cap that is above their own
+        # Never by default, since some servers refuse a cap that is above their own.
+        if self.endpoint.max_tokens and not request.schema:
             arguments[dialect.cap] = self.endpoint.max_tokens
         if request.schema and dialect.json == "json_schema":
             arguments["response_format"] = {
                 "type": "json_schema",
-                "json_schema": {"name": "reply", "schema": request.schema},
+                "json_schema": {"name": "reply", "schema": request.schema, "strict": True},
             }
         elif request.schema:
             system["content"] += f"\nReply with one json object of this schema: {json.dumps(request.schema)}"
@@ -132,6 +151,7 @@ class _Call:
     id: str = ""
     name: str = ""
     arguments: str = ""
+    extra: Any = None  # its `extra_content`, which has Gemini's signature
 
     def block(self) -> Block:
         # The id must also suit the Messages API, since the session may move there.
@@ -144,9 +164,9 @@ class _Call:
 class _Reply:
     """A reply, gathered from its chunks."""
 
+    content: reasoning.Inline
     id: str | None = None
-    text: str = ""
-    reasoning: str = ""
+    thought: reasoning.Reasoning = field(default_factory=reasoning.Reasoning)
     calls: list[_Call] = field(default_factory=list)
     open_calls: dict[int, _Call] = field(default_factory=dict)
     finish: str | None = None
@@ -168,22 +188,30 @@ class _Reply:
             if call is None or (piece.id and piece.id != call.id):  # some servers give every call the index 0
                 call = self.open_calls[piece.index] = _Call(piece.id or "")
                 self.calls.append(call)
+            call.extra = getattr(piece, "extra_content", None) or call.extra
             if piece.function:
                 call.name = call.name or piece.function.name or ""
                 call.arguments += piece.function.arguments or ""
-        self.reasoning += getattr(delta, "reasoning_content", None) or ""
-        text = delta.content or delta.refusal or ""
-        self.text += text
-        return text
+        self.thought.add(delta)
+        return self.content.add(delta.content or delta.refusal or "")
 
-    def whole(self, *, as_json: bool) -> Response:
+    def shown(self, dialect: Dialect) -> Dialect:
+        """A dialect with what this reply shows of its server."""
+        if self.thought.name == "reasoning_content" and dialect.reasoning == "optional":
+            dialect = replace(dialect, reasoning="required")
+        signs = dialect.signs_calls or any("thought_signature" in str(call.extra) for call in self.calls)
+        return replace(
+            dialect, signs_calls=signs, opens_thinking=dialect.opens_thinking or self.content.opened_by_template
+        )
+
+    def whole(self, model: str, *, as_json: bool) -> Response:
         if self.finish is None:
             raise TransientError(_BROKE_OFF)
         if _UNFINISHED.search(self.finish):
             raise OverloadedError(f"The model server gave up on its reply ({self.finish}). Try again shortly.")
         stop = _STOPS.get(self.finish, "tool_use" if self.calls else "end_turn")
-        content: list[Block] = [{"type": "thinking", "thinking": self.reasoning}] if self.reasoning else []
-        content += [{"type": "text", "text": unfenced(self.text) if as_json else self.text}]
+        content = self.thought.blocks(model, self.content.reasoning, [call.extra for call in self.calls])
+        content += [{"type": "text", "text": unfenced(self.content.answer) if as_json else self.content.answer}]
         content += [call.block() for call in self.calls]
         return Response(
             content, stop, self.usage, self.id, "the server's content filter" if stop == "refusal" else None
@@ -195,7 +223,7 @@ def _function(tool: Mapping[str, Any]) -> dict[str, Any]:
     return {"type": "function", "function": function}
 
 
-def _translated(message: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+def _translated(message: Mapping[str, Any], model: str) -> Iterator[dict[str, Any]]:
     content = message["content"]
     for result in blocks_of(content, "tool_result"):
         text = ("Error: " if result.get("is_error") else "") + text_of(result.get("content") or "")
@@ -203,13 +231,11 @@ def _translated(message: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     sent = {"role": message["role"], "content": text_of(blocks_of(content, "text"))}
     if pictures := pictures_in(content):  # a tool's follow its result, which can hold only text
         sent["content"] = [*_parts(sent["content"]), *map(_image_url, pictures)]
+    fields, extras = reasoning.sent_back(content, model)
     if calls := blocks_of(content, "tool_use"):
-        sent["tool_calls"] = [_tool_call(call) for call in calls]
-    unsigned = [block for block in blocks_of(content, "thinking") if not block.get("signature")]
-    if reasoning := "".join(block.get("thinking", "") for block in unsigned):
-        sent["reasoning_content"] = reasoning
+        sent["tool_calls"] = list(map(_tool_call, calls, chain(extras, repeat(None))))
     if sent["content"] or calls:
-        yield sent
+        yield sent | fields
 
 
 def _parts(content: str | list[Block]) -> list[Block]:
@@ -222,18 +248,20 @@ def _image_url(picture: Block) -> Block:
     return {"type": "image_url", "image_url": {"url": url}}
 
 
-def _with_reasoning(message: dict[str, Any], dialect: Dialect) -> dict[str, Any]:
+def _in_dialect(message: dict[str, Any], dialect: Dialect) -> dict[str, Any]:
+    if dialect.signs_calls and (calls := message.get("tool_calls")):
+        message = message | {"tool_calls": [{"extra_content": _UNSIGNED} | calls[0], *calls[1:]]}
     if dialect.reasoning == "refused":
-        return {name: value for name, value in message.items() if name != "reasoning_content"}
+        return {name: value for name, value in message.items() if name not in reasoning.FIELDS}
     if dialect.reasoning == "required" and message["role"] == "assistant":
         # A compaction or another model leaves replies without it. DeepSeek takes a space, but not an empty text.
         return {"reasoning_content": " "} | message
     return message
 
 
-def _tool_call(call: Block) -> dict[str, Any]:
+def _tool_call(call: Block, extra: Any) -> dict[str, Any]:
     function = {"name": call["name"], "arguments": json.dumps(call["input"], ensure_ascii=False)}
-    return {"id": call["id"], "type": "function", "function": function}
+    return {"id": call["id"], "type": "function", "function": function} | ({"extra_content": extra} if extra else {})
 
 
 def _alternating(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Claude, through the anthropic SDK: streamed, with the prompt cached."""
 
+import os
 import re
 from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -42,7 +43,8 @@ def _shared_client(api_key: str | None, base_url: str | None, timeout: float) ->
     import anthropic
 
     # Retries are ours: the SDK's obey any retry-after, and do not cover a stream that fails midway.
-    http = anthropic.DefaultHttpxClient(**line.client_options())
+    base_url = base_url or os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    http = anthropic.DefaultHttpxClient(**line.client_options(base_url))
     return anthropic.Anthropic(
         api_key=api_key, base_url=base_url, timeout=timeout, max_retries=0, open_telemetry=False, http_client=http
     )
@@ -59,6 +61,7 @@ class Claude:
     def stream(self, request: Request) -> Generator[str, None, Response]:
         import anthropic
 
+        _ = self._client  # a fault in the settings is no garbled stream
         try:
             events, updates = self._open(request)
             reply = _Reply(updates)
@@ -74,7 +77,7 @@ class Claude:
         except anthropic.APITimeoutError as error:
             raise TransientError("The Anthropic API did not answer in time. Raise HITHERTO_TIMEOUT.") from error
         except anthropic.APIConnectionError as error:
-            host = self._client.base_url.host
+            host = line.route(self._client.base_url)
             raise TransientError(f"Cannot reach the Anthropic API at {host}. Check your connection.") from error
         except (LookupError, ValueError) as error:  # a garbled stream
             raise TransientError(_BROKE_OFF) from error
@@ -97,7 +100,7 @@ class Claude:
     def _arguments(self, request: Request) -> dict[str, Any]:
         arguments: dict[str, Any] = {
             "model": self.name,
-            "max_tokens": self.endpoint.max_tokens or request.max_tokens,
+            "max_tokens": request.max_tokens if request.schema else self.endpoint.max_tokens or request.max_tokens,
             "system": request.system,
             "messages": [sent for message in request.messages if (sent := _as_written(message))["content"]],
         }
@@ -105,6 +108,8 @@ class Claude:
             arguments["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
         else:
             arguments["cache_control"] = {"type": "ephemeral"}
+        if request.effort and _version(self.name)[1] >= (5, 0):
+            arguments.setdefault("output_config", {})["effort"] = request.effort
         if request.tools:
             arguments["tools"] = request.tools
             if request.final:
@@ -120,11 +125,14 @@ class Claude:
         return failure.error(self, "The Anthropic API", "ANTHROPIC_API_KEY")
 
 
-def _writes_updates(model: str) -> bool:
+def _version(model: str) -> tuple[str, tuple[int, int]]:
     found = _VERSION.search(model)
-    return bool(
-        found and found[1] in _UPDATES_SINCE and (int(found[2]), int(found[3] or 0)) >= _UPDATES_SINCE[found[1]]
-    )
+    return (found[1], (int(found[2]), int(found[3] or 0))) if found else ("", (0, 0))
+
+
+def _writes_updates(model: str) -> bool:
+    family, version = _version(model)
+    return family in _UPDATES_SINCE and version >= _UPDATES_SINCE[family]
 
 
 def _as_written(message: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hitherto.agent.models.model import Model, ModelError, Request, TooLongError, TransientError
+from hitherto.agent.models import context_size
+from hitherto.agent.models.model import Model, ModelError, RejectedError, Request, TooLongError, TransientError
 from hitherto.memory.messages import pictures_in
 from hitherto.memory.text import clip, one_line
 
@@ -59,6 +60,7 @@ class Failure:
         status, detail, wait = self.status, self.detail(model), self.headers.get("retry-after", "")
         seconds = float(wait) if wait.replace(".", "", 1).isdecimal() else None
         if self.too_long:
+            context_size.learn_from_refusal(model, str(self.body))
             return TooLongError(f"The request is too long for {model.name}. Lower HITHERTO_BUDGET.")
         if status == 401:
             return ModelError(f"{provider} did not accept the API key. Check {key_name}.")
@@ -69,7 +71,7 @@ class Failure:
         if status == 402 or (status in (400, 429) and not seconds and _SPENT.search(str(self.body))):
             return ModelError(f"{provider} has stopped for billing ({detail}). Check the credit and the spend limit.")
         if status not in (200, 408, 409, 429) and status < 500:
-            return ModelError(f"{provider} rejected the request: {detail}")
+            return RejectedError(f"{provider} rejected the request: {detail}")
         advice = "Try again shortly." + " If it lasts, check the spend limit." * (status == 429 and seconds is None)
         busy = status in (429, 503, 529) or "overloaded" in str(self.body).lower()
         kind = OverloadedError if busy else TransientError

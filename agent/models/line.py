@@ -4,6 +4,9 @@ import socket
 from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
+from urllib.parse import urlsplit
+
+from hitherto.memory import proxies
 
 _current: ContextVar["Line | None"] = ContextVar("line", default=None)
 
@@ -31,7 +34,7 @@ class Line:
                 self.hang_up()
 
 
-def client_options() -> dict[str, Any]:
+def client_options(url: str) -> dict[str, Any]:
     """For an SDK's HTTP client. Each request gets a new connection, since a reused one does not show its socket."""
     import httpx2
 
@@ -39,4 +42,11 @@ def client_options() -> dict[str, Any]:
         if line := _current.get():
             request.extensions["trace"] = line._trace
 
-    return {"event_hooks": {"request": [follow]}, "limits": httpx2.Limits(max_keepalive_connections=0)}
+    limits = httpx2.Limits(max_keepalive_connections=0)
+    return {"event_hooks": {"request": [follow]}, "limits": limits, **proxies.client_options(url)}
+
+
+def route(url: object) -> str:
+    """Where a request goes, for an error. A proxy's address can hold a password, so only its host is named."""
+    proxy = proxies.proxy_for(str(url))
+    return f"{urlsplit(str(url)).hostname}" + (f" through the proxy at {urlsplit(proxy).hostname}" if proxy else "")

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from hitherto.memory.errors import HithertoError
 from hitherto.memory.messages import Block
@@ -26,6 +26,14 @@ class TooLongError(ModelError):
     """The request is over the model's own context size."""
 
 
+class CutError(TooLongError):
+    """The server dropped a part of the prompt, and answered the rest."""
+
+
+class RejectedError(ModelError):
+    """The server objects to what this request holds, and may take another."""
+
+
 class BlindError(ModelError):
     """The request has a picture, and the model takes none."""
 
@@ -40,6 +48,15 @@ class Usage:
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Price:
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+    cached: float | None = None  # for input that is read from the cache, if that is cheaper
 
 
 @dataclass
@@ -57,6 +74,7 @@ class Request:
     final: bool = False  # the tools stay in the request, but none may be called
     schema: Mapping[str, Any] | None = None  # for a reply that is JSON
     max_tokens: int = 16_000
+    effort: Literal["low", "medium", "high"] | None = None  # for a model that can be told how hard to think
     progress: Progress = field(default_factory=Progress, compare=False)
 
 
@@ -75,7 +93,8 @@ class Endpoint:
     base_url: str | None = None
     timeout: float = 120
     retries: int = 3
-    max_tokens: int | None = None  # of a reply
+    max_tokens: int | None = None  # of a reply to the user. A request with a schema has a cap of its own
+    price: Price | None = None  # as the user gave it
     options: Mapping[str, Any] = field(default_factory=dict)  # extra fields for a chat.completions request
 
     def redact(self, text: str) -> str:

@@ -2,37 +2,49 @@
 
 import re
 
-from hitherto.agent.models.model import Usage
+from hitherto.agent.models.model import Price, Usage
 
-# Dollars for a million tokens in and out, and the share of the input price that a cache read costs.
 PRICES = {
-    "claude-fable-5-2": (8.0, 40.0, 0.025),
-    "claude-fable-5-1": (10.0, 50.0, 0.025),
-    "claude-fable-5": (10.0, 50.0, 0.10),
-    "claude-opus-5-6": (4.0, 20.0, 0.05),
-    "claude-opus-5-5": (4.0, 20.0, 0.05),
-    "claude-opus-5": (5.0, 25.0, 0.10),
-    "claude-sonnet-5-6": (2.0, 10.0, 0.05),
-    "claude-sonnet-5-5": (2.0, 10.0, 0.05),
-    "claude-sonnet-5": (2.0, 10.0, 0.10),
-    "claude-haiku-5-5": (0.10, 0.50, 0.10),
+    "claude-fable-5-2": Price(8, 40, 0.20),
+    "claude-fable-5-1": Price(10, 50, 0.25),
+    "claude-fable-5": Price(10, 50, 1),
+    "claude-mythos-5-1": Price(10, 50, 0.25),
+    "claude-mythos-5": Price(10, 50, 1),
+    "claude-opus-5-6": Price(4, 20, 0.20),
+    "claude-opus-5-5": Price(4, 20, 0.20),
+    **dict.fromkeys((f"claude-opus-{v}" for v in ("5", "4-8", "4-7", "4-6", "4-5")), Price(5, 25, 0.50)),
+    **dict.fromkeys(("claude-opus-4-1", "claude-opus-4-0", "claude-opus-4"), Price(15, 75, 1.50)),
+    "claude-sonnet-5-6": Price(2, 10, 0.10),
+    "claude-sonnet-5-5": Price(2, 10, 0.10),
+    "claude-sonnet-5": Price(2, 10, 0.20),
+    **dict.fromkeys((f"claude-sonnet-{v}" for v in ("4-6", "4-5", "4-0", "4")), Price(3, 15, 0.30)),
+    "claude-haiku-5-5": Price(0.10, 0.50, 0.01),
+    "claude-haiku-4-5": Price(1, 5, 0.10),
 }
 _CACHE_WRITE = 1.25
 _CLAUDE = re.compile(r"(?:^|[:/.])(claude-.*)")  # a gateway puts a prefix before the id
+_SNAPSHOT = re.compile(r"[-@]\d{8}(?:-v\d+(?::\d+)?)?$")
 
 
-def cost(model: str, usage: Usage) -> float | None:
-    if model not in PRICES:
+def cost(model: str, usage: Usage, given: Price | None = None) -> float | None:
+    """`given` is the user's own price for the model."""
+    model = _SNAPSHOT.sub("", model)
+    if (price := given or PRICES.get(model)) is None:
         return None
-    price_in, price_out, cache_read = PRICES[model]
     fresh = usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens
-    billed = fresh + usage.cache_read_tokens * cache_read + usage.cache_write_tokens * _CACHE_WRITE
-    long_prompt = 5 if model == "claude-haiku-5-5" and usage.input_tokens > 100_000 else 1
-    return (billed * price_in + usage.output_tokens * price_out) * long_prompt / 1e6
+    dollars = (fresh + usage.cache_write_tokens * _CACHE_WRITE) * price.input + usage.output_tokens * price.output
+    dollars += usage.cache_read_tokens * (price.input if price.cached is None else price.cached)
+    long_prompt = 5 if model == "claude-haiku-5-5" and usage.input_tokens > 100_000 and not given else 1
+    return dollars * long_prompt / 1e6
+
+
+def is_claude(model: str) -> bool:
+    return bool(_CLAUDE.search(model))
 
 
 def charged(model: str, usage: Usage) -> float:
-    """What counts towards `max_cost`. A Claude model that is not listed counts as the dearest that is."""
+    """What counts towards `max_cost` where the cost is unknown. An unlisted Claude model counts as the dearest."""
     if not (claude := _CLAUDE.search(model)):
         return 0
-    return max(cost(listed, usage) or 0 for listed in ([claude[1]] if claude[1] in PRICES else PRICES))
+    listed = cost(claude[1].replace(".", "-"), usage)  # OpenRouter writes claude-haiku-4.5
+    return max(cost(each, usage) or 0 for each in PRICES) if listed is None else listed

@@ -16,7 +16,7 @@ from hitherto.memory.messages import Origin, checked_origin
 from hitherto.memory.records import findings, provenance
 from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.text import checked, encodable, folded, gist
-from hitherto.memory.times import local, stamp
+from hitherto.memory.times import in_local_zone, local, stamp
 
 Kind = Literal["core", "fact", "event"]  # a core fact is worth having in every request
 PROFILE_EDITION = "profile"  # a meta key, whose change has every session rebuild its profile at once
@@ -55,7 +55,7 @@ class Fact:
     @property
     def at(self) -> datetime:
         """When an event happens, or since when any other fact holds."""
-        return datetime.combine(self.on, time()).astimezone() if self.on else self.valid_from
+        return in_local_zone(datetime.combine(self.on, time())) if self.on else self.valid_from
 
     def holds(self, moment: datetime) -> bool:
         return self.valid_from <= moment and (self.valid_to is None or moment < self.valid_to)

@@ -25,7 +25,8 @@ BUSY_SECONDS = 60
 WAITING = "Waiting for an erasure, which is writing the store anew. Nothing is lost, and this goes on when it is done."
 _MOST_IDLE = 4  # connections
 _QUIET_SECONDS = 1  # of waiting, before it is explained
-_PRAGMAS = ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL", "temp_store = MEMORY")
+_PRAGMAS: tuple[str, ...] = ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL", "temp_store = MEMORY")
+_PRAGMAS += ("fullfsync = ON",)  # without it, a sync on macOS ends in the drive's own cache
 _ONLY_READS = re.compile(
     r"\s*(SELECT|BEGIN$|COMMIT|PRAGMA (?!wal_checkpoint)|WITH\b(?!.*\b(INSERT|UPDATE|DELETE|REPLACE)\b))", re.DOTALL
 )
