@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from itertools import dropwhile, islice
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
 from hitherto.memory.ids import derived_id
 from hitherto.memory.records.repeats import Repeat
@@ -69,7 +70,8 @@ def _zoned(when: date) -> date:
     try:
         return when.replace(tzinfo=get_localzone())
     except (LookupError, ValueError):  # the zone has no name, as with TZ=CST-8
-        return when.astimezone(UTC)
+        hours, rest = divmod(when.astimezone().utcoffset() or timedelta(), timedelta(hours=1))
+        return when.astimezone(UTC) if rest else when.replace(tzinfo=ZoneInfo(f"Etc/GMT{-hours:+d}"))
 
 
 def _rule(repeat: Repeat, first: date) -> dict[str, Any]:

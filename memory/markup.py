@@ -1,0 +1,56 @@
+"""Word documents and HTML as Markdown, which keeps their headings, lists and tables."""
+
+import io
+import warnings
+import zipfile
+from typing import IO
+
+from hitherto.memory.errors import InputError
+
+WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+WORD_BYTES, WORD_XML = 100_000_000, 50_000_000  # of the file, and of its text with the formatting
+OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # how a .doc begins, and a .docx that has a password
+NOT_DOCX = "It is an Office file of the old kind, or one with a password. Save it as .docx without one, or as a PDF."
+
+
+def is_word(archive: zipfile.ZipFile) -> bool:
+    names = archive.namelist()
+    return "[Content_Types].xml" in names and any(name.startswith("word/document") for name in names)
+
+
+def from_word(file: IO[bytes]) -> str:
+    """As it reads with every tracked change accepted."""
+    import mammoth
+
+    if len(data := file.read(WORD_BYTES + 1)) > WORD_BYTES:
+        raise InputError(f"It is over the limit of {WORD_BYTES // 10**6} MB for a Word document.")
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if not is_word(archive):
+                raise InputError("It is a zip or an Office file, but no Word document. Save it as a PDF or as text.")
+            parts = (each for each in archive.infolist() if not each.filename.startswith("word/media/"))
+            if sum(part.file_size for part in parts) > WORD_XML:
+                raise InputError(f"Its text and formatting are over the limit of {WORD_XML // 10**6} MB.")
+        html = mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda _: [], include_embedded_style_map=False)
+    except InputError:
+        raise
+    except Exception as error:  # a damaged file can make the parser fail in any way
+        raise InputError("It is a damaged Word document, or one that was cut short.") from error
+    return from_html(html.value)
+
+
+def from_html(html: str) -> str:
+    from bs4 import BeautifulSoup
+    from markdownify import MarkdownConverter
+
+    plain = {"escape_asterisks": False, "escape_underscores": False, "strip": ["img", "b", "strong", "i", "em"]}
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            page = BeautifulSoup(html, "html.parser")
+        for unseen in page.select("head, style, script"):
+            unseen.extract()
+        for anchor in page.select('a[href^="#"]'):  # a table of contents, or a footnote's mark
+            anchor.unwrap()
+        return MarkdownConverter(heading_style="atx", table_infer_header=True, **plain).convert_soup(page).strip()
+    except RecursionError:
+        raise InputError("Its formatting is nested too deeply to read.") from None
