@@ -1,4 +1,4 @@
-"""Kill three concurrent writers at random moments, then look for anything lost: python -m benchmarks.kills"""
+"""Kill three writers that erase and back up, then look for anything lost or left: python -m benchmarks.kills"""
 
 import argparse
 import random

@@ -1,10 +1,13 @@
 """The public `Agent`: the loop, with whatever the caller leaves out taken from the user's settings."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Mapping
+import re
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping
+from datetime import datetime
 from functools import cache
 
 from hitherto.agent import context, delegation, prompt, reflection
+from hitherto.agent.events import Event
 from hitherto.agent.limits import Limits
 from hitherto.agent.loop import Loop
 from hitherto.agent.models.model import Model
@@ -13,7 +16,10 @@ from hitherto.agent.role import Role
 from hitherto.agent.turn import Habits
 from hitherto.learning import Tutor
 from hitherto.library import Memory
+from hitherto.memory.attachments import Given
 from hitherto.memory.errors import InputError
+from hitherto.memory.language import credentials
+from hitherto.memory.text import checked
 from hitherto.memory.window.session import Session
 from hitherto.providers import connect, digest_model_for, require_model
 from hitherto.tools.calculator import calculator
@@ -23,10 +29,20 @@ from hitherto.tools.memory_tools import MEMORY_TOOLS
 from hitherto.tools.permissions import Approve, Permissions
 from hitherto.tools.planning import update_plan
 from hitherto.tools.registry import Tool
+from hitherto.tools.stop import Stop
 from hitherto.tools.todo_tools import TODO_TOOLS
 from hitherto.tools.toolbox import Toolbox
 from hitherto.tools.weather import weather_tool
 
+NOT_PRIVATE = (
+    "Nothing was stored or sent. /private works only in the chat and the web page. "
+    'Elsewhere, use --private, or "private": true over HTTP, or private=True in Python.'
+)
+KEY_REFUSED = (
+    "That looks like an API key, so it was neither stored nor sent. To connect a model, put ANTHROPIC_API_KEY=... or "
+    "OPENAI_API_KEY=... in {} and start hitherto again. To remember the key all the same, use `hitherto save`."
+)
+_GOING_PRIVATE = re.compile(r"\s*/private(?!\S)", re.IGNORECASE)
 logger = logging.getLogger(__name__)
 
 
@@ -75,6 +91,17 @@ class Agent(Loop):
         super().__init__(memory, session, role, Habits(context.attach_memories, critic))
         if learn and not session.private:
             Tutor(memory, memory.settings, role.digest_model).start()
+
+    def stream(
+        self, text: str, *, at: datetime | None = None, stop: Stop | None = None, files: Iterable[Given] = ()
+    ) -> Generator[Event, None, None]:
+        """Take one turn, yielding what happens. A message that the user cannot mean to have stored is refused."""
+        text = checked(text, "message")
+        if not self.session.private and _GOING_PRIVATE.match(text):
+            raise InputError(NOT_PRIVATE)
+        if credentials.is_model_key(text, alone=self.model is not None):
+            raise InputError(KEY_REFUSED.format(self.memory.settings.home / ".env"))
+        yield from super().stream(text, at=at, stop=stop, files=files)
 
     @property
     def tools(self) -> Mapping[str, Tool]:

@@ -112,12 +112,13 @@ def read_run(path: Path) -> Run:
 
 
 def run_case(case: Case, settings: Settings) -> Outcome:
-    """Nothing of the user's own store, folders or Chroma server is within the case's reach."""
+    """Nothing of the user's own store, spaces, folders, backups or Chroma server is within the case's reach."""
     faults: list[str] = []
     replies: list[Reply] = []
     with tempfile.TemporaryDirectory(prefix="hitherto-eval-") as scratch:
         folder = Path(scratch, "files")
-        settings = settings.model_copy(update={"home": Path(scratch, "home"), "folders": [folder], "chroma_url": None})
+        apart = {"space": None, "spaces": {}, "notes": [], "chroma_url": None, "backup_folder": None}
+        settings = settings.model_copy(update={"home": Path(scratch, "home"), "folders": [folder], **apart})
         _lay_out(case, settings)
         memory = Memory(settings=settings, one_shot=True)
         try:

@@ -3,14 +3,18 @@
 from pathlib import Path
 
 from hitherto.memory import store
+from hitherto.memory.errors import InputError
 from hitherto.memory.index.chroma_address import ChromaAddress
 from hitherto.memory.learning.finding import Learned, Learner
 from hitherto.memory.learning.reading import Why
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage import spaces
+from hitherto.memory.storage.backup_folder import KEY_FILE, BackupFolder
 from hitherto.memory.storage.home import make_private
 from hitherto.memory.views.portrait import Portrait
+from hitherto.memory.window import private_names
 from hitherto.memory.window.profile import SHARE
+from hitherto.memory.window.session import Session
 from hitherto.settings import Settings, load
 
 
@@ -30,7 +34,7 @@ class Memory(store.Memory):
         self.settings = settings or load(home=path)
         if space is not None:
             self.settings = self.settings.in_space(space)
-        home = Path(path or self.settings.home).expanduser()
+        home = self._home = Path(path or self.settings.home).expanduser().absolute()
         if self.settings.space:
             make_private(home)
         super().__init__(
@@ -38,7 +42,27 @@ class Memory(store.Memory):
             embedder=embedder or self.settings.embedder,
             one_shot=one_shot,
             server=_server(self.settings),
+            backup_folder=_backup_folder(self.settings, home),
         )
+
+    def session(self, name: str = "main", *, private: bool = False) -> Session:
+        """A conversation. A `private` one is off the record, and ends with the object."""
+        session = super().session(name, private=private)
+        if not private and self.is_private(session.name) and not self.views.session_named(name):
+            raise InputError(f"{session.name!r} is the name of a private conversation. Give this one another name.")
+        return session
+
+    def is_private(self, name: str) -> bool:
+        """Whether a server has had a private conversation of this name, in any space."""
+        return private_names.is_private(self._home, name)
+
+    def private_session(self, name: str) -> Session:
+        """For a client that comes back by name. No ordinary conversation can have that name from now on."""
+        session = self.session(name, private=True)
+        if session.name == "main" or self.views.session_named(name):
+            raise InputError(f"The conversation {name!r} is on the record. Give a private one another name.")
+        private_names.reserve(self._home, session.name)
+        return session
 
     def profile(self, *, budget: int | None = None) -> list[Fact]:
         """The facts with which every session starts: pinned, core and then saved ones, in a tenth of the budget."""
@@ -60,6 +84,16 @@ class Memory(store.Memory):
         else:
             progress = self.learning.read(learner, why)
         return [Learned(), *progress][-1]
+
+
+def _backup_folder(settings: Settings, home: Path) -> BackupFolder | None:
+    if not settings.backup_folder:
+        return None
+    # From the home folder, so that a relative path is the same place wherever a command is run.
+    path, key = home / settings.backup_folder.expanduser(), settings.backup_key
+    return BackupFolder(
+        path, home / KEY_FILE, key.get_secret_value() if key else None, settings.space or spaces.DEFAULT
+    )
 
 
 def _server(settings: Settings) -> ChromaAddress | None:

@@ -21,9 +21,11 @@ from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.notes import StoredNote
 from hitherto.memory.records.subjects import Subject
 from hitherto.memory.records.todos import Todos
+from hitherto.memory.storage.backup_folder import BackupFolder
 from hitherto.memory.storage.database import WAITING
 from hitherto.memory.storage.home import open_database
 from hitherto.memory.text import checked, encodable
+from hitherto.memory.transfer.automatic import Backups
 from hitherto.memory.window.session import Session
 from hitherto.memory.worker import Job, Worker
 
@@ -52,6 +54,7 @@ class Memory:
         embedder: str | None = None,
         one_shot: bool = False,
         server: ChromaAddress | None = None,
+        backup_folder: BackupFolder | None = None,
     ) -> None:
         """`one_shot` suits a process that will search once or twice: it never opens Chroma."""
         self.path = Path(path).expanduser().absolute()
@@ -59,12 +62,14 @@ class Memory:
         self._embedder, self._one_shot, self._server = embedder, one_shot, server
         self.todos = Todos(self.db)
         self.worker = Worker(
-            Job("Scrubbing", self._scrub),
+            Job("Scrubbing", lambda: scrub.attempt(self.db)),
             Job("Indexing", lambda: self.semantic.step()),
             Job("Sieving", self._sieve, every=60),
         )
+        self.backups = Backups(self.db, self.worker, backup_folder)
         passages.refresh(self.db)
         scrub.finish(self.db)
+        self.backups.follow_erasure()
 
     def __enter__(self) -> Self:
         return self
@@ -78,6 +83,7 @@ class Memory:
             self.semantic.chroma.close()
         with suppress(HithertoError):  # a store that is closed or damaged must still close
             scrub.finish(self.db)
+            self.backups.close()
         self.db.close()
 
     @cached_property
@@ -98,7 +104,7 @@ class Memory:
     def health(self) -> "Health":
         from hitherto.memory.views.health import Health
 
-        return Health(self.db, self.semantic, lambda: self.recall("health", limit=1, wait=0))
+        return Health(self.db, self.semantic, lambda: self.recall("health", limit=1, wait=0), self.backups.folder)
 
     @cached_property
     def transfers(self) -> "Transfers":
@@ -319,15 +325,18 @@ class Memory:
         from hitherto.memory.erasure import erase
 
         what = {"matching": matching, "about": about}
+        if not dry_run:
+            self.backups.register()
         erasure = erase.forget(
             self.db, target, **what, also=also, expect=expect, dry_run=dry_run, similar=self._similar
         )
+        erasure = replace(erasure, backup_folders=self.backups.folders())
         if dry_run:
-            return erasure
+            return replace(erasure, unreached=[place for place in erasure.backup_folders if not Path(place).is_dir()])
         clean = scrub.finish(self.db, wait=2)
         if self._server:
             self.semantic.chroma.discard()
-        return replace(erasure, pending=not clean)
+        return replace(erasure, pending=not clean, unreached=self.backups.follow_erasure(wait=60))
 
     def session(self, name: str = "main", *, private: bool = False) -> Session:
         return Session(self.db, name, private=private)
@@ -339,9 +348,6 @@ class Memory:
     def _catch_up(self, wait: float | None) -> None:
         passages.refresh(self.db)  # an old backup may have been restored
         self.semantic.catch_up(wait)
-
-    def _scrub(self) -> None:
-        scrub.finish(self.db)
 
     def _sieve(self) -> bool:
         from hitherto.memory.erasure import sieves

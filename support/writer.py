@@ -4,10 +4,15 @@ import itertools
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from hitherto import HithertoError, Memory
 from hitherto.memory.erasure import scrub
+from hitherto.memory.storage import backups, encryption
+from hitherto.memory.storage.backup_folder import Ledger
+from hitherto.memory.transfer import automatic
 from hitherto.memory.views import health
+from hitherto.settings import load
 from support.disk import on_disk
 from support.fake_anthropic import check_messages
 
@@ -18,9 +23,15 @@ def acknowledge(*words):
     print(*words, flush=True)
 
 
+def settings_for(home):
+    return load(home=home, backup_folder=Path(home).with_name("elsewhere"))
+
+
 def write(home, name, run):
-    with Memory(home) as memory:
+    backups.DAY = automatic.EVERY = 2  # so that kills land in daily backups, and in their pruning and copying
+    with Memory(settings=settings_for(home)) as memory:
         memory.semantic.start()
+        memory.backups.start()
         session = memory.session(name)
         for i in itertools.count():
             tag = f"{name}r{run}n{i}"
@@ -83,7 +94,8 @@ def kill_writers(home, kills, chance, longest=1.0):
 def faults_after(home, acknowledged):
     """What is wrong with a store at its next start."""
     faults = []
-    with Memory(home) as memory:
+    with Memory(settings=settings_for(home)) as memory:
+        memory.backups.make()
         for item in (item for verdict, item in acknowledged if verdict == "kept"):
             try:
                 memory.get(item)
@@ -99,7 +111,15 @@ def faults_after(home, acknowledged):
             health.vector_index(memory.db, memory.semantic),
         ]
         faults += [check.finding for check in checks if not check.ok] + ["unscrubbed"] * scrub.pending(memory.db)
-    return faults + [f"kept {word}" for verdict, word in acknowledged if verdict == "erased" and on_disk(home, word)]
+        faults += [f"stale copies in {place}" for place in Ledger.of(home).stale]
+        folder = memory.backups.folder
+    (opened := home.with_name("decrypted")).mkdir()
+    for copy in folder.path.iterdir():
+        encryption.decrypt(copy, opened / copy.name, folder.key())
+    for backup in (*(home / "backups").iterdir(), *opened.iterdir()):
+        faults += [f"{backup.name}: {fault}" for fault in filter(None, [backups.fault_in(backup)])]
+    erased = [word for verdict, word in acknowledged if verdict == "erased"]
+    return faults + [f"kept {word}" for word in erased if on_disk(home, word) or on_disk(opened, word)]
 
 
 if __name__ == "__main__":

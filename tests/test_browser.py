@@ -364,7 +364,8 @@ def test_a_note_is_corrected_and_struck_out_beside_its_messages(sample, page, me
 
 def test_a_private_chat_can_be_stopped_reloaded_and_ended_and_leaves_nothing(api, page, memory, home):
     page.goto("/ui/chat")
-    follow(page, "Off the record")
+    page.get_by_role("link", name="Off the record").click()
+    expect(page.locator("h1")).to_have_text("Off the record")
     api.script.append(Say("A zeppelin|other half", stall="midway"))
     page.locator("[name=files]").set_input_files({"name": "zeppelin.png", "mimeType": "", "buffer": picture()})
     say(page, "I flew a zeppelin")
@@ -382,3 +383,20 @@ def test_a_private_chat_can_be_stopped_reloaded_and_ended_and_leaves_nothing(api
     expect(page.locator("h1")).to_have_text("Off the record")
     expect(page.locator("#log")).not_to_contain_text("zeppelin")
     assert on_disk(home, "zeppelin") == []
+
+
+def test_a_draft_stays_with_its_conversation_or_goes_off_the_record_with_the_user(api, page, home):
+    page.goto("/ui/chat")
+    page.get_by_label("Message").fill("About my zeppelin")
+    page.goto("/ui/chat?session=garden")
+    expect(page.get_by_label("Message")).to_have_value("")
+    page.goto("/ui/chat")
+    page.get_by_role("link", name="Off the record").click()
+    expect(page.locator("h1")).to_have_text("Off the record")
+    expect(page.get_by_label("Message")).to_have_value("About my zeppelin")
+    press(page, "End it")
+    expect(page.locator("h1")).to_have_text("Chat")
+    expect(page.get_by_label("Message")).to_have_value("")
+    say(page, "/private I flew a zeppelin")
+    expect(page.locator("#log .message")).to_contain_text(["I flew a zeppelin", "OK."])
+    assert page.locator("h1").inner_text() == "Off the record" and on_disk(home, "zeppelin") == []

@@ -49,7 +49,7 @@ def spread(api, memory):
     Agent(memory, session="other").run("What opens my locker?")
     Agent(memory, session="bystander").run("Tell me about owls")
     assert memory.db.value("SELECT count(*) FROM digests WHERE instr(text, ?)", CODE)
-    copy_database(memory.db.connection, automatic_backup(memory.path, "migration"))
+    copy_database(memory.db.connection, automatic_backup(memory.path, "before-migration"))
     memory.recall("locker")
     while memory.semantic.chroma.behind():
         memory.semantic.chroma.sync()

@@ -1,12 +1,15 @@
 """Off the record, spaces, and secrets that stay at home."""
 
 import json
+import re
 
 import pytest
 
 from hitherto import Agent, InputError, Memory
 from hitherto.assistant import full_assistant
+from hitherto.evaluation import Case, run_case
 from hitherto.memory.language.credentials import MASK, mask
+from hitherto.settings import load
 from support.disk import on_disk
 from support.fake_anthropic import Say, text_in
 from support.serving import client_of, serving
@@ -59,6 +62,52 @@ def test_the_server_keeps_a_private_conversation_in_ram_until_it_is_ended(api, m
         client.post("/ui/chat/end", data={"session": session})
         assert "zeppelin" not in client.get("/ui/chat", params={"session": session, "private": 1}).text
     assert on_disk(home, "zeppelin") == []
+
+
+@pytest.mark.parametrize("name", [None, "diary"])
+def test_a_private_conversations_name_is_private_after_a_restart_and_in_another_space(api, memory, home, name):
+    with serving(memory) as server, client_of(server) as client:
+        name = client.post("/agent", json={"message": "Hello", "session": name, "private": True}).json()["session"]
+    with Memory(space="work") as work, serving(work) as server, client_of(server) as client:
+        assert client.post("/agent", json={"message": "I flew a zeppelin", "session": name}).json()["result"] == "OK."
+        assert "<h1>Off the record" in client.get("/ui/chat", params={"session": name}).text
+        assert client.post("/agent", json={"message": "/private A zeppelin"}).status_code == 422
+        client.post("/agent", json={"message": "I flew a kite", "session": "private-matters"})
+    with pytest.raises(InputError, match="name of a private conversation"):
+        memory.session(name)
+    assert on_disk(home, "zeppelin") == on_disk(home, "diary") == [] and on_disk(home, "kite")
+
+
+def test_what_is_attached_off_the_record_does_not_follow_onto_it(api, cli, home, tmp_path):
+    (tmp_path / "a.txt").write_text("A zeppelin")
+    done = cli("chat", stdin=f"/private Is a zeppelin safe?\n/attach {tmp_path / 'a.txt'}\n/new\nHello\n")
+    assert done.stdout.count("OK.") == 2 and on_disk(home, "zeppelin") == []
+
+
+def test_a_page_of_one_space_cannot_write_into_another(memory):
+    with serving(memory) as server, client_of(server) as client:
+        [mark] = set(re.findall('name="from_store" value="(\\w+)"', client.get("/ui/facts").text))
+        assert client.post("/ui/facts", data={"text": "I row", "from_store": mark}).status_code == 200
+    with Memory(space="work") as work, serving(work) as server, client_of(server) as client:
+        refused = client.post("/ui/facts", data={"text": "I row", "from_store": mark})
+        assert refused.status_code == 409 and "now has the space work" in refused.text
+        assert client.post("/agent", json={"message": "I row"}, headers={"hitherto-store": mark}).status_code == 409
+        assert work.views.is_empty()
+
+
+def test_an_evaluation_in_a_space_gets_none_of_its_folders(api, home, tmp_path):
+    (tmp_path / "plan.txt").write_text("A zeppelin")
+    settings = load(space="work", spaces={"work": {"folders": [tmp_path]}})
+    api.script += [Say(calls=[("read_file", {"path": str(tmp_path / "plan.txt")})]), Say("Done.")]
+    run_case(Case.model_validate({"name": "a", "turn": [{"say": "Read the plan", "tools": ["read_file"]}]}), settings)
+    assert len(api.requests) == 2 and "zeppelin" not in text_in(api.requests[-1])
+
+
+@pytest.mark.parametrize("message", ["{}", "ANTHROPIC_API_KEY={}", "ok here is my key: {}"])
+def test_a_pasted_api_key_is_not_stored_and_the_user_is_told_where_it_goes(memory, home, message):
+    with pytest.raises(InputError, match=re.escape(str(home / ".env"))):
+        Agent(memory).run(message.format("sk-ant-api03-" + "aB3" * 20))
+    assert on_disk(home, "aB3aB3") == [] and Agent(memory).run("I use sk-learn at work").text == "Remembered."
 
 
 def test_spaces_share_the_settings_and_nothing_else(cli, home, folder, tmp_path):

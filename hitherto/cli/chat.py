@@ -107,18 +107,29 @@ class Chat:
                 warn(error)
 
     def _assistant(self, session: Session, model: str | None) -> Agent:
+        if not session.private:
+            self._memory.backups.start()
         return agent_for(self._memory, session, self._view, only=self._only, model=model, learn=True)
 
     def _handle(self, line: str) -> None:
         word, *rest = line.split(maxsplit=1)
-        if word in self._commands:
-            self._commands[word]("".join(rest))
+        if word.lower() in self._commands:
+            self._commands[word.lower()]("".join(rest))
         elif word.startswith("/") and word[1:].isascii() and word[1:].isalpha():
             raise InputError(f"There is no command {word}. /help lists them. To say this, put a word before it.")
         else:
-            files, self._files = self._files, []
-            self._view.show(self._agent.stream(line, files=files))
-            say()
+            self._take_turn(line)
+
+    def _take_turn(self, line: str) -> None:
+        files, self._files = self._files, []
+        self._view.show(self._agent.stream(line, files=files))
+        say()
+
+    def _move_to(self, session: Session) -> None:
+        if self._agent.session.private and not session.private and self._files:
+            self._files = []
+            warn("The files that you attached off the record are dropped.")
+        self._agent = self._assistant(session, self._agent.model.name if self._agent.model else None)
 
     def _greet(self) -> None:
         session = self._agent.session
@@ -277,12 +288,12 @@ class Chat:
 
     def _new(self, name: str) -> None:
         """Start another session, with a name if you give one. The memory stays"""
-        model = self._agent.model.name if self._agent.model else None
-        self._agent = self._assistant(self._memory.session(name or f"chat-{datetime.now():%Y%m%d-%H%M%S}"), model)
+        self._move_to(self._memory.session(name or f"chat-{datetime.now():%Y%m%d-%H%M%S}"))
         say(f"Now in {self._agent.session.name}. Come back to it with `hitherto chat --session NAME`.")
 
-    def _private(self, _: str) -> None:
+    def _private(self, first_message: str) -> None:
         """Start a conversation off the record. /new ends it"""
-        model = self._agent.model.name if self._agent.model else None
-        self._agent = self._assistant(self._memory.session("private", private=True), model)
+        self._move_to(self._memory.session("private", private=True))
         warn(OFF_THE_RECORD)
+        if first_message:
+            self._take_turn(first_message)

@@ -52,8 +52,6 @@ def forget_with_preview(
     *,
     asking: bool = True,
 ) -> "Erasure | None":
-    from hitherto.memory.erasure.preview import CAVEAT, DELAYED
-
     preview = memory.forget(target, matching=matching, about=about, also=also, dry_run=True)
     _show(preview, paged=asking)
     if asking and preview.related and err.is_terminal and (picked := _pick(preview)):
@@ -64,7 +62,7 @@ def forget_with_preview(
         warn("Nothing was erased.")
         return None
     erasure = memory.forget(target, matching=matching, about=about, also=also, expect=preview)
-    warn(DELAYED if erasure.pending else f"Erased. {CAVEAT}")
+    warn(erasure.outcome)
     return erasure
 
 

@@ -55,4 +55,5 @@ def mcp(
 
     memory = open_memory(context, one_shot=False)
     memory.watch(memory.settings.watched)
+    memory.backups.start()
     mcp_server.serve(memory, allow_pins=allow_pins)

@@ -21,6 +21,7 @@ from hitherto.memory.storage.paging import Place
 from hitherto.memory.text import checked, encodable
 from hitherto.memory.times import end_of
 from hitherto.memory.views.portrait import Portrait
+from hitherto.memory.window import private_names
 from hitherto.tools.memory_tools import BRIEF_WAIT
 from hitherto.web import bodies, errors, files_api, todos_api
 from hitherto.web.turns import Approval
@@ -191,6 +192,7 @@ def forget(what: bodies.Forgetting, memory: TheMemory) -> bodies.Forgotten:
         related=[item.id for item in erasure.related],
         token=erasure.token,
         pending=erasure.pending,
+        unreached=list(erasure.unreached),
     )
 
 
@@ -219,7 +221,9 @@ async def _hang_up(request: Request) -> None:
 
 
 def _session(question: bodies.Question) -> str:
-    return f"api-{secrets.token_hex(6)}" if question.session is None else checked(question.session, "name").strip()
+    if question.session is not None:
+        return checked(question.session, "name").strip()
+    return private_names.new() if question.private else f"api-{secrets.token_hex(6)}"
 
 
 def _answer(reply: Reply, session: str) -> bodies.Answer:

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.middleware import Middleware
 from fastapi.staticfiles import StaticFiles
 
 from hitherto.library import Memory
-from hitherto.web import api, errors, pages
+from hitherto.web import api, errors, pages, same_store
 from hitherto.web.credentials import Credentials
 from hitherto.web.files_api import Uploads
 from hitherto.web.gate import Gate
@@ -25,6 +25,7 @@ def create_app(memory: Memory, token: str, hosts: Iterable[str] = ()) -> FastAPI
         docs_url=None,  # FastAPI's own pages load from a CDN
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        dependencies=[Depends(same_store.check)],
         form_limits={"max_files": 0},
         middleware=[Middleware(Gate, credentials=credentials, hosts=hosts)],
     )

@@ -17,7 +17,7 @@ class Question(_Given):
     message: str = Field(description="What to say to the assistant.")
     session: str | None = Field(None, description="The conversation to continue or begin. Left out, it is a new one.")
     private: StrictBool = Field(
-        False, description="Off the record: it lives in the server's RAM only. Send it each time."
+        False, description="Off the record: it lives in the server's RAM only, and its name stays private."
     )
     files: list[str] = Field([], max_length=MOST, description="The ids that `/uploads` gave, of files to go with it.")
 
@@ -113,6 +113,7 @@ class Forgotten(BaseModel):
     related: list[str] = Field(description="The ids of what may be about it, and stays unless it is in `also`.")
     token: str = Field(description="Send this as `expect` to erase exactly what was previewed.")
     pending: bool = Field(description="The bytes are still on disk, and will be scrubbed when that is possible.")
+    unreached: list[str] = Field(description="Backup folders whose old copies stay until they can be reached.")
 
 
 class Correction(_Given):

@@ -14,6 +14,7 @@ from hitherto.memory.ids import is_a
 from hitherto.memory.messages import blocks_of, text_of
 from hitherto.memory.text import clip, one_line
 from hitherto.web.prose import prose
+from hitherto.web.same_store import STORE, MarkForms
 
 SPACE: ContextVar[str | None] = ContextVar("space", default=None)  # that the request is for
 
@@ -41,6 +42,7 @@ def _counted(count: int, one: str, many: str = "") -> str:
 
 _TEMPLATES = Environment(
     loader=PackageLoader("hitherto.web"),
+    extensions=[MarkForms],
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
@@ -51,6 +53,7 @@ _TEMPLATES.globals |= {
     "url": url,
     "file_limit": attachments.BYTES,
     "space": SPACE.get,
+    "store": STORE.get,
     "now": lambda: datetime.now().astimezone(),
 }
 _TEMPLATES.tests["todo"] = lambda item: is_a("todo", item)

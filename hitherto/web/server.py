@@ -42,6 +42,7 @@ class Server:
 
     def run(self) -> None:
         self._memory.start()
+        self._memory.backups.start()
         Tutor(self._memory, self._memory.settings).start()
         threading.Thread(target=self._warm_up, name="hitherto-warm-up", daemon=True).start()
         with self._socket:

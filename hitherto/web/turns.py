@@ -16,7 +16,7 @@ from hitherto.agent.events import Event, Notice, Reply
 from hitherto.assistant import Agent, full_assistant
 from hitherto.library import Memory
 from hitherto.memory.attachments import Attachment
-from hitherto.memory.errors import InputError, NotFoundError
+from hitherto.memory.errors import NotFoundError
 from hitherto.memory.messages import MEMORY_TOOLS
 from hitherto.memory.window.session import Session
 from hitherto.tools.registry import Arguments, Tool, ToolCall
@@ -55,13 +55,11 @@ class Turns:
         self._waiting: dict[str, Future[bool]] = {}
 
     def session(self, name: str, *, private: bool) -> Session:
-        """A conversation that began off the record stays so."""
+        """A conversation that began off the record stays so, even once its words are gone."""
         if name in self.private:
             self.private.move_to_end(name)
-        elif private:
-            if self._memory.views.session_named(name):
-                raise InputError(f"The conversation {name!r} is on the record. Give a private one another name.")
-            self.private[name] = self._memory.session(name, private=True)
+        elif private or self._memory.is_private(name):
+            self.private[name] = self._memory.private_session(name)
             if len(self.private) > MOST_PRIVATE:
                 self.private.popitem(last=False)
         return self.private.get(name) or self._memory.session(name)

@@ -12,9 +12,11 @@ from hitherto.memory.text import clip, one_line
 
 CAVEAT = "Erasure cannot reach paraphrases, your own backups and exports, or what a provider has already received."
 DELAYED = (
-    "Erased from the store, but the bytes are still on disk, most likely because another program is reading it. "
+    "Erased from the store, but the bytes are still on disk: another program is reading it, or the disk is full. "
     "hitherto finishes the scrub by itself once it can."
 )
+SYNCED = "A sync service's own history of a backup folder is out of reach."
+UNREACHED = "The old backups in {} cannot be reached. hitherto replaces them when the folder is back."
 RELATED = "Related, and staying unless you pick them"
 _LENGTH, _LEAD = 400, 60
 
@@ -43,7 +45,9 @@ class Erasure:
     findings: Sequence[str] = ()  # that were proposed or rejected
     plans: int = 0
     digests: int = 0  # that lose a note
-    backups: Sequence[str] = ()
+    backups: Sequence[str] = ()  # the automatic ones, which a clean one replaces
+    backup_folders: Sequence[str] = ()  # where that happens to their encrypted copies too
+    unreached: Sequence[str] = ()  # those of the folders whose old copies stay until they can be reached
     kept: Sequence[Fact] = ()  # other facts that were saved from the erased messages, or have the erased words
     related: Sequence[Fact | Message | StoredNote] = ()  # those, and all else that may be about it, for `also=`
     marks: Sequence[str] = ()  # one for each change, by which `expect=` compares two erasures
@@ -53,6 +57,12 @@ class Erasure:
     def token(self) -> str:
         """Stands for the preview in `expect=`, where the value cannot be kept."""
         return hashlib.sha256(" ".join(sorted(self.marks)).encode()).hexdigest()[:32]
+
+    @property
+    def outcome(self) -> str:
+        """What to tell the user once it is done."""
+        notes = [DELAYED if self.pending else f"Erased. {CAVEAT}", *map(UNREACHED.format, self.unreached)]
+        return " ".join([*notes, *[SYNCED] * bool(self.backup_folders)])
 
     def sections(self) -> dict[str, list[Entry]]:
         """All that goes, under headings."""

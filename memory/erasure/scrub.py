@@ -3,17 +3,18 @@
 import logging
 import secrets
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from filelock import Timeout
 
 from hitherto.memory.errors import HithertoError
 from hitherto.memory.index import chroma_state, passages
+from hitherto.memory.storage import backup_folder, backups
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.home import automatic_backups, clear_staging, lock
 
-_REWRITE, _TRUNCATE = "scrub:rewrite", "scrub:truncate"
+_STEPS = _REWRITE, _BACKUPS, _TRUNCATE = "scrub:rewrite", "scrub:backups", "scrub:truncate"
 _MERGE = "INSERT INTO keywords (keywords) VALUES ('optimize')"  # until then, deleted terms stay in the index
 logger = logging.getLogger(__name__)
 
@@ -21,45 +22,67 @@ logger = logging.getLogger(__name__)
 def schedule(db: Database) -> None:
     """Call inside the transaction that deletes the rows."""
     token = secrets.token_hex(8)
-    for key in ("generation", _REWRITE, _TRUNCATE):
+    for key in ("generation", *_STEPS):
         db.put(key, token)
     passages.renew(db)
 
 
 def pending(db: Database) -> bool:
-    return db.get(_TRUNCATE) is not None
+    return any(db.get(step) for step in (_BACKUPS, _TRUNCATE))
 
 
 def finish(db: Database, *, wait: float = 0) -> bool:
     """Do what is owed, waiting for others for about `wait` seconds. Returns whether the files are clean."""
-    if pending(db):
-        try:
-            with lock(db.path.parent, "scrub").acquire(timeout=wait * 30):
-                _rewrite(db)
-                _truncate(db, wait)
-        except Timeout:
-            logger.debug("Another process is scrubbing.")
-        except (HithertoError, OSError) as error:
-            logger.warning("Erased text may still be on disk, and will be scrubbed later. %s", error)
+    try:
+        attempt(db, wait=wait)
+    except (HithertoError, OSError) as error:
+        logger.warning("Erased text may still be on disk, and will be scrubbed later. %s", error)
     return not pending(db)
 
 
+def attempt(db: Database, *, wait: float = 0) -> None:
+    """Like `finish`, but a failure is raised."""
+    if pending(db):
+        with suppress(Timeout), lock(db.path.parent, "scrub").acquire(timeout=wait * 30):  # or another is at it
+            _rewrite(db)
+            try:
+                _replace_backups(db, wait)
+            finally:
+                _truncate(db, wait)
+
+
 def finish_in_copy(path: Path) -> None:
-    """A snapshot that was taken during a scrub has the erased bytes. Restored, it must not delete any backup."""
+    """A snapshot that was taken during a scrub may have the erased bytes. Restored, it must not delete any backup."""
     with closing(sqlite3.connect(path, isolation_level=None)) as copy:
-        if copy.execute("DELETE FROM meta WHERE key IN (?, ?)", (_REWRITE, _TRUNCATE)).rowcount:
+        owed = copy.execute("DELETE FROM meta WHERE key IN (?, ?, ?) RETURNING key", _STEPS).fetchall()
+        if (_REWRITE,) in owed:
             copy.execute(_MERGE)
             copy.execute("VACUUM")
 
 
 def _rewrite(db: Database) -> None:
     if token := db.get(_REWRITE):
-        for backup in automatic_backups(db.path.parent):
-            backup.unlink()
+        db.run("INSERT OR IGNORE INTO meta VALUES (?, json_quote(?))", _BACKUPS, token)  # earlier releases lack it
         clear_staging(db.path.parent)
         chroma_state.discard(db)
         db.vacuum(first=_MERGE)  # secure_delete misses the stale copies that a row leaves when its page is split
         _settle(db, _REWRITE, token)
+
+
+def _replace_backups(db: Database, wait: float) -> None:
+    """The old ones go only once a clean one has passed its check. Their copies elsewhere are marked to follow."""
+    home = db.path.parent
+    with db.read():
+        token = None if db.get(_REWRITE) else db.get(_BACKUPS)
+    if token:
+        with backups.lock(home).acquire(timeout=wait * 30):
+            old = automatic_backups(home)
+            if old or backup_folder.Ledger.of(home).folders:
+                backups.make(db, finish_in_copy)
+            backup_folder.begin_era(home)
+            for backup in old:
+                backup.unlink(missing_ok=True)
+            _settle(db, _BACKUPS, token)
 
 
 def _truncate(db: Database, wait: float) -> None:

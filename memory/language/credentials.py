@@ -11,6 +11,8 @@ from hitherto.memory.text import CJK, is_question, sentences
 MASK = "[secret]"
 _QUESTION = 300  # characters at the end of a message
 
+_MODEL_KEY = re.compile(r"(?<![A-Za-z0-9])sk-(?=[\w-]*[0-9A-Z])[\w-]{16,}", re.ASCII)
+_FEW_WORDS = 6
 _SHAPED = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)"
     r"|(?<![A-Za-z0-9])(?:(?:[spr]k|gh[pousr]|github_pat|glpat|hf|npm|xox[abpr]|whsec)[-_](?=[\w-]*[0-9A-Z])[\w-]{16,}"
@@ -109,6 +111,12 @@ def mask(text: str, asked: str = "", *, about: str = "", searched: bool = False)
 def mask_reply(text: str, before: str) -> str:
     """The same for a message in a conversation, which may be the bare answer to a question just `before` it."""
     return mask(text, about=before[-_QUESTION:] if is_question(before[-_QUESTION:]) else "")
+
+
+def is_model_key(text: str, *, alone: bool) -> bool:
+    """Whether a message gives a model provider's API key. `alone`, it may say little else."""
+    rest, found = _MODEL_KEY.subn(" ", text)
+    return bool(found) and len(rest.split()) <= (_FEW_WORDS if alone else 10 * _FEW_WORDS)
 
 
 def _is_asked_for(secret: Secret, asked: str, *, searched: bool) -> bool:

@@ -16,6 +16,7 @@ from hitherto.memory.storage.database import BUSY_SECONDS, Database, InMemory, d
 DATABASE = "memory.db"
 BACKUPS = "backups"
 STAGING = "restoring"  # holds the copy of a backup while that is checked and migrated
+STAMP = "????????-??????-??????"  # the time in a backup's name, for glob
 _MADE = "locks/made"
 
 
@@ -85,14 +86,14 @@ def copy_database(source: sqlite3.Connection, target: Path, finish: Callable[[Pa
         partial.unlink(missing_ok=True)
 
 
-def automatic_backup(home: Path, reason: str) -> Path:
+def automatic_backup(home: Path, occasion: str) -> Path:
     (home / BACKUPS).mkdir(exist_ok=True)
-    return home / BACKUPS / f"before-{reason}-{datetime.now():%Y%m%d-%H%M%S-%f}.db"
+    return home / BACKUPS / f"{occasion}-{datetime.now():%Y%m%d-%H%M%S-%f}.db"
 
 
 def automatic_backups(home: Path) -> list[Path]:
     """The copies that hitherto made by itself. Any other file in their folder is the user's."""
-    return sorted((home / BACKUPS).glob("before-*-????????-??????-??????.db*"))
+    return sorted(file for name in ("before-*", "daily") for file in (home / BACKUPS).glob(f"{name}-{STAMP}.db*"))
 
 
 def _migrate(connection: sqlite3.Connection, path: Path) -> None:
@@ -106,7 +107,7 @@ def _migrate(connection: sqlite3.Connection, path: Path) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     if applied != set(migrations.NAMES):
         if applied:
-            copy_database(connection, automatic_backup(path.parent, "migration"))
+            copy_database(connection, automatic_backup(path.parent, "before-migration"))
         path.chmod(0o600)
         _apply(connection)
         (path.parent / _MADE).touch()

@@ -8,10 +8,10 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import hitherto.migrations as migrations
 from hitherto.memory.erasure import scrub
 from hitherto.memory.errors import InputError, StoreError
 from hitherto.memory.index import chroma_state
+from hitherto.memory.storage import backups, encryption
 from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.storage.home import (
     DATABASE,
@@ -21,7 +21,6 @@ from hitherto.memory.storage.home import (
     lock,
     make_private,
     open_database,
-    tables_in,
 )
 
 
@@ -38,24 +37,24 @@ def backup(db: Database, target: Path) -> None:
     if not target.parent.is_dir():
         raise InputError(f"The folder {target.parent} does not exist.")
     scrub.finish(db)
-    with _explained(f"Cannot write the backup {target}"):
-        copy_database(db.connection, target, scrub.finish_in_copy)
-    if fault := _fault_in(target):
-        target.unlink()
-        raise StoreError(f"No backup was made, because the store is damaged ({fault}). Run `hitherto doctor`.")
+    backups.write_checked(db, target, scrub.finish_in_copy)
 
 
-def restore(home: Path, source: Path) -> Restored:
-    """Replace the store with a backup, once that has passed its checks. The store that was there is kept."""
+def restore(home: Path, source: Path, key: str | None = None) -> Restored:
+    """Replace the store with a backup, once that has passed its checks. The store that was there is kept.
+
+    `key` opens a backup that is encrypted.
+    """
     live = home / DATABASE
     if not source.is_file():
         raise InputError(f"There is no file {source}.")
     if live.exists() and source.samefile(live):
         raise InputError(f"{source} is the store itself, not a backup.")
-    if fault := _fault_in(source):
-        raise InputError(f"{source} is not a sound hitherto backup ({fault}). Nothing was replaced.")
     make_private(home)
-    with _explained("Cannot restore, and nothing was replaced"), _staged(source, home) as staged:
+    with _explained("Cannot restore, and nothing was replaced"), _staged(source, home, key) as staged:
+        if live.exists() and not backups.fault_in(live):
+            with closing(Database(live)) as db:
+                scrub.finish(db, wait=2)  # what an erasure still owes is recorded in the store that is about to go
         with lock(home, "open"), lock(home, "chroma"):
             restored = _put_in_place(staged, live)
         with closing(open_database(home)) as db:
@@ -64,14 +63,20 @@ def restore(home: Path, source: Path) -> Restored:
 
 
 @contextmanager
-def _staged(source: Path, home: Path) -> Iterator[Database]:
+def _staged(source: Path, home: Path, key: str | None) -> Iterator[Database]:
     """A private copy of the backup in today's format, which claims no vector index."""
-    folder = home / STAGING
+    folder, plain = home / STAGING, source
     with lock(home, STAGING), ExitStack() as stack:
         shutil.rmtree(folder, ignore_errors=True)
         make_private(folder)
         stack.callback(shutil.rmtree, folder)
-        with closing(_read_only(source)) as original:
+        if encryption.is_encrypted(source):
+            if not key:
+                raise InputError(f"{source} is encrypted. Set HITHERTO_BACKUP_KEY to its key. Nothing was replaced.")
+            encryption.decrypt(source, plain := folder / "decrypted.db", key)
+        if fault := backups.fault_in(plain):
+            raise InputError(f"{source} is not a sound hitherto backup ({fault}). Nothing was replaced.")
+        with closing(backups.read_only(plain)) as original:
             copy_database(original, folder / DATABASE, scrub.finish_in_copy)
         try:
             staged = stack.enter_context(closing(open_database(folder)))
@@ -84,10 +89,11 @@ def _staged(source: Path, home: Path) -> Iterator[Database]:
 
 
 def _put_in_place(staged: Database, live: Path) -> Restored:
-    if live.exists() and not _fault_in(live):
+    if live.exists() and not backups.fault_in(live):
         # Through SQLite, as one transaction, so that programs which have the store open carry on with the new one.
         with closing(Database(live)) as db:
-            copy_database(db.connection, previous := automatic_backup(live.parent, "restore"), scrub.finish_in_copy)
+            previous = automatic_backup(live.parent, "before-restore")
+            copy_database(db.connection, previous, scrub.finish_in_copy)
             chroma_state.retire(db)
             staged.put(chroma_state.RETIRED, staged.get(chroma_state.RETIRED, {}) | db.get(chroma_state.RETIRED, {}))
             forgotten = listed(db.column("SELECT id FROM tombstones"))
@@ -98,28 +104,13 @@ def _put_in_place(staged: Database, live: Path) -> Restored:
                 staged.connection.backup(db.connection)
             db.empty_log(wait=2)  # the log may hold what a delayed scrub had yet to clear
         return Restored(previous, back)
-    copy_database(staged.connection, incoming := automatic_backup(live.parent, "install"))
-    damaged = automatic_backup(live.parent, "restore-damaged")
+    copy_database(staged.connection, incoming := automatic_backup(live.parent, "before-install"))
+    damaged = automatic_backup(live.parent, "before-restore-damaged")
     for suffix in ("", "-wal", "-shm"):
         if (part := live.with_name(live.name + suffix)).exists():
             part.replace(damaged.with_name(damaged.name + suffix))
     incoming.replace(live)
     return Restored(damaged if damaged.exists() else None, 0)
-
-
-def _fault_in(path: Path) -> str | None:
-    try:
-        with closing(_read_only(path)) as connection:
-            if (verdict := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-                return " ".join(verdict.split())
-            tables = tables_in(connection)
-    except sqlite3.DatabaseError as error:
-        return str(error)
-    return None if {migrations.TABLE, "facts", "messages"} <= tables else "it has no store in it"
-
-
-def _read_only(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
 
 
 @contextmanager

@@ -3,11 +3,14 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from hitherto.memory.erasure import scrub
 from hitherto.memory.errors import EmbedderError, StoreError
 from hitherto.memory.index import chroma_state, vectors
 from hitherto.memory.index.semantic import Semantic
+from hitherto.memory.storage import backups
+from hitherto.memory.storage.backup_folder import BackupFolder, Ledger
 from hitherto.memory.storage.database import Database
 
 RESTORE = "Run `hitherto restore PATH` with a backup. The damaged file is kept."
@@ -43,8 +46,10 @@ class Check:
 
 
 class Health:
-    def __init__(self, db: Database, semantic: Semantic, search: Callable[[], object]) -> None:
-        self._db, self._semantic, self._search = db, semantic, search
+    def __init__(
+        self, db: Database, semantic: Semantic, search: Callable[[], object], folder: BackupFolder | None
+    ) -> None:
+        self._db, self._semantic, self._search, self._folder = db, semantic, search, folder
 
     def in_full(self) -> Iterator[Check]:
         """It reads the whole store. The indexes of a damaged database are not looked at."""
@@ -53,6 +58,7 @@ class Health:
             yield (words := keywords(self._db))
             yield vector_index(self._db, self._semantic)
             yield erasure(self._db)
+            yield from self._backups()
             if words.ok:
                 yield embedder(self._semantic, self._search)
 
@@ -62,7 +68,11 @@ class Health:
         chroma = Check(
             "vector index", "it is behind, and SQLite answers for the rest" if behind else "it has every vector"
         )
-        return [_latest_keywords(db), _backlog(db, self._semantic), chroma, erasure(db)]
+        return [_latest_keywords(db), _backlog(db, self._semantic), chroma, erasure(db), *self._backups()]
+
+    def _backups(self) -> list[Check]:
+        home = self._db.path.parent
+        return [last_backup(home), *([copies_elsewhere(home, self._folder)] if self._folder else [])]
 
 
 def database(db: Database) -> Check:
@@ -110,11 +120,42 @@ def erasure(db: Database) -> Check:
     if scrub.pending(db):
         remedy = "Close other programs that have memory.db open, and leave as much free disk as it takes."
         return Check("erasure", "erased text is still on disk", remedy)
+    if stale := Ledger.of(db.path.parent).stale:
+        remedy = "Connect its disk. If that disk or its copies are gone for good, run `hitherto backup --give-up`."
+        return Check("erasure", f"erased text is still in the encrypted backups in {', '.join(stale)}", remedy)
     if retired := db.get(chroma_state.RETIRED):
         urls = ", ".join(sorted({place[0] for place in retired.values()}))
         remedy = "Run `hitherto reindex` with HITHERTO_CHROMA_URL set to that server."
         return Check("erasure", f"old vectors are still on {urls}, in {', '.join(retired)}", remedy)
     return Check("erasure", "nothing is waiting to be scrubbed")
+
+
+def last_backup(home: Path) -> Check:
+    if not (made := backups.daily(home)):
+        return Check(
+            "backups", "there is none yet. A running chat or server makes one daily, and `hitherto backup` now"
+        )
+    return Check("backups", f"the last was made {_ago(made[0])}, and {len(made)} are kept in {made[0].parent}")
+
+
+def copies_elsewhere(home: Path, folder: BackupFolder) -> Check:
+    name, made, copies = "backup folder", backups.daily(home), Ledger.of(home).copies(folder.path)
+    if not folder.path.is_dir():
+        return Check(name, f"{folder.path} cannot be reached", "Connect its disk, and run `hitherto backup`.")
+    if not copies:
+        return Check(name, f"{folder.path} has no copy yet", "Run `hitherto backup`.")
+    key = "backup_key" if folder.given_key else folder.key_file
+    is_behind = bool(made) and backups.age(copies[0]) > backups.age(made[0]) + backups.DAY
+    finding = f"the last copy in {folder.path} was made {_ago(copies[0])}. Keep its key, {key}, somewhere else too"
+    return Check(name, finding, "Run `hitherto backup`, which says what is in the way." if is_behind else None)
+
+
+def _ago(file: Path) -> str:
+    seconds = backups.age(file)
+    unit, length = next(
+        (u, n) for u, n in (("day", backups.DAY), ("hour", 3600), ("minute", 60)) if seconds >= n or n == 60
+    )
+    return f"{(count := int(seconds // length))} {unit}{'' if count == 1 else 's'} ago"
 
 
 def _latest_keywords(db: Database) -> Check:

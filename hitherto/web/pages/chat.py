@@ -1,12 +1,12 @@
 """Chat: the end of a conversation. Its script takes turns through the API's stream."""
 
-import secrets
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
 from hitherto.agent.offline import HOW_TO_CONNECT
 from hitherto.memory.storage.paging import Place
+from hitherto.memory.window import private_names
 from hitherto.providers import connect
 from hitherto.web.pages.about import news
 from hitherto.web.rendering import redirect, render
@@ -19,9 +19,9 @@ PAGE = 20
 @router.get("/chat")
 def chat(memory: TheMemory, turns: TheTurns, session: str = "", private: bool = False) -> Response:
     if private and not session:
-        return redirect("/ui/chat", session=f"private-{secrets.token_hex(6)}", private=1)
+        return redirect("/ui/chat", session=private_names.new(), private=1)
     name = memory.views.session_named(session) or session.strip() or "main"
-    opened = turns.private.get(name) or memory.session(name, private=private)
+    opened = turns.private.get(name) or memory.session(name, private=private or memory.is_private(name))
     offline = None if connect(memory.settings.model, memory.settings) else HOW_TO_CONNECT
     views = memory.views_of(opened)
     page = views.transcript(opened.name, Place(), PAGE)

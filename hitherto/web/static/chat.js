@@ -4,9 +4,10 @@
 const composer = document.querySelector("#composer");
 const live = document.querySelector("#live");
 const { message, send, stop, files, attach, detach } = composer.elements;
-const named = document.querySelector("#opener").elements.session;
-const offRecord = "private" in composer.dataset;
+const store = composer.elements.from_store.value; // the server refuses this page once it has another store
+const GO_PRIVATE = /^\/private(\s+|$)/i;
 const SETTLE = 400; // milliseconds in which a new approval takes no click, since nobody has read it yet
+let offRecord = "private" in composer.dataset;
 let running = null; // the conversation whose turn this page is showing
 let answer = null;
 let chosen = []; // the files for the next message
@@ -22,7 +23,7 @@ function toEnd() {
 
 async function post(path, body) {
   const isFile = body instanceof File;
-  const headers = { "content-type": isFile ? "application/octet-stream" : "application/json" };
+  const headers = { "content-type": isFile ? "application/octet-stream" : "application/json", "hitherto-store": store };
   const response = await fetch(path, { method: "POST", headers, body: isFile ? body : JSON.stringify(body) });
   if (response.status === 401) throw new Error("You are signed out. Open the link that hitherto serve printed.");
   if (!response.ok) throw new Error((await response.json()).detail);
@@ -81,17 +82,48 @@ const show = {
   error: ({ detail }) => fail(new Error(detail)),
 };
 
+async function load(address) {
+  const response = await fetch(address, { headers: { "hitherto-store": store } });
+  return [new DOMParser().parseFromString(await response.text(), "text/html"), response.url];
+}
+
 async function showStored() {
-  const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
+  const [page] = await load(location.href);
   const stored = page.querySelector("#log");
   if (stored) document.querySelector("#log").replaceWith(stored);
   return stored;
 }
 
+// In place, so that what is typed and attached goes off the record too, without passing through any storage.
+async function goPrivate() {
+  const [page, address] = await load("/ui/chat?private=1");
+  const other = page.querySelector("#composer[data-private]");
+  if (!other) throw new Error(`This is still on the record. ${page.querySelector("main p")?.textContent ?? ""}`);
+  keepDraft("");
+  offRecord = true;
+  Object.assign(composer.dataset, other.dataset);
+  Object.assign(message, { placeholder: other.elements.message.placeholder, spellcheck: false });
+  for (const part of ["#opening", "#log"]) document.querySelector(part).replaceWith(page.querySelector(part));
+  live.replaceChildren();
+  history.replaceState(null, "", address);
+  message.focus({ preventScroll: true });
+}
+
+// Nothing can be sent meanwhile, since it would go on the record.
+async function switchToPrivate() {
+  setRunning(composer.dataset.session);
+  await goPrivate().catch(fail);
+  setRunning(null);
+}
+
+function draftKey() {
+  return `draft ${store} ${composer.dataset.session}`;
+}
+
 // The draft is kept for this tab alone, so that it outlives a reload and nothing else.
 function keepDraft(text) {
   if (offRecord) return; // a browser may write that to the disk
-  text ? sessionStorage.setItem("draft", text) : sessionStorage.removeItem("draft");
+  text && !GO_PRIVATE.test(text) ? sessionStorage.setItem(draftKey(), text) : sessionStorage.removeItem(draftKey());
 }
 
 function setDraft(text) {
@@ -127,7 +159,7 @@ async function openNamed(session) {
 }
 
 async function takeTurn(text) {
-  setRunning(named.value.trim() || composer.dataset.session);
+  setRunning(document.querySelector("#opener").elements.session.value.trim() || composer.dataset.session);
   live.replaceChildren();
   document.querySelector("#retry")?.remove();
   add("p", "message user text", text);
@@ -162,12 +194,19 @@ async function takeTurn(text) {
   toEnd();
 }
 
-composer.onsubmit = (event) => {
+composer.onsubmit = async (event) => {
   event.preventDefault();
-  const text = message.value.trim();
-  if (running || !text) return;
+  const typed = message.value.trim();
+  if (running || !typed) return;
+  if (GO_PRIVATE.test(typed) && !offRecord) await switchToPrivate();
+  if (GO_PRIVATE.test(typed) && !offRecord) return;
   setDraft("");
-  takeTurn(text);
+  const text = typed.replace(GO_PRIVATE, "");
+  if (text) takeTurn(text);
+};
+document.querySelector("#go-private").onclick = (event) => {
+  event.preventDefault();
+  running ? fail(new Error("Stop this turn first, or wait for its end.")) : switchToPrivate();
 };
 attach.onclick = () => files.click();
 detach.onclick = () => setChosen([]);
@@ -202,7 +241,7 @@ stop.onclick = async () => {
     if (stopped) break;
   }
 };
-if (!offRecord) message.value ||= sessionStorage.getItem("draft") ?? "";
+if (!offRecord) message.value ||= sessionStorage.getItem(draftKey()) ?? "";
 // A reload stops the turn, and can overtake the storing of what was shown.
 if (performance.getEntriesByType("navigation")[0].type === "reload") setTimeout(() => running || showStored(), 1000);
 message.focus({ preventScroll: true });
