@@ -67,7 +67,7 @@ class Memory:
             Job("Sieving", self._sieve, every=60),
         )
         self.backups = Backups(self.db, self.worker, backup_folder)
-        passages.refresh(self.db)
+        self._finish_upgrade()
         scrub.finish(self.db)
         self.backups.follow_erasure()
 
@@ -346,8 +346,15 @@ class Memory:
         return type(self.views)(session.db) if session.private else self.views
 
     def _catch_up(self, wait: float | None) -> None:
-        passages.refresh(self.db)  # an old backup may have been restored
+        self._finish_upgrade()  # an old backup may have been restored
         self.semantic.catch_up(wait)
+
+    def _finish_upgrade(self) -> None:
+        passages.refresh(self.db)
+        if self.db.get("stale_pdfs"):
+            from hitherto.memory.importers import rereading
+
+            rereading.finish(self.db)
 
     def _sieve(self) -> bool:
         from hitherto.memory.erasure import sieves

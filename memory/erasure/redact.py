@@ -23,7 +23,7 @@ def without(message: Message, quotes: Quotes, *, spared: Container[str | None] =
         message,
         content=_cleaned(message.content, quotes),
         recalled=tuple(c for c in message.recalled if message.starts_turn or not quotes.found_in(c.text)),
-        speaker=None if quotes.found_in(message.speaker) else message.speaker,
+        speaker=ERASED if quotes.found_in(message.speaker) else message.speaker,  # None would mean the user
         reason=quotes.redact(message.reason),
     )
 

@@ -1,0 +1,40 @@
+"""Which words are secrets, and which only look so."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from hitherto.memory.language import secret_words
+from hitherto.memory.language.credentials import MASK, mask, mask_reply
+
+CASES = Path(__file__).with_name("secrets.txt").read_text("utf-8").splitlines()[1:]
+
+
+def test_just_the_secret_of_each_case_is_masked():
+    wrong = []
+    for case in CASES:
+        before, _, marked = case.replace("⏎", "\n").rpartition("⇒")
+        if (masked := mask_reply(re.sub("[⟦⟧]", "", marked), before)) != re.sub("(?s)⟦.*?⟧", MASK, marked):
+            wrong.append(f"{case} → {masked!r}")
+    assert not wrong, "\n".join(wrong)
+
+
+@pytest.mark.parametrize(
+    ("text", "asked"),
+    [("Mein WLAN-Passwort ist Sonnenblume", "Wie ist mein Passwort?"), ("Mi DNI es 12345678Z", "¿Cuál es mi DNI?")],
+)
+def test_a_secret_can_be_asked_for_in_its_language(text, asked):
+    assert mask(text, asked) == text != mask(text, "Wie wird das Wetter?")
+
+
+@pytest.mark.parametrize(
+    "piece", ['{"login": "anna", "id": 4471}, ', "Passwords:\n", "site,password\n", "pin 4471 ", "a,pin,b\n"]
+)
+def test_the_words_read_grow_in_step_with_the_text(piece, monkeypatch):
+    read, words = [], secret_words.Vocabulary.words
+    monkeypatch.setattr(secret_words.Vocabulary, "words", lambda *given: read.append(1) or words(*given))
+    mask(piece * 50)
+    few = len(read)
+    mask(piece * 500)
+    assert len(read) - few < 12 * few
