@@ -89,6 +89,7 @@ class Agent(Loop):
         )
         critic = reflection.critic if (memory.settings.reflect if reflect is None else reflect) else None
         super().__init__(memory, session, role, Habits(context.attach_memories, critic))
+        self._session_id = session.id
         if learn and not session.private:
             Tutor(memory, memory.settings, role.digest_model).start()
 
@@ -101,7 +102,18 @@ class Agent(Loop):
             raise InputError(NOT_PRIVATE)
         if credentials.is_model_key(text, alone=self.model is not None):
             raise InputError(KEY_REFUSED.format(self.memory.settings.home / ".env"))
-        yield from super().stream(text, at=at, stop=stop, files=files)
+        self._follow_renaming()
+        try:
+            yield from super().stream(text, at=at, stop=stop, files=files)
+        finally:
+            self._session_id = self._session_id or self.session.id
+
+    def _follow_renaming(self) -> None:
+        """An erasure may have renamed the conversation. Another turn under the old name would bring that back."""
+        name = self._session_id and self.memory.views.session_named(self._session_id)
+        if name and name != self.session.name:
+            super().__init__(self.memory, self.memory.session(name), self._role, self._habits)
+        self._session_id = self.session.id
 
     @property
     def tools(self) -> Mapping[str, Tool]:

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from hitherto.memory.erasure import redact, related, scrub, sieves, targets, tracing
+from hitherto.memory.erasure import names, redact, related, scrub, sieves, targets, tracing
 from hitherto.memory.erasure.preview import Erasure
 from hitherto.memory.erasure.related import Similar
 from hitherto.memory.erasure.targets import Target
 from hitherto.memory.erasure.tracing import Changes
 from hitherto.memory.errors import ChangedError, InputError, NotFoundError
-from hitherto.memory.ids import is_a
+from hitherto.memory.ids import derived_id, is_a
 from hitherto.memory.index import passages
 from hitherto.memory.messages import Message, text_of
 from hitherto.memory.records import digests, facts, files, findings, frames, log, provenance, tombstones
@@ -39,17 +39,21 @@ def forget(
     with db.read() if dry_run else db.write():
         meant = _target(db, target, matching, about)
         changes = tracing.follow(db, meant)
-        if not changes:
+        if not changes and not (meant.is_subject and related.find(db, meant, changes, None)):
             raise NotFoundError(f"Nothing in the store {'names' if about else 'contains'} {meant.words!r}.")
         picked = [targets.picked(db, item) for item in also]
         everything = tracing.follow(db, meant, picked) if picked else changes
         if expect is not None and not _is_expected(changes, everything, also, expect):
             raise ChangedError(CHANGED)
         if not dry_run:
+            if not everything:
+                raise NotFoundError(f"Nothing surely names {meant.words!r}. Pick from what the preview offers.")
             erasure = _summary(db, meant, everything, None)
             _remove(db, everything)
             _retitle(db, everything)
             _reframe(db, everything)
+            for name, new in everything.renamed.items():
+                names.rename(db, name, new)
             scrub.schedule(db)
             return erasure
     return _summary(db, meant, everything, similar)  # outside the snapshot, since a search by meaning may write
@@ -70,7 +74,8 @@ def _is_expected(changes: Changes, everything: Changes, also: Collection[str], e
 
 def _marks(changes: Changes) -> list[str]:
     whole = [*changes.sessions, *changes.facts, *changes.messages, *changes.notes, *changes.todos, *changes.findings]
-    return [*whole, *(f"{item}:cut" for item in changes.edits), *(f"plan:{seq}" for seq in changes.plans)]
+    named = [derived_id("session", "name", name) for name in {*changes.titled, *changes.renamed}]
+    return [*whole, *named, *(f"{item}:cut" for item in changes.edits), *(f"plan:{seq}" for seq in changes.plans)]
 
 
 def _summary(db: Database, target: Target, changes: Changes, similar: Similar | None) -> Erasure:
@@ -90,6 +95,7 @@ def _summary(db: Database, target: Target, changes: Changes, similar: Similar | 
         recalls=len(recalled_in),
         notes=sorted(changes.notes.values(), key=lambda note: note.seq),
         titles=changes.titled,
+        renamed=changes.renamed,
         files=[file.name for file in _files(db, changes)],
         todos=list(changes.todos.values()),
         findings=list(changes.findings.values()),
@@ -121,14 +127,14 @@ def _remove(db: Database, changes: Changes) -> None:
     findings.remove(db, changes.findings)
     db.run(f"DELETE FROM todos WHERE id IN {ANY}", listed(changes.todos))
     db.run(f"DELETE FROM plans WHERE seq IN {ANY}", listed(changes.plans))
-    names = {session.name for session in changes.sessions.values()}
-    for name in names:
+    emptied = {session.name for session in changes.sessions.values()}
+    for name in emptied:
         passages.remove(db, db.column("SELECT id FROM digests WHERE session = ?", name))
         db.run("DELETE FROM sessions WHERE name = ?", name)
     for note in changes.notes.values():
         digests.strike(db, note)
     for message in changes.messages.values():
-        if message.session not in names:
+        if message.session not in emptied:
             log.rewrite(db, redact.skeleton(message))
     for _, after in changes.edits.values():
         log.rewrite(db, replace(after, kind="erased") if redact.says_nothing(after) else after)
@@ -139,8 +145,7 @@ def _remove(db: Database, changes: Changes) -> None:
 
 def _retitle(db: Database, changes: Changes) -> None:
     for name in changes.titled:
-        for about in db.rows("SELECT title, source FROM sessions WHERE name = ?", name):
-            db.run("UPDATE sessions SET title = ?, source = ? WHERE name = ?", *changes.quotes.redact([*about]), name)
+        names.retitle(db, name, changes.quotes)
     for prefix, system in db.rows("SELECT id, system FROM prefixes"):  # kept only to show what was sent
         db.run("UPDATE prefixes SET system = ? WHERE id = ?", changes.quotes.redact(system), prefix)
 

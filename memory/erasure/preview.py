@@ -1,7 +1,7 @@
 """What an erasure takes, as a value and as the words that a person approves."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -17,7 +17,16 @@ DELAYED = (
 )
 SYNCED = "A sync service's own history of a backup folder is out of reach."
 UNREACHED = "The old backups in {} cannot be reached. hitherto replaces them when the folder is back."
+ERASES, CHANGES = "This will erase:", "These stay, and change:"
+NOTHING_WHOLE = "Nothing is erased whole."
 RELATED = "Related, and staying unless you pick them"
+_RECALLED = "Recalled copies go from the turns that they were sent with ({}). The words of those turns stay."
+_BACKUPS = "The automatic backups ({}) are deleted, once a clean one has been made and checked."
+_SET_ASIDE = (
+    "One of them, {}, is the store that `restore` set aside, and may be its only copy. "
+    "To keep it, move it out of the backups folder first."
+)
+_ELSEWHERE = "A clean copy replaces the encrypted backups in {}."
 _LENGTH, _LEAD = 400, 60
 
 
@@ -40,6 +49,7 @@ class Erasure:
     recalls: int = 0  # how many of those there are
     notes: Sequence[StoredNote] = ()
     titles: Sequence[str] = ()  # the names of the sessions whose title had a copy
+    renamed: Mapping[str, str] = field(default_factory=dict)  # the new name of each session whose name had one
     files: Sequence[str] = ()  # the names of the attached files whose bytes go
     todos: Sequence[str] = ()
     findings: Sequence[str] = ()  # that were proposed or rejected
@@ -65,32 +75,54 @@ class Erasure:
         return " ".join([*notes, *[SYNCED] * bool(self.backup_folders)])
 
     def sections(self) -> dict[str, list[Entry]]:
-        """All that goes, under headings."""
-        sections = {
-            "Sessions": [Entry(None, name) for name in self.sessions],
-            "Facts": list(map(entry, self.facts)),
-            "Messages, whole": list(map(entry, self.messages)),
-            "Copies, cut out of these messages": list(map(self._cut, self.copies)),
-            "Recalled copies, attached to these turns": list(map(entry, self.recalled_in)),
-            "Notes in digests": list(map(entry, self.notes)),
-            "Titles of sessions": [Entry(None, name) for name in self.titles],
-            "Attached files": [Entry(None, name) for name in self.files],
-            "Todos": [Entry(None, _short(text)) for text in self.todos],
-            "Findings that were proposed or rejected": [Entry(None, _short(text)) for text in self.findings],
-            "Plans": [Entry(None, f"{self.plans} versions")] if self.plans else [],
-            "Automatic backups": [Entry(None, name) for name in self.backups],
-        }
-        return {title: entries for title, entries in sections.items() if entries}
+        """All that goes whole, under headings."""
+        return _filled(
+            {
+                "Conversations, notes and files": [Entry(None, name) for name in self.sessions],
+                "Facts": list(map(entry, self.facts)),
+                "Messages": list(map(entry, self.messages)),
+                "Notes in digests": list(map(entry, self.notes)),
+                "Attached files": [Entry(None, name) for name in self.files],
+                "Todos": [Entry(None, _short(text)) for text in self.todos],
+                "Findings that were proposed or rejected": [Entry(None, _short(text)) for text in self.findings],
+                "Plans": [Entry(None, f"{self.plans} versions")] if self.plans else [],
+            }
+        )
+
+    def edits(self) -> dict[str, list[Entry]]:
+        """All that stays and changes, under headings."""
+        titles = [name for name in self.titles if name not in self.renamed]
+        return _filled(
+            {
+                "Messages that lose some words": list(map(self._cut, self.copies)),
+                "Conversations that are renamed": [Entry(None, f"{a} → {b}") for a, b in self.renamed.items()],
+                "Conversations whose title or path loses the words": [Entry(None, name) for name in titles],
+            }
+        )
+
+    def effects(self) -> list[str]:
+        """What else happens, in sentences."""
+        set_aside = [name for name in self.backups if name.startswith("before-restore") and name.endswith(".db")]
+        said = [_RECALLED.format(self.recalls)] if self.recalls else []
+        said += [_BACKUPS.format(len(self.backups))] if self.backups else []
+        said += map(_SET_ASIDE.format, set_aside)
+        said += [(UNREACHED if at in self.unreached else _ELSEWHERE).format(at) for at in self.backup_folders]
+        return said + [SYNCED] * bool(self.backup_folders)
+
+    def offered(self) -> list[Entry]:
+        """What is related, but for the messages that `edits` lists already."""
+        cut = {message.id for message in self.copies}
+        return [entry(item) for item in self.related if item.id not in cut]
 
     def describe(self) -> str:
         """The whole preview."""
-        lines = ["This will erase:"]
-        for title, entries in (self.sections() | {RELATED: list(map(entry, self.related))}).items():
-            if entries:
-                lines += [
-                    f"{title} ({len(entries)}):",
-                    *(f"  {e.id}  {e.text}" if e.id else f"  {e.text}" for e in entries),
-                ]
+        lines = [ERASES if self.sections() else NOTHING_WHOLE, *_listed(self.sections())]
+        if edits := self.edits():
+            lines += ["", CHANGES, *_listed(edits)]
+        if effects := self.effects():
+            lines += ["", *effects]
+        if offered := self.offered():
+            lines += ["", *_listed({RELATED: offered})]
         return "\n".join(lines)
 
     def _cut(self, message: Message) -> Entry:
@@ -117,6 +149,16 @@ def entry(item: Fact | Message | StoredNote) -> Entry:
     )
     current = ", current" if item.holds(datetime.now().astimezone()) else ""
     return Entry(item.id, _short(f"({held}{current}) {f'{item.key}: ' if item.key else ''}{item.text}"))
+
+
+def _filled(sections: dict[str, list[Entry]]) -> dict[str, list[Entry]]:
+    return {title: entries for title, entries in sections.items() if entries}
+
+
+def _listed(sections: dict[str, list[Entry]]) -> Iterator[str]:
+    for title, entries in sections.items():
+        yield f"{title} ({len(entries)}):"
+        yield from (f"  {each.id}  {each.text}" if each.id else f"  {each.text}" for each in entries)
 
 
 def _heading(message: Message) -> str:

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from hitherto.memory.language.spelling import simplified
@@ -14,20 +15,31 @@ from hitherto.memory.text import CJK, folded, is_chinese, is_sentence_end
 
 Span = tuple[int, int]
 _MARKS = "\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e\u3099\u309a\uff9e\uff9f"
+_VOWEL_SIGNS = "\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u0670"  # of Hebrew and Arabic, which mostly leave them out
 # Chinese has no spaces, so each character is a word. C++ is not C, 100.50 is not 100, and 52,500 is 52500.
 _WORD = re.compile(
     rf"[{CJK}][{_MARKS}]*|\d{{1,3}}(?:[,，.'’]\d{{3}})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,．]\d+)?"
     rf"|(?:[^\W\d_{CJK}]|[{_MARKS}])+(?:['’]t\b|\+\+|#(?!\w))?"
 )
-_DROPPED = re.compile(r"[\u0300-\u036f'’]|(?<=\d)[,.](?=\d{3}(?!\d))")
-_NO_LETTER = re.compile(r"[\W_]+")
+_NO_SPACES = f"{CJK}\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"  # also Thai, Lao, Burmese and Khmer
+# What is matched is finer: each letter of those scripts, and each group of 06.12.34.56, can begin or end a quote.
+_UNIT = re.compile(
+    rf"[{_NO_SPACES}][{_MARKS}]*|\d{{1,3}}(?:[,，'’]\d{{3}})+(?!\d)(?:[.,]\d+)?|\d{{1,3}}(?:\.\d{{3}})+(?!\.?\d)(?:,\d+)?"
+    rf"|(?<=\d\.)\d+|\d+(?=\.\d+\.\d)|\d+(?:[.,．]\d+)?"
+    rf"|(?:[^\W\d_{_NO_SPACES}]|(?![{_NO_SPACES}])[{_MARKS}{_VOWEL_SIGNS}])+(?:['’]t\b|\+\+|#(?!\w))?"
+)
+_PREFIXES = re.compile(
+    "[وف]?[بكل]?(?:ال|ل)?|ו?ש?[בכלמ]?ה?"
+)  # "and", "to", "the": Arabic and Hebrew join them to a word
+_DROPPED = re.compile(rf"[\u0300-\u036f{_VOWEL_SIGNS}'’]|(?<=\d)[,.](?=\d{{3}}(?!\d))")
+_NO_LETTER = re.compile(r"[\W_\u0640]+")
 _INVISIBLE = re.compile("[*`~'’\u00ad\u200b-\u200d\u2060]*")
-_GROUPING = re.compile(r"[ \u00a0\u2009\u202f\u3000*_\-‐–－]+")
+_GROUPING = re.compile(r"[\s*_\-‐–－]+|\.")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt\\])")
 _CLAUSE_END = re.compile(r"[ *_`]*[了啊呀哦呢吧的]?(?![\w ])")
 _CLAUSE_START = re.compile(r"(?<![\w ])[ *_`]*$")
 _COMMA = re.compile("[,;，；、]")
-_UNSPACED = re.compile(f"[{CJK}]")
+_UNSPACED = re.compile(f"[{_NO_SPACES}]")
 _HEAD = 2  # characters by which phrases are looked up
 _GROUPED = 6  # digits. A shorter number with a gap in it, such as 12-25, is another number
 _FEW = 20
@@ -39,15 +51,17 @@ class _Spelling:
 
     text: str = ""
     starts: dict[int, int] = field(default_factory=dict)
+    inner: dict[int, int] = field(default_factory=dict)  # where a word may begin, after a prefix
     stops: dict[int, int] = field(default_factory=dict)
     sentences: set[int] = field(default_factory=set)  # where a new one begins
     commas: set[int] = field(default_factory=set)  # where a word follows one
     gaps: set[int] = field(default_factory=set)  # where digits were grouped
+    dots: set[int] = field(default_factory=set)  # those of them that have a dot
 
     @classmethod
     def of(cls, original: str) -> "_Spelling":
         made, pieces, length, done = cls(), [""], 0, 0
-        for found in _WORD.finditer(original):
+        for found in _UNIT.finditer(original):
             word, before, gap = _plain(found[0]), pieces[-1][-1:], original[done : found.start()]
             if not word:
                 continue
@@ -56,11 +70,15 @@ class _Spelling:
                 length += 1
             elif before.isdigit() and word[0].isdigit():
                 made.gaps.add(length)
+                made.dots.update([length] * (gap == "."))
             if gap != " " and before and is_sentence_end(original, done, found.start()):
                 made.sentences.add(length)
             if gap != " " and _COMMA.search(gap):
                 made.commas.add(length)
             made.starts[length] = found.start()
+            for size in range(1, min(len(word) - 1, 5)) if "\u05d0" <= word[0] <= "\u064a" else ():
+                if _PREFIXES.fullmatch(word[:size]):
+                    made.inner[length + size] = found.start() + _length_of(found[0], size)
             pieces.append(word)
             length, done = length + len(word), found.end()
             made.stops[length] = done
@@ -72,20 +90,28 @@ class Quotes:
     """Phrases to find as whole words, clauses to find only where they stand alone, and a pattern to find as it is."""
 
     def __init__(
-        self, phrases: Iterable[str] = (), clauses: Iterable[str] = (), pattern: re.Pattern[str] | None = None
+        self,
+        phrases: Iterable[str] = (),
+        clauses: Iterable[str] = (),
+        pattern: re.Pattern[str] | None = None,
+        unless: Callable[[str, Span], bool] | None = None,
+        pattern_has: str = "",
     ) -> None:
+        """`unless` turns down a place in a text. `pattern_has` is text in every match, which spares a full read."""
+        self._unless = unless
         self.phrases, self.clauses, self.pattern = frozenset(phrases), frozenset(clauses), pattern
         self._sought: dict[str, list[tuple[str, _Spelling]]] = defaultdict(list)
         for phrase in self.phrases | self.clauses:
             if (spelling := _Spelling.of(phrase)).text:
                 self._sought[spelling.text[:_HEAD]].append((phrase, spelling))
-        self.letters = {letters(phrase) for phrase in self.phrases | self.clauses}
+        self.letters = {letters(phrase) for phrase in self.phrases | self.clauses | ({pattern_has} - {""})}
+        self.needs_full_read = bool(pattern) and not pattern_has
 
     def __bool__(self) -> bool:
         return bool(self._sought or self.pattern)
 
     def plus(self, phrases: Iterable[str]) -> "Quotes":
-        return Quotes(self.phrases.union(phrases), self.clauses, self.pattern)
+        return Quotes(self.phrases.union(phrases), self.clauses, self.pattern, self._unless)
 
     def found_in(self, value: Any) -> bool:
         return bool(self.redact(value) != value)
@@ -130,11 +156,13 @@ class Quotes:
         if len(self.letters) <= _FEW and not any(map(letters(text).__contains__, self.letters)):
             return
         there = _Spelling.of(text)
-        for start in there.starts:
+        for start in chain(there.starts, there.inner):
             for head in {there.text[start : start + width] for width in range(1, _HEAD + 1)} & self._sought.keys():
                 for phrase, sought in self._sought[head]:
                     span = _match(there, start, sought)
-                    if span and (phrase in self.phrases or _stands_alone(text, span)):
+                    if not span or (self._unless and self._unless(text, span)):
+                        continue
+                    if phrase in self.phrases or _stands_alone(text, span):
                         yield phrase, span
 
 
@@ -177,7 +205,14 @@ def _match(there: _Spelling, start: int, sought: _Spelling) -> Span | None:
             return None
         if start + place in there.gaps and place not in sought.gaps and not grouped:
             return None
-    return there.starts[start], there.stops[stop]
+    if sought.dots and (dots := {i for i in range(1, stop - start) if start + i in there.dots}) and dots != sought.dots:
+        return None  # 10.1.12.34 is not 10.11.2.34
+    return there.starts[start] if start in there.starts else there.inner[start], there.stops[stop]
+
+
+def _length_of(word: str, size: int) -> int:
+    """How many characters the first letters of a word take, with their vowel signs."""
+    return next(place for place in range(len(word), 0, -1) if len(_plain(word[:place])) <= size)
 
 
 def _stands_alone(text: str, span: Span) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from datetime import timedelta
 from itertools import islice
 
 from hitherto.memory.erasure import holders, statements
@@ -10,16 +11,28 @@ from hitherto.memory.erasure.quotes import Quotes
 from hitherto.memory.erasure.targets import Item, Target
 from hitherto.memory.erasure.tracing import Changes
 from hitherto.memory.index import passages
-from hitherto.memory.language.terms import informative_words
-from hitherto.memory.messages import Message
-from hitherto.memory.records import digests, facts, log, provenance, subjects
+from hitherto.memory.language.terms import content_words, informative_words
+from hitherto.memory.messages import ERASED, Message
+from hitherto.memory.records import digests, facts, log, provenance, sessions, subjects
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import is_chinese
-from hitherto.memory.times import SITTING_GAP
+from hitherto.memory.times import SITTING_GAP, stamp
 
 Similar = Callable[[str], Iterable[str]]  # the ids of what is close in meaning to a text
-_PRONOUN = re.compile(r"\b(?:he|him|his|she|her|hers)\b|(?<![其吉])[他她](?![们們])", re.IGNORECASE)
+_PRONOUN = re.compile(
+    r"\b(?:he|him|his|she|her|hers|er|ihn|ihm|sie|él|ella|elle|lui|lei|ele|ela|dele|dela|hij|zij|han|hon|hun|hän"
+    r"|он|она|его|её|ему|ей|він|вона|هو|هي|הוא|היא)\b|(?<![其吉])[他她](?![们們])|彼|그녀|เขา",
+    re.IGNORECASE,
+)
+_NAMED = re.escape(ERASED)
+_ROLE = re.compile(
+    rf"{_NAMED},? (?:is |was )?(?:the user['’]s|my) (?:[\w-]+ )??([\w-]+)(?=[.,;]|$| (?:and|who|since|of|at|from|in)\b)"
+    rf"|(?:user['’]s|my) (?:[\w-]+ )??([\w-]+)(?:,| is| was)?(?: called| named)? {_NAMED}"
+    rf"|{_NAMED}是(?:用户|我)的?(\w{{1,4}})|(?:用户|我)的?(\w{{1,4}}?)[是叫]?{_NAMED}",
+    re.IGNORECASE,
+)
+_STILL_MEANT, _SITTINGS = timedelta(days=14), 3  # for so long, a sitting that opens with a pronoun may mean the same
 _NAME_OR_NUMBER = re.compile(r"(?<=[a-z,:] )[A-ZÀ-Þ]\w{2,}|\d{4,}")
 _FOLLOWING = 4  # messages without a pronoun, after which one is taken to mean somebody else
 _COMMON = 200  # passages. A word in more of them points at nothing
@@ -41,13 +54,7 @@ def find(db: Database, target: Target, changes: Changes, similar: Similar | None
         ids += [version.id for fact in changes.facts for version in facts.history(db, fact)] if target.words else []
         ids += [reply.id for message in gone if message.is_users for reply in log.turn_of(db, message)]
     if target.is_subject:
-        aliases = subjects.find(db, target.words or "").names
-        other_names = [*map(subjects.plain, aliases), *_parts_of_name(target.words or "")]
-        named = Quotes(name for name in other_names if not target.anywhere.found_in(name))
-        ids += [message.id for message in holders.messages(db, named) if named.found_in(message.words)]
-        ids += [fact.id for fact in holders.facts(db, named)]
-        ids += [later.id for message in gone for later in _by_pronoun(db, message)]
-        ids += [before.id for before, after in changes.edits.values() if before.speaker != after.speaker]
+        ids += _about_subject(db, target, changes, gone)
         told = [fact.text for fact in changes.facts.values()] + [m.words[:1000] for m in gone if m.is_users and m.words]
         ids += [item for text in told[:_COMPARED] for item in similar(text)] if similar else []
     elif not target.words:
@@ -60,6 +67,38 @@ def find(db: Database, target: Target, changes: Changes, similar: Similar | None
     return [item for item in found if item.id not in {*changes.facts, *changes.messages, *changes.notes}]
 
 
+def _about_subject(db: Database, target: Target, changes: Changes, gone: list[Message]) -> Iterator[str]:
+    """What may speak of a subject without surely naming it."""
+    name, known = target.words or "", list(changes.facts.values())
+    other_names = [*map(subjects.plain, subjects.find(db, name).names), *_parts_of_name(name)]
+    other_names += [role for fact in known for role in _roles(fact, name)]
+    for quotes in (Quotes(each for each in other_names if not target.anywhere.found_in(each)), _loosely(name)):
+        yield from [m.id for m in holders.messages(db, quotes) if quotes.found_in(m.words)][-_COMMON:]
+        yield from (fact.id for fact in holders.facts(db, quotes))
+    yield from (later.id for message in gone[-_COMMON:] for later in _by_pronoun(db, message))
+    yield from (before.id for before, after in changes.edits.values() if before.speaker != after.speaker)
+    yield from (item for fact in known[: 4 * _COMPARED] for item in _in_other_words(db, fact, target))
+    for session in {*changes.renamed, *(each for each in changes.titled if _has_title(db, each, target))}:
+        yield from (message.id for message in islice(log.between(db, session), _COMMON))
+
+
+def _has_title(db: Database, session: str, target: Target) -> bool:
+    return bool((found := sessions.find(db, session)) and target.anywhere.found_in(found.title))
+
+
+def _loosely(name: str) -> Quotes:
+    """The name where it may be a word, and with an ending such as Russian, Finnish or German give it."""
+    if not content_words(name) and name.isascii():  # every other message has "will"
+        return Quotes([name], unless=lambda text, span: text[slice(*span)].islower())
+    stem = name[:-1] if name[-1] in "аяйь" else name
+    inflects = len(name) > _CHINESE_NAME and name.istitle()
+    return (
+        Quotes([name], pattern=re.compile(rf"\b{re.escape(stem)}\w{{1,3}}\b"), pattern_has=stem)
+        if inflects
+        else Quotes([name])
+    )
+
+
 def _parts_of_name(name: str) -> list[str]:
     """Anna Berg is also called Anna or Berg, and 王小明 is called 小明."""
     if is_chinese(name):
@@ -67,14 +106,27 @@ def _parts_of_name(name: str) -> list[str]:
     return [word for word in name.split() if word.istitle() and informative_words(word)]
 
 
+def _roles(fact: Fact, name: str) -> Iterator[str]:
+    """What the user would call the subject of a fact, such as "my partner"."""
+    named = Quotes([name]).redact(fact.text)
+    roles = [role for found in _ROLE.finditer(named) for role in found.groups() if role]
+    for role in [*roles, *([fact.key.replace("_", " ")] if fact.key and named == ERASED else [])]:
+        yield from (f"我{role}", f"我的{role}") if is_chinese(role) else (f"my {role}", f"my ex-{role}")
+
+
 def _by_pronoun(db: Database, named: Message) -> Iterator[Message]:
-    """The later messages of its sitting that go on about "him" or "her"."""
-    last, misses = named, 0
-    for later in (m for m in islice(log.between(db, named.session, named.seq + 1), 100) if m.searchable):
-        if (later.at - last.at).total_seconds() > SITTING_GAP or misses == _FOLLOWING:
+    """The messages that go on about "him" or "her": after it, and where the next sittings open."""
+    sql = "SELECT * FROM messages WHERE at BETWEEN ? AND ? AND id != ? AND kind = 'said' ORDER BY at, seq LIMIT 400"
+    last, misses, sittings = named, 0, 0
+    for later in map(Message.from_row, db.rows(sql, stamp(named.at), stamp(named.at + _STILL_MEANT), named.id)):
+        if later.at == named.at and later.seq < named.seq:
+            continue
+        if (later.at - last.at).total_seconds() > SITTING_GAP or later.session != last.session:
+            misses, sittings = 0, sittings + 1
+        if sittings > _SITTINGS:
             return
         last, misses = later, misses + 1
-        if _PRONOUN.search(later.words):
+        if misses <= _FOLLOWING and _PRONOUN.search(later.words):
             misses = 0
             yield later
 

@@ -24,6 +24,7 @@ from hitherto.memory.storage.database import Database
 
 RUN = 128  # rows, as in the triggers
 _WIDTHS = (8, 4)  # of the stretches, in bytes. Words that are shorter than both pass every sieve
+_EDITION = 2  # of `letters`
 _BITS_EACH = 4  # for a stretch, which leaves about a fifth of them set
 _AT_ONCE = 16  # sieves in one transaction
 _FOLDING = "sieves"  # a meta key: how letters were folded when the sieves were made
@@ -61,7 +62,7 @@ class Sieved:
     def _passing(self, db: Database, quotes: Quotes) -> list[int]:
         passes = np.ones((last := self._last_run(db)) + 1, bool)
         sql = "SELECT id - ?1, bits FROM sieves WHERE id BETWEEN ?1 AND ?1 + ?2"
-        if not quotes.pattern and (sieves := db.rows(sql, self.base, last)) and db.get(_FOLDING) == _folding():
+        if not quotes.needs_full_read and (sieves := db.rows(sql, self.base, last)) and db.get(_FOLDING) == _folding():
             passes[[run for run, _ in sieves]] = _may_have([bits for _, bits in sieves], quotes)
         return list(np.flatnonzero(passes).tolist())
 
@@ -126,4 +127,4 @@ def _stretches(text: str) -> NDArray[np.int64]:
 @cache
 def _folding() -> int:
     """It changes with the tables behind `letters`, which come with Python and with OpenCC."""
-    return zlib.crc32(f"{unicodedata.unidata_version} {version('opencc')} {_WIDTHS}".encode())
+    return zlib.crc32(f"{unicodedata.unidata_version} {version('opencc')} {_WIDTHS} {_EDITION}".encode())

@@ -15,7 +15,7 @@ _DATE = re.compile(
     r"(?<![\d./-])(?:\d{1,4}([./-])\d\d?\1\d{1,4}|(?:19|20)\d\d(?:[01]\d[0-3]\d| ?[-–/] ?(?:19|20)?\d\d)|\d\d?:\d\d)"
     r"(?![./ -]?\d{3}|\d)"
 )
-_NUMBER = re.compile(r"[A-Za-z]*\d+(?:(?:[ -]|[,.](?=\d{3}))\d+)*(?:\.\d+)?[A-Za-z\d]*")
+_NUMBER = re.compile(r"\d{2,}(?:\.\d{2,}){2,}|[A-Za-z]*\d+(?:(?:[ -]|[,.](?=\d{3}))\d+)*(?:\.\d+)?[A-Za-z\d]*")
 _YEAR_OR_ROUND = re.compile(r"(?:19|20)\d\d|[\d,. ]*000|\d{0,3}")
 _CODE_DIGITS, _PART_DIGITS = 5, 4
 _SHORT_VALUE = 4  # words

@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass, field
 
 from hitherto.memory.erasure import holders, statements
+from hitherto.memory.erasure.homonyms import Homonyms
 from hitherto.memory.erasure.quotes import Quotes
 from hitherto.memory.errors import InputError, NotFoundError
 from hitherto.memory.ids import is_a
@@ -53,8 +54,8 @@ def named(db: Database, name: str) -> Target:
 def matching(db: Database, text: str) -> Target:
     """All that contains the text as it was typed, even inside a word, or as whole words in another spelling."""
     text = checked(text, "query").strip()
-    if len(digits := re.sub("[ -]", "", text)) >= 8 and digits.isdigit():
-        forms = ["[ -]?".join(digits)]
+    if len(digits := re.sub(r"[\s.-]", "", text)) >= 8 and digits.isdigit():
+        forms = [r"(?:[.-]|\s{0,3})".join(digits)]
     else:
         forms = [r"\s+".join(map(re.escape, unicodedata.normalize(form, text).split())) for form in ("NFC", "NFD")]
     pattern = re.compile("|".join([re.escape(text), *forms]), re.IGNORECASE)
@@ -63,11 +64,9 @@ def matching(db: Database, text: str) -> Target:
 
 
 def about(db: Database, name: str) -> Target:
-    """All that names a subject. A name that is a common word too, like Will, needs its capital."""
+    """All that names a subject, but for the places where the name may be an ordinary word."""
     name = checked(name, "name").strip()
-    if (name.istitle() and name.isascii() and not content_words(name)) or name == "May":
-        return _holding(db, Quotes(pattern=re.compile(rf"\b{re.escape(name)}\b")), name, is_subject=True)
-    return _holding(db, Quotes([name]), name, is_subject=True)
+    return _holding(db, Quotes([name], unless=Homonyms(name).is_doubtful), name, is_subject=True)
 
 
 def picked(db: Database, item: str) -> Item:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from hitherto.memory.erasure import holders, redact, statements
+from hitherto.memory.erasure import holders, names, redact, statements
 from hitherto.memory.erasure.exposure import Exposure
 from hitherto.memory.erasure.quotes import Quotes
 from hitherto.memory.erasure.targets import Item, Target
@@ -38,6 +38,7 @@ class Changes:
     todos: dict[str, str] = field(default_factory=dict)
     plans: dict[int, str] = field(default_factory=dict)  # the session of each
     titled: list[str] = field(default_factory=list)  # the names of the sessions whose title or source has a quote
+    renamed: dict[str, str] = field(default_factory=dict)  # the new name of each whose name has one
 
     def __bool__(self) -> bool:
         return any(value for name, value in vars(self).items() if name != "quotes")
@@ -79,6 +80,8 @@ class _Tracer:
             self._take_session(target.session)
             recalled = [m.text for m in self.changes.messages.values() if provenance.derived(db, [m.id])]
             self._near = Quotes(part for text in recalled for part in statements.parts(text))
+        for file in names.files_named(db, target.anywhere):
+            self._take_session(file)
         self._take(holders.notes(db, target.anywhere))
         holding = [message for message in holders.messages(db, target.anywhere) if message.id not in self._spared]
         for message in [*self.changes.messages.values(), *holding]:
@@ -87,8 +90,8 @@ class _Tracer:
         if self._near.phrases - target.anywhere.phrases:
             self._clean_later_turns()
             self._spread()
-        titles = db.rows("SELECT name, title, source FROM sessions WHERE coalesce(title, source) IS NOT NULL")
-        self.changes.titled = [name for name, *about in titles if target.anywhere.found_in(about)]
+        self.changes.titled = names.titled(db, target.anywhere, self.changes.sessions)
+        self.changes.renamed = names.renamed(db, target.anywhere, self.changes.sessions)
 
     def add(self, picked: list[Item]) -> None:
         self._near = self._target.anywhere
@@ -174,8 +177,11 @@ class _Tracer:
         left = self._current(message)
         self._edit(message, redact.without_copies(left, [c for c in left.recalled if c.source in self._followed]))
         calls = {result["tool_use_id"] for result in message.results}  # their arguments may be what was saved
+        is_only_listed = next((c.source for c in message.recalled if c.source), None) not in self._followed
         for other in log.turn_of(self._db, message) if calls else ():
-            self._edit(other, redact.without_calls(self._current(other), calls))
+            # A save's result names what it saved first, and then other facts that it is like.
+            others = {call["id"] for call in other.calls if call["name"] == "save_memory" and is_only_listed}
+            self._edit(other, redact.without_calls(self._current(other), calls - others))
         self._clean_turn(message, self._near)
 
     def _clean_turn(self, message: Message, quotes: Quotes) -> None:

@@ -14,6 +14,7 @@ _BREAKS = frozenset({"comma", "stop", "line", "and"})
 _SMALL = _BREAKS | {"grammar", "is", "to", "of", "fillers", "ends"}  # words that are never a value
 _SAME_THING = frozenset({"grammar", "remarks", "accounts", "locks"})  # as in "and the guest one is"
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
+_GOES_ON = re.compile(r"[/?-][A-Za-z]")  # as an address does
 _PAIR = re.compile(r"[^\n]{0,60}?[\w.](?: ?/ ?|:| and |, )(?=[^\s/])")  # a user's name, before the password
 _SEED = re.compile(r"(?:\d\d?[.):]? ?)?[^\W\d_]{3,}(?:[\s,;-]{1,6}(?:\d\d?[.):]? ?)?[^\W\d_]{3,}){5,24}")
 _GROUPS = re.compile(
@@ -115,10 +116,9 @@ class Mention:
         kind = self.label.kind
         if self.text.startswith(("}", ">"), self.label.stop):  # a placeholder
             return None
-        if self.text.endswith("/", 0, self.label.start) and not re.match(
-            r"[=:]|\s", self.text[self.label.stop : self.label.stop + 1]
-        ):
-            return None  # a part of a path
+        in_path = self.text.endswith("/", 0, self.label.start) or self.text.startswith(("/", "?"), self.label.stop)
+        if in_path and _GOES_ON.match(self.text, self.label.stop):
+            return None
         clause = list(takewhile(lambda word: _goes_on(word) and "is" not in word.roles, self.after))[:_MOST_WORDS]
         head = list(takewhile(lambda word: not word.roles & _SMALL, clause))[:2]
         owner = next((word for word in self.before[:3] if not word.roles & {"of", "grammar"}), None)
@@ -200,7 +200,7 @@ class Mention:
         if link == "touch":
             return not between or value.is_number or value.is_password_like
         if link:
-            return value.is_odd or (link == "to" and self._tells_of_change())
+            return value.is_odd or value.is_number or (link == "to" and self._tells_of_change())
         last = between[-1].roles if between else frozenset()
         if is_later:
             return not between and self.kind == "password" and value.is_password_like and self._ends_clause(value)

@@ -12,7 +12,7 @@ from filelock import Timeout
 
 from hitherto.memory.errors import BudgetError, BusyError
 from hitherto.memory.messages import Message
-from hitherto.memory.records import log
+from hitherto.memory.records import log, sessions
 from hitherto.memory.records.notes import Digest, Summarize
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.home import lock, open_in_memory
@@ -30,6 +30,11 @@ class Session:
         self.db = open_in_memory() if private else store
         self._in_turn = threading.Lock()
         self.journal = Journal(self.db, self.name, store)
+
+    @property
+    def id(self) -> str | None:
+        """It has none before its first message."""
+        return found.id if (found := sessions.find(self.db, self.name)) else None
 
     def append(self, message: Mapping[str, Any], *, at: datetime | None = None, speaker: str | None = None) -> str:
         """Log a Messages API message and return its id. It is searchable at once."""

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from hitherto.memory.erasure.preview import CAVEAT, DELAYED, RELATED, entry
+from hitherto.memory.erasure import preview as preview_words
+from hitherto.memory.erasure.preview import Entry, Erasure, entry
 from hitherto.memory.errors import ChangedError
 from hitherto.web.rendering import redirect, render
 from hitherto.web.wiring import TheMemory
@@ -29,28 +30,33 @@ def forget(
     seen: Field = "",
     also: Annotated[tuple[str, ...], Form()] = (),
     picked: Annotated[tuple[str, ...], Form()] = (),
+    update: Field = "",
 ) -> Response:
-    """It erases only what the user has seen, so `picked` items get a preview first, and then come back as `also`.
+    """It erases only what the user has seen. `also` are the items that were ticked then, and `picked` those now.
 
     Text comes by POST, which keeps it out of the browser's history.
     """
     what = {"about": about} if about else {"target": target} if target else {"matching": matching}
     erase = partial(memory.forget, what.get("target"), matching=what.get("matching"), about=what.get("about"))
-    if confirmed := seen and not picked:
+    if (confirmed := seen and not update) and set(picked) == set(also):
         with suppress(ChangedError):
             return redirect("/ui/forgotten", pending=erase(also=also, expect=seen).pending or None)
-    erasure = erase(also=(also := (*also, *picked)), dry_run=True)
+    alone = erase(dry_run=True)
+    erasure = erase(also=picked, dry_run=True) if picked else alone
+    offered = {item.id: entry(item) for item in (*alone.related, *erasure.related)}
     return render(
         "forget.html",
         status=409 if confirmed else 200,
-        sections=erasure.sections(),
-        related=(RELATED, [entry(item) for item in erasure.related]),
-        fields=[*what.items(), ("seen", erasure.token), *(("also", item) for item in also)],
+        erasure=erasure,
+        words=preview_words,
+        ticked=[offered.get(item) or Entry(item, "") for item in picked],
+        pickable={item.id for item in erasure.related},
+        fields=[*what.items(), ("seen", erasure.token), *(("also", item) for item in picked)],
         target=target,
-        caveat=CAVEAT,
     )
 
 
 @router.get("/forgotten")
-def forgotten(pending: bool = False) -> Response:
-    return render("forgotten.html", note=DELAYED if pending else CAVEAT)
+def forgotten(memory: TheMemory, pending: bool = False) -> Response:
+    done = Erasure(pending=pending, backup_folders=memory.backups.folders(), unreached=memory.backups.follow_erasure())
+    return render("forgotten.html", note=done.outcome)
