@@ -49,6 +49,8 @@ logger = logging.getLogger(__name__)
 class Agent(Loop):
     """An assistant on one session of a memory. It has the memory tools and `tools`, unless `only` narrows them."""
 
+    memory: Memory
+
     def __init__(
         self,
         memory: Memory,

@@ -117,7 +117,7 @@ def run_case(case: Case, settings: Settings) -> Outcome:
     replies: list[Reply] = []
     with tempfile.TemporaryDirectory(prefix="hitherto-eval-") as scratch:
         folder = Path(scratch, "files")
-        apart = {"space": None, "spaces": {}, "notes": [], "chroma_url": None, "backup_folder": None}
+        apart: dict[str, object] = {"space": None, "spaces": {}, "notes": [], "chroma_url": None, "backup_folder": None}
         settings = settings.model_copy(update={"home": Path(scratch, "home"), "folders": [folder], **apart})
         _lay_out(case, settings)
         memory = Memory(settings=settings, one_shot=True)

@@ -15,7 +15,7 @@ from hitherto.memory.index import passages
 from hitherto.memory.index.chroma_address import ChromaAddress
 from hitherto.memory.language.dates import Moment
 from hitherto.memory.messages import Copy, Message, Origin
-from hitherto.memory.records import digests, facts, log
+from hitherto.memory.records import digests, facts, log, unmasked
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.notes import StoredNote
@@ -283,6 +283,14 @@ class Memory:
 
     def unpin(self, fact_id: str) -> Fact:
         return facts.set_pinned(self.db, fact_id, False)
+
+    def held_back(self, item: Fact | Message) -> list[str]:
+        """The words of a fact or a message that look like secrets, and that a model is not sent unasked."""
+        return unmasked.held_back(self.db, item)
+
+    def unmask(self, item: str, *, undo: bool = False) -> None:
+        """Let models have those words. A fact is pinned for that."""
+        unmasked.set_for(self.db, encodable(item), not undo)
 
     def get(self, item: str) -> Fact | Message | StoredDigest:
         """The fact, message or digest with this id."""

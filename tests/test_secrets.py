@@ -7,6 +7,7 @@ import pytest
 
 from hitherto.memory.language import secret_words
 from hitherto.memory.language.credentials import MASK, mask, mask_reply
+from support.serving import client_of, serving
 
 CASES = Path(__file__).with_name("secrets.txt").read_text("utf-8").splitlines()[1:]
 
@@ -38,3 +39,16 @@ def test_the_words_read_grow_in_step_with_the_text(piece, monkeypatch):
     few = len(read)
     mask(piece * 500)
     assert len(read) - few < 12 * few
+
+
+def test_what_is_held_back_is_marked_and_one_step_overrules_it(cli, memory):
+    saved = cli("save", "The door code is 4471")
+    assert "hitherto unmask" in saved.stderr and "(secret, held back)" in cli("list").stdout
+    said = memory.session().append({"role": "user", "content": "The password is swordfish, in the film"})
+    with serving(memory) as server, client_of(server) as client:
+        assert "held back unless pinned" in client.get("/ui/facts").text
+        assert "memory: swordfish" in client.get(f"/ui/find/{said}").text
+        assert "Models get all of this" in client.post(f"/ui/unmask/{said}").text
+    assert memory.profile() == [] and memory.held_back(memory.get(said)) == []
+    cli("unmask", saved.stdout.strip())
+    assert [fact.text for fact in memory.profile()] == ["The door code is 4471"]

@@ -16,6 +16,7 @@ from prompt_toolkit.key_binding import KeyBindings
 from hitherto.agent.offline import CONNECTING
 from hitherto.assistant import Agent
 from hitherto.cli.browsing import print_listing
+from hitherto.cli.facts import say_what_is_held_back
 from hitherto.cli.forgetting import forget_with_preview
 from hitherto.cli.input_history import InputHistory
 from hitherto.cli.inspect import print_context
@@ -221,7 +222,8 @@ class Chat:
         """Save a fact: /remember I am allergic to peanuts"""
         if self._agent.session.private:
             raise InputError(NOT_SAVED)
-        say(f"Saved as {self._memory.save(text).id}.")
+        say(f"Saved as {(fact := self._memory.save(text)).id}.")
+        say_what_is_held_back(self._memory, fact)
 
     def _recall(self, query: str) -> None:
         """Search the memory: /recall allergies"""

@@ -7,9 +7,12 @@ import typer
 
 from hitherto.cli.terminal import AsJson, open_memory, print_json, print_table, say, warn
 from hitherto.memory.errors import NotFoundError
+from hitherto.memory.text import clip
 
 if TYPE_CHECKING:
+    from hitherto.memory.messages import Message
     from hitherto.memory.records.facts import Fact
+    from hitherto.memory.store import Memory
 
 commands = typer.Typer()
 
@@ -26,8 +29,21 @@ def save(
     as_json: AsJson = False,
 ) -> None:
     """Remember a fact, and print its id."""
-    fact = open_memory(context).save(text, key=key, replaces=replaces, pinned=pinned)
+    memory = open_memory(context)
+    fact = memory.save(text, key=key, replaces=replaces, pinned=pinned)
     print_json(fact) if as_json else say(fact.id)
+    say_what_is_held_back(memory, fact)
+
+
+@commands.command(rich_help_panel="Remember")
+def unmask(
+    context: typer.Context,
+    item: Annotated[str, typer.Argument(metavar="ID", help="The id of a fact or a message.")],
+    undo: Annotated[bool, typer.Option("--undo", help="Hold it back again.")] = False,
+) -> None:
+    """Let models have something that is held back as a secret. A fact is pinned for that."""
+    open_memory(context).unmask(item, undo=undo)
+    warn("Its secrets are held back." if undo else "Models now get all of it.")
 
 
 @commands.command("list", rich_help_panel="Remember")
@@ -71,9 +87,20 @@ def note(
         say(memory.correct_note(item, text).text)
 
 
+def say_what_is_held_back(memory: "Memory", item: "Fact | Message") -> None:
+    if secrets := memory.held_back(item):
+        words = clip(", ".join(secrets), 200)
+        warn(f"Held back from models unless you ask for it: {words}. `hitherto unmask {item.id}` overrules that.")
+
+
 def print_facts(facts: "Sequence[Fact]") -> None:
+    from hitherto.memory.records.unmasked import secrets_of
+
+    def marked(fact: "Fact") -> str:
+        return fact.text + (" (pinned)" if fact.pinned else " (secret, held back)" if secrets_of(fact) else "")
+
     def held(fact: "Fact") -> str:
         return f"{fact.valid_from:%Y-%m-%d}" + (f" to {fact.valid_to:%Y-%m-%d}" if fact.valid_to else "")
 
-    rows = [(fact.id, held(fact), fact.key, f"{fact.text} (pinned)" if fact.pinned else fact.text) for fact in facts]
+    rows = [(fact.id, held(fact), fact.key, marked(fact)) for fact in facts]
     print_table(("id", "since", "key", "fact"), rows)

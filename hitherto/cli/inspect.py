@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hitherto.cli.facts import print_facts
+from hitherto.cli.facts import print_facts, say_what_is_held_back
 from hitherto.cli.terminal import AsJson, SessionName, open_memory, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def show(
     elif isinstance(found, list | Message):
         for message in found if isinstance(found, list) else [found]:
             _print_message(message)
+            say_what_is_held_back(memory, message)
     else:
         say(f"{found.id} · {found.session} · up to {found.at:%Y-%m-%d %H:%M} · {found.method} digest", style="dim")
         print_table(("id", "kind", "note"), [(note.id, note.kind, note.text) for note in memory.notes(found.id)])

@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hitherto.memory import attachments
 from hitherto.memory.ids import is_a
 from hitherto.memory.messages import blocks_of, text_of
+from hitherto.memory.records.unmasked import secrets_of
 from hitherto.memory.text import clip, one_line
 from hitherto.web.prose import prose
 from hitherto.web.same_store import STORE, MarkForms
@@ -59,6 +60,7 @@ _TEMPLATES.globals |= {
 _TEMPLATES.tests["todo"] = lambda item: is_a("todo", item)
 _TEMPLATES.filters |= {
     "prose": prose,
+    "secrets": secrets_of,
     "clip": clip,
     "one_line": one_line,
     "blocks": blocks_of,

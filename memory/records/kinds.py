@@ -65,6 +65,7 @@ TABLES = {
     "vectors": Table(None, words="vector", plain="passage"),
     "snapshots": Table(None, words="state data", plain="kind last"),
     "sieves": Table(None, words="bits", plain="id"),
-    # The state of this one store: its indexes, calibration and scrubs.
+    # The state of this one store: its indexes, calibration and scrubs. An import masks every secret again.
+    "unmasked": Table(None, plain="item"),
     "meta": Table(None, plain="key value"),
 }

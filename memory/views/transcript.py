@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hitherto.memory.messages import MEMORY_TOOLS, Block, Copy, Message, text_of
-from hitherto.memory.records import digests, files, log
+from hitherto.memory.records import digests, files, log, unmasked
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.files import File
 from hitherto.memory.storage import paging
@@ -38,6 +38,8 @@ class Entry:
     turn: str | None  # for an answer that a model gave here: the message that asked
     recalled: list[Copy]  # the memories that it was given, in the words in which the model got them
     files: list[File]
+    held_back: list[str]  # its secrets, which no model is sent unasked
+    is_unmasked: bool
 
 
 def page(db: Database, session: str, place: Place, size: int) -> Page[Entry]:
@@ -79,7 +81,8 @@ def _entry(db: Database, message: Message) -> Entry:
     turn = [message] if message.starts_turn and message.outcome else turn
     asked = db.value("SELECT turn FROM steps WHERE turn = ? LIMIT 1", turn[0].id) if turn else None
     given = files.given_with(db, message.id) if message.starts_turn else []
-    return Entry(message, message.words, calls, asked, _recollections(db, turn), given)
+    masking = unmasked.held_back(db, message), unmasked.has(db, message.id)
+    return Entry(message, message.words, calls, asked, _recollections(db, turn), given, *masking)
 
 
 def _call(db: Database, session: str, block: Block) -> Call:

@@ -1,4 +1,4 @@
-"""Forgetting from the page: preview, pick, erase."""
+"""Forgetting from the page: preview, pick, erase. Also the overruling of a secret's mask."""
 
 from contextlib import suppress
 from functools import partial
@@ -54,6 +54,12 @@ def forget(
         fields=[*what.items(), ("seen", erasure.token), *(("also", item) for item in picked)],
         target=target,
     )
+
+
+@router.post("/unmask/{item}")
+def unmask(memory: TheMemory, item: str, undo: Annotated[bool, Form()] = False) -> Response:
+    memory.unmask(item, undo=undo)
+    return redirect(f"/ui/find/{item}")
 
 
 @router.get("/forgotten")
