@@ -10,8 +10,9 @@ from pathlib import Path
 
 from hitherto import Memory
 from hitherto.memory.importers.tally import Tally
+from hitherto.memory.transfer.watching import Watcher
 
-NOTES, PARAGRAPHS = 1000, 10
+NOTES, PARAGRAPHS, WATCHED = 1000, 10, 5000
 CHANCE = random.Random(1)
 WORDS = ["".join(CHANCE.choices("etaoinshrdlucmfw", k=CHANCE.randint(2, 9))) for _ in range(5000)]
 
@@ -24,6 +25,23 @@ def seconds(memory: Memory, folder: Path) -> float:
     started = time.perf_counter()
     list(memory.transfers.load(folder, Tally()))
     return time.perf_counter() - started
+
+
+def idle_watch(scratch: Path) -> tuple[float, float]:
+    """The CPU seconds of one look at unchanged notes: by the watcher, and by an import."""
+    for number in range(WATCHED):
+        (path := scratch / "vault" / str(number % 50) / f"{number}.md").parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(section())
+    with Memory(scratch / "watching", one_shot=True) as memory:
+        watcher = Watcher(memory.db, [scratch / "vault"])
+        while watcher.step():
+            pass
+        started = time.process_time()
+        for _ in range(10):
+            watcher.step()
+        watched = time.process_time()
+        list(memory.transfers.load(scratch / "vault", Tally()))
+        return (watched - started) / 10, time.process_time() - watched
 
 
 def peak(scratch: Path, megabytes: int) -> float:
@@ -47,6 +65,8 @@ def main() -> None:
         with Memory(scratch / "home", one_shot=True) as memory:
             first, again = seconds(memory, folder), seconds(memory, folder)
         print(f"{NOTES:,} notes: {first:.1f} s, and {again:.2f} s unchanged, ratio {again / first:.3f}")
+        idle, whole = idle_watch(scratch)
+        print(f"{WATCHED:,} watched notes: an idle look takes {idle:.3f} CPU s, {idle / whole:.3f} of an import's")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A file that is given in a conversation, checked and read: a PDF, a picture or text."""
+"""A file that is given in a conversation, checked and read: a PDF, a Word document, a picture or text."""
 
 import io
 import os
@@ -7,13 +7,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hitherto.memory import pdf, pictures, utf8
+from hitherto.memory import markup, pdf, pictures, utf8
 from hitherto.memory.errors import InputError
+from hitherto.memory.messages import Block
 from hitherto.memory.text import LIMITS, clip, encodable, one_line
 
 BYTES, MOST = 20_000_000, 10  # of one file, and files with one message
 _PART = 3000  # characters of a text that are stored, and chosen for the model, as one
-_OTHER_PICTURES = re.compile(rb"....ftyp(?:hei|mif|avif)|II\*\0|MM\0\*|BM....\0\0\0\0", re.DOTALL)
+# The whole text of a part that stands for a picture. One with words has them on a second line.
+_PICTURED = re.compile(r".*, (?:page (?P<page>\d+), a scan|a picture(?:, part (?P<part>\d+) of \d+)?)")
 
 
 @dataclass(frozen=True)
@@ -57,43 +59,63 @@ def read_all(files: Given | Iterable[Given]) -> list[Attachment]:
     return [each if isinstance(each, Attachment) else Attachment.from_path(each) for each in given]
 
 
+def is_pictured(part: str) -> bool:
+    """Whether a part of a file is something to look at, and not text."""
+    return bool(_PICTURED.fullmatch(part))
+
+
+def picture_of(data: bytes, part: str, tokens: int) -> Block:
+    found = _PICTURED.fullmatch(part)
+    assert found
+    if found["page"]:
+        return pictures.encoded(pdf.render(data, int(found["page"]), pictures.SIDE), tokens, is_photo=True)
+    return pictures.block(data, tokens, int(found["part"] or 0))
+
+
 def _read(name: str, data: bytes) -> Attachment:
     if len(data) > BYTES:
         raise InputError(f"It is over the limit of {BYTES // 10**6} MB.")
     if kind := pictures.media_type(data):
-        pictures.check(data)
-        return Attachment(name, kind, data, (f"{name}, a picture",))
+        count = pictures.slices(data)
+        ends = [f", part {number} of {count}" for number in range(1, count + 1)] if count > 1 else [""]
+        return Attachment(name, kind, data, tuple(f"{name}, a picture{end}" for end in ends))
     if pdf.is_pdf(data[:1024]) or (data and name.lower().endswith(".pdf")):
         return _pdf(name, data)
-    if _OTHER_PICTURES.match(data):
-        raise InputError("A picture must be a JPEG, PNG, GIF or WebP. Save it as one of those.")
+    if data.startswith(markup.OLD_OFFICE):
+        raise InputError(markup.NOT_DOCX)
+    if data.startswith(b"PK\3\4") and name.lower().endswith((".docx", ".docm", ".dotx")):
+        return _text(name, markup.WORD, data, markup.from_word(io.BytesIO(data)))
     if b"\0" in data:
-        raise InputError("It is not a PDF, a picture or UTF-8 text. Save it as one of those.")
-    parts = list(_parts(_within_limit([utf8.decoded(data, "It")])[0]))
-    if not parts:
-        raise InputError("It is empty.")
+        raise InputError("It is not a PDF, a Word document, a picture or UTF-8 text. Save it as one of those.")
+    return _text(name, "text/plain", data, utf8.decoded(data, "It"))
+
+
+def _text(name: str, kind: str, data: bytes, text: str) -> Attachment:
+    _check_length(len(text))
+    if not (parts := list(_parts(text))):
+        raise InputError("It is empty." if kind == "text/plain" else "It has no text. Attach its pictures themselves.")
     places = [f"{name}, part {number}" for number in range(1, len(parts) + 1)] if len(parts) > 1 else [name]
-    return Attachment(name, "text/plain", data, tuple(map("{}\n{}".format, places, parts)))
+    return Attachment(name, kind, data, tuple(map("{}\n{}".format, places, parts)))
 
 
 def _pdf(name: str, data: bytes) -> Attachment:
-    pages = _within_limit(pdf.pages(io.BytesIO(data)))
-    if not any(pages):
-        raise InputError(f"{pdf.SCANNED} Or attach its pages as pictures.")
-    parts = tuple(f"{name}, page {number}\n{part}" for number, page in enumerate(pages, 1) for part in _parts(page))
-    blank = clip(", ".join(str(number) for number, page in enumerate(pages, 1) if not page), 100)
-    return Attachment(
-        name, "application/pdf", data, parts, blank and f"These pages of {name} have no text to read: {blank}."
-    )
+    parts, blank, length = [], [], 0
+    for number, page in enumerate(pdf.pages(io.BytesIO(data)), 1):
+        _check_length(length := length + len(page.text))
+        parts += [f"{name}, page {number}\n{part}" for part in _parts(page.text)]
+        if page.is_scan:
+            parts.append(f"{name}, page {number}, a scan")
+        elif not page.text:
+            blank.append(number)
+    if not parts:  # only looking at them can tell
+        parts, blank = [f"{name}, page {number}, a scan" for number in blank], []
+    remark = f"These pages of {name} have no text to read: {clip(', '.join(map(str, blank)), 100)}." if blank else ""
+    return Attachment(name, "application/pdf", data, tuple(parts), remark)
 
 
-def _within_limit(texts: Iterable[str]) -> list[str]:
-    kept, length = [], 0
-    for text in texts:
-        kept.append(text)
-        if (length := length + len(text)) > LIMITS["message"]:
-            raise InputError(f"Its text is over the limit of {LIMITS['message']:,} characters. Use `hitherto import`.")
-    return kept
+def _check_length(length: int) -> None:
+    if length > LIMITS["message"]:
+        raise InputError(f"Its text is over the limit of {LIMITS['message']:,} characters. Use `hitherto import`.")
 
 
 def _parts(text: str) -> Iterator[str]:

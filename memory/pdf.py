@@ -1,41 +1,183 @@
-"""The text of a PDF, a page at a time."""
+"""A PDF through PDFium: each page's text with the values of its form, and a page as a picture."""
 
+import ctypes
 import io
-import logging
 import re
-from collections.abc import Iterator
-from typing import IO
+import threading
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import IO, TYPE_CHECKING, Any
 
 from hitherto.memory.errors import InputError
-from hitherto.memory.text import encodable
+from hitherto.memory.text import clip, encodable, one_line
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 BYTES, PAGES = 100_000_000, 2000
-SCANNED = "It has no text, so it is probably a scan. Run OCR on it first."
-_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\0": ""})
+_STAMP = 100  # characters that a scanner may print on a page, such as its own name and the date
+_LOCK = threading.RLock()  # PDFium crashes if two threads are in it, even for different files
+_FORM = "Filled in:"
+# A font draws 马 and the radical ⻢ with one glyph, and many writers record the radical. NFKC mends only Kangxi's.
+_SAME = {
+    **{code: unicodedata.normalize("NFKC", chr(code)) for code in (*range(0x2E80, 0x2FD6), *range(0xFB00, 0xFB07))},
+    **{code: unicodedata.normalize("NFC", chr(code)) for code in range(0xF900, 0xFB00)},
+    **str.maketrans(
+        "⺠⻁⻄⻅⻆⻉⻋⻑⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻱⻲",
+        "民虎西见角贝车長长门青韦页风飞食马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀",
+    ),
+    **dict.fromkeys(map(ord, "\0\r\x02\ufffe"), ""),  # the last two stand for a hyphen at the end of a line
+}
+Box = tuple[float, float, float, float]  # left, bottom, right and top
+
+
+@dataclass(frozen=True)
+class Page:
+    text: str
+    is_scan: bool  # what it says is in a picture
 
 
 def is_pdf(start: bytes) -> bool:
     return bool(re.match(rb"(?:\xef\xbb\xbf)?\s*%PDF-", start))
 
 
-def pages(file: IO[bytes]) -> Iterator[str]:
-    """Each page's text, which is empty for one that is only a picture."""
-    from pypdf import PdfReader
-    from pypdf.errors import FileNotDecryptedError
+def as_typed(text: str) -> str:
+    """With the characters that a person would type, in place of radicals and ligatures that look the same."""
+    return str(encodable(text.translate(_SAME)))
 
-    if file.seek(0, io.SEEK_END) > BYTES:
+
+def pages(file: IO[bytes]) -> Iterator[Page]:
+    with _opened(file) as document:
+        for index in range(len(document)):
+            with _LOCK, closing(document[index]) as page, closing(page.get_textpage()) as words:
+                printed, filled = words.get_text_range().strip(), list(_filled_in(document, page, words))
+                text = as_typed("\n".join([printed, _FORM, *filled]) if filled else printed).strip()
+                found = Page(text, len(printed) < _STAMP and _is_drawn(page, has_words=bool(printed)))
+            yield found
+
+
+def render(data: bytes, number: int, side: int) -> "Image":
+    """A page, counted from 1, with this many pixels along its longer side."""
+    with _opened(io.BytesIO(data)) as document, _LOCK, closing(document[number - 1]) as page:
+        with closing(page.render(scale=side / max(*page.get_size(), 1))) as bitmap:
+            image: Image = bitmap.to_pil().copy()
+        return image
+
+
+@contextmanager
+def _opened(file: IO[bytes]) -> Iterator[Any]:
+    import pypdfium2
+    from pypdfium2 import raw
+
+    if len(data := file.read(BYTES + 1)) > BYTES:
         raise InputError(f"It is over the limit of {BYTES // 10**6} MB for a PDF.")
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it reports each flaw that it works around
+    document = None
     try:
-        reader = PdfReader(file)
-        if len(reader.pages) > PAGES:
-            raise InputError(f"It has {len(reader.pages):,} pages, and the limit is {PAGES:,}.")
-        for page in reader.pages:
-            yield encodable(page.extract_text().translate(_LIGATURES).strip())
-            reader.resolved_objects.clear()  # or every page's fonts and pictures stay in memory
-    except InputError:
-        raise
-    except FileNotDecryptedError:
-        raise InputError("It has a password. Save a copy without one, and use that.") from None
-    except Exception as error:  # a damaged file can make the parser fail in any way
-        raise InputError(f"It is a damaged PDF ({error}).") from error
+        with _LOCK:
+            document = pypdfium2.PdfDocument(data)
+            document.init_forms()
+            if len(document) > PAGES:
+                raise InputError(f"It has {len(document):,} pages, and the limit is {PAGES:,}.")
+        yield document
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise InputError("It has a password. Save a copy without one, and use that.") from None
+        raise InputError("It is a damaged PDF, or one that was cut short.") from error
+    finally:
+        with _LOCK:
+            if document is not None:
+                document.close()
+
+
+def _is_drawn(page: Any, *, has_words: bool) -> bool:
+    """Whether a page has anything but text. Beside a few words, only a picture over half of it counts."""
+    from pypdfium2 import raw
+
+    if not has_words:
+        return any(each.type != raw.FPDF_PAGEOBJ_TEXT for each in page.get_objects())
+    boxes = (each.get_bounds() for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return bool(area > page.get_width() * page.get_height() / 2)
+
+
+def _filled_in(document: Any, page: Any, words: Any) -> Iterator[str]:
+    """A line for each field that has a value, and for each text that was typed or stuck onto the page."""
+    from pypdfium2 import raw
+
+    marks = [raw.FPDFPage_GetAnnot(page, index) for index in range(raw.FPDFPage_GetAnnotCount(page))]
+    try:
+        kinds = (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_TEXT)
+        placed = [(mark, _box(mark)) for mark in marks if mark and raw.FPDFAnnot_GetSubtype(mark) in kinds]
+        boxes = [box for _, box in placed]
+        for mark, box in placed:
+            if raw.FPDFAnnot_GetFlags(mark) & raw.FPDF_ANNOT_FLAG_HIDDEN:
+                continue
+            if raw.FPDFAnnot_GetSubtype(mark) != raw.FPDF_ANNOT_WIDGET:
+                label, value = _label(words, box, boxes), _string(raw.FPDFAnnot_GetStringValue, mark, b"Contents")
+            elif document.formenv:
+                label, value = _field(document.formenv, mark, words, box, boxes)
+            else:  # a merge of several files has lost the form, and kept its fields
+                label = _label(words, box, boxes) or _string(raw.FPDFAnnot_GetStringValue, mark, b"T")
+                value = _string(raw.FPDFAnnot_GetStringValue, mark, b"V").removeprefix("Off")
+            if value:
+                yield f"{label}: {value}" if label else value
+    finally:
+        for mark in marks:
+            raw.FPDFPage_CloseAnnot(mark)
+
+
+def _field(form: Any, mark: Any, words: Any, box: Box, boxes: list[Box]) -> tuple[str, str]:
+    from pypdfium2 import raw
+
+    kind = raw.FPDFAnnot_GetFormFieldType(form, mark)
+    name = _string(raw.FPDFAnnot_GetFormFieldName, form, mark)
+    tooltip = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, mark)
+    value = _string(raw.FPDFAnnot_GetFormFieldValue, form, mark)
+    if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
+        if not raw.FPDFAnnot_IsChecked(form, mark):
+            return "", ""
+        # A box's words may stand on either side of it, so the line is quoted with the box in its place.
+        line = " ".join(filter(None, (_beside(words, box, boxes, -1), "[x]", _beside(words, box, boxes, 1))))
+        return tooltip or name, f"{value} ({line})"
+    if kind in (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX):  # the value may be a code for what is shown
+        options = range(raw.FPDFAnnot_GetOptionCount(form, mark))
+        chosen = (index for index in options if raw.FPDFAnnot_IsOptionSelected(form, mark, index))
+        value = ", ".join(_string(raw.FPDFAnnot_GetOptionLabel, form, mark, index) for index in chosen) or value
+    elif raw.FPDFAnnot_GetFormFieldFlags(form, mark) & raw.FPDF_FORMFLAG_TEXT_PASSWORD:
+        value = ""
+    return value and (tooltip or _label(words, box, boxes) or name), value
+
+
+def _label(words: Any, box: Box, boxes: list[Box]) -> str:
+    """The words to the left of a field, or else those just above it."""
+    left, _, right, top = box
+    label = _beside(words, box, boxes, -1) or one_line(words.get_text_bounded(left, top, right, top + 12))
+    return label.strip(" _.:：…")[-100:]
+
+
+def _beside(words: Any, box: Box, boxes: list[Box], side: int) -> str:
+    """The words on a field's line, to its left (-1) or right (1), as far as the next field."""
+    left, bottom, right, top = box
+    low, high = max(bottom + (top - bottom) * 0.3, top - 14), top - min((top - bottom) * 0.3, 6)
+    level = [other for other in boxes if other != box and other[1] < high and other[3] > low]
+    if side < 0:
+        start = max((other[2] for other in level if other[2] <= left + 1), default=0)
+        return one_line(words.get_text_bounded(start, low, left, high))[-100:]
+    stop = min((other[0] for other in level if other[0] >= right - 1), default=right + 1000)
+    return clip(one_line(words.get_text_bounded(right, low, stop, high)), 100)
+
+
+def _box(mark: Any) -> Box:
+    from pypdfium2 import raw
+
+    raw.FPDFAnnot_GetRect(mark, at := raw.FS_RECTF())
+    return min(at.left, at.right), min(at.bottom, at.top), max(at.left, at.right), max(at.bottom, at.top)
+
+
+def _string(getter: Callable[..., int], *of: object) -> str:
+    """PDFium gives a text's size at the first call, and the text in UTF-16 at the second."""
+    buffer = ctypes.create_string_buffer(size := getter(*of, None, 0))
+    getter(*of, ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort)), size)
+    return one_line(buffer.raw.decode("utf-16-le", "replace").rstrip("\0"))

@@ -39,15 +39,30 @@ def stated(memory):
     return [(fact.key, fact.text, f"{fact.valid_from:%Y-%m-%d}") for fact in memory.facts()]
 
 
-def pdf_of(*pages, password=None):
-    """A PDF with one line of text on each page. An empty one stands for a scan."""
-    from pypdf import PdfWriter
-    from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+def pdf_of(*pages, password=None, fields=()):
+    """A PDF with one line of text on each page. A page given as bytes is drawn by those operators.
 
-    def named(**fields):
-        return DictionaryObject(
-            {NameObject(f"/{k}"): NameObject(v) if isinstance(v, str) else v for k, v in fields.items()}
-        )
+    `fields` are the first page's form: each has its box, and the entries of its dictionary.
+    """
+    from pypdf import PdfWriter
+    from pypdf.generic import (
+        ArrayObject,
+        DecodedStreamObject,
+        DictionaryObject,
+        NameObject,
+        NumberObject,
+        TextStringObject,
+    )
+
+    def as_pdf(value):
+        if isinstance(value, str):
+            return NameObject(value) if value.startswith("/") else TextStringObject(value)
+        if isinstance(value, list):
+            return ArrayObject(map(as_pdf, value))
+        return NumberObject(value) if isinstance(value, int) else value
+
+    def named(**entries):
+        return DictionaryObject({NameObject(f"/{name}"): as_pdf(value) for name, value in entries.items()})
 
     writer = PdfWriter()
     for text in pages:
@@ -55,12 +70,28 @@ def pdf_of(*pages, password=None):
         page[NameObject("/Resources")] = named(
             Font=named(F1=named(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica"))
         )
-        (stream := DecodedStreamObject()).set_data(f"BT /F1 12 Tf 50 700 Td ({text}) Tj ET".encode())
+        drawn = text if isinstance(text, bytes) else f"BT /F1 12 Tf 50 700 Td ({text}) Tj ET".encode()
+        (stream := DecodedStreamObject()).set_data(drawn)
         page.replace_contents(stream)
+    if fields:
+        widgets = [named(**{"Type": "/Annot", "Subtype": "/Widget", "Rect": box} | entries) for box, entries in fields]
+        for widget in widgets:
+            if "/AS" in widget:
+                widget[NameObject("/AP")] = named(N=named(Yes=writer._add_object(DecodedStreamObject())))
+        writer.pages[0][NameObject("/Annots")] = references = ArrayObject(map(writer._add_object, widgets))
+        writer.root_object[NameObject("/AcroForm")] = named(Fields=references)
     if password is not None:
         writer.encrypt(password, "owner", algorithm="AES-256")
     writer.write(made := io.BytesIO())
     return made.getvalue()
+
+
+def word_of(body):
+    """A Word document with this XML as its body."""
+    space = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+    types = '<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types"/>'
+    document = f"<w:document {space}><w:body>{body}</w:body></w:document>"
+    return zipped(**{"[Content_Types].xml": types, "word/document.xml": document})
 
 
 def picture(width=800, height=600, kind="PNG", **options):

@@ -100,12 +100,13 @@ def test_a_compatible_server_gets_pictures_and_one_that_cannot_see_answers_witho
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.pdf", pdf_of(""), "scan"),
+        ("a.doc", b"\xd0\xcf\x11\xe0\0", "Save it as .docx"),
+        ("a.zip", b"PK\3\4\0\0", "not a PDF"),
         ("a.pdf", pdf_of("x", password="y"), "password"),
         ("a.pdf", LEASE[:300], "damaged"),
         ("a.png", picture()[:200], "damaged"),
-        ("a.heic", b"\0\0\0\x18ftypheic", "JPEG, PNG"),
-        ("a.docx", b"PK\3\4\0\0", "not a PDF"),
+        ("a.heic", b"\0\0\0\x18ftypheic", "damaged picture"),
+        ("a.docx", b"PK\3\4\0\0", "damaged Word"),
         ("a.txt", "旧的".encode("gbk"), "UTF-8"),
         ("a.txt", b" \n", "empty"),
         ("a.txt", b"x" * 100_001, "over the limit"),

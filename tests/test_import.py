@@ -98,7 +98,7 @@ def test_claude_code_gives_what_was_typed_and_answered_once(load, memory):
 def test_notes_are_split_at_headings_and_paragraphs_with_their_source(load, memory, tmp_path, dress):
     note = "[[Home]] first\n\n# Garden\n## Roses\nPrune in March.\nFeed in May.\n\n"
     note += "```\n# code\n\nmore\n```\n## Ferns\nCar\n===\nOil\n"
-    load(dress(note), "2024-05-01 plans.md")
+    load(dress(note), "2024-05-01.md")
     assert [text for _, text in said(memory)] == [
         "[[Home]] first",
         "Garden > Roses\nPrune in March.\nFeed in May.",
@@ -107,7 +107,7 @@ def test_notes_are_split_at_headings_and_paragraphs_with_their_source(load, memo
         "Car\nOil",
     ]
     [session] = overview.sessions(memory.db)
-    assert (session.source, session.created_at.month) == (str(tmp_path / "2024-05-01 plans.md"), 5)
+    assert (session.source, session.created_at.month) == (str(tmp_path / "2024-05-01.md"), 5)
 
 
 @pytest.mark.parametrize(

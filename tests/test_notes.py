@@ -117,7 +117,7 @@ def test_a_new_heading_repeats_nothing_but_the_same_words_can_stand_under_two(me
     (vault / "house.md").write_text(HOUSE.replace("House", "Home") + "# Flat\n\nThe bins go out on Monday.")
     tally = sync(memory, vault)
     assert (tally.added, tally.outdated) == ({"messages": 1}, 0)
-    assert [text.partition("\n")[0] for _, text in said(memory)] == ["Home", "Home", "Home", "Flat"]
+    assert [text.partition("\n")[0] for _, text in said(memory)] == [*["Home (house)"] * 3, "Flat (house)"]
 
 
 def test_words_that_were_cut_from_a_paragraph_or_a_heading_do_not_return(memory, vault, home):
@@ -192,7 +192,7 @@ def old_fact(memory, text, key=None, since=None):
     memory.db.put("misread_until", f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%f}Z")
 
 
-def test_a_note_of_the_first_release_keeps_its_ids_gains_its_date_and_loses_its_front_matter(load, memory, tmp_path):
+def test_a_note_of_the_first_release_keeps_its_ids_and_gains_its_date(load, memory, tmp_path):
     path = str(tmp_path / "trip.md")
     stored = {  # with the ids that it gave them
         "m_7kmjgbc2sqobj": "date: 2022-01-15\ntags: travel",
@@ -203,7 +203,7 @@ def test_a_note_of_the_first_release_keeps_its_ids_gains_its_date_and_loses_its_
         old_message(memory, Conversation(notes.session_id(path), "trip.md", "trip", path), item, text)
     tally = load("---\ndate: 2022-01-15\ntags: travel\n---\n# Trip\nWe took the ferry.\n\nIt rained all day", "trip.md")
     assert (tally.added, texts(memory, outdated=True)) == ({"messages": 1}, ["It rained"])
-    assert texts(memory, outdated=False) == ["We took the ferry.", "It rained all day"]
+    assert texts(memory, outdated=False) == ["tags: travel", "We took the ferry.", "It rained all day"]
     assert memory.get("m_kwbg3slvppsi5").at.year == 2022
 
 

@@ -308,8 +308,9 @@ def test_a_zones_abbreviation_is_not_guessed(load):
 )
 def test_a_note_is_dated_by_its_front_matter_or_its_name(load, memory, top, name):
     load(f"{top}We took the ferry.\n", name)
-    [hit] = memory.recall("ferry", wait=0)
-    assert (said(memory), f"{hit.at:%Y-%m-%d}") == ([("user", "We took the ferry.")], "2022-01-15")
+    hit = memory.recall("ferry", wait=0)[0]
+    assert (hit.text.rpartition("\n")[2], f"{hit.at:%Y-%m-%d}") == ("We took the ferry.", "2022-01-15")
+    assert "2022-01-15" not in str(said(memory))
 
 
 def test_markdown_is_read_by_its_rules():

@@ -1,7 +1,7 @@
-"""What `read_memory` gives of an attached file: its text by offset, or the picture again."""
+"""What `read_memory` gives of an attached file: its text by offset, or its pictures again."""
 
-from hitherto.memory import pictures
-from hitherto.memory.messages import Copy, Message
+from hitherto.memory.attachments import is_pictured
+from hitherto.memory.messages import Block, Copy, Message
 from hitherto.memory.records.files import File
 from hitherto.memory.views.views import Views
 from hitherto.memory.window import showing
@@ -13,20 +13,19 @@ from hitherto.tools.scope import Scope
 def read(scope: Scope, file_id: str, offset: int) -> Quoted | None:
     for holder in _holders(scope):
         if file := holder.file(file_id):
-            if file.is_picture:
+            if file.media_type and all(is_pictured(part.text) for part in holder.file_parts(file)):
                 return _shown(scope, holder, [file])
             return Quoted(showing.from_offset(file, holder.file_parts(file), offset, scope.room, scope.cost))
     return None
 
 
 def pictures_of(scope: Scope, message: Message) -> Quoted:
-    """The picture that a message stands for, or those of its turn."""
+    """The picture that a message stands for and those after it, or the pictures of its turn."""
     journal, store = _holders(scope)
     holder = journal if journal.find(message.id) else store
-    own = holder.file(message.session)
-    return _shown(
-        scope, holder, [file for file in ([own] if own else holder.files_of_turn(message)) if file.is_picture]
-    )
+    if own := holder.file(message.session):
+        return _shown(scope, holder, [own] if is_pictured(message.text) else [], message.seq)
+    return _shown(scope, holder, holder.files_of_turn(message))
 
 
 def _holders(scope: Scope) -> tuple[Journal, Views]:
@@ -34,7 +33,16 @@ def _holders(scope: Scope) -> tuple[Journal, Views]:
     return scope.journal, scope.memory.views
 
 
-def _shown(scope: Scope, holder: Journal | Views, found: list[File]) -> Quoted:
-    parts = [part for file in found for part in holder.file_parts(file)]
-    blocks = [pictures.block(holder.file_data(file.id), scope.room // len(found)) for file in found]
-    return Quoted([Copy(part.id, f"[{part.id}] {part.text}") for part in parts], blocks)
+def _shown(scope: Scope, holder: Journal | Views, files: list[File], first: int = 0) -> Quoted:
+    found = {
+        file: parts
+        for file in files
+        if file.media_type
+        and (parts := [part for part in holder.file_parts(file) if part.seq >= first and is_pictured(part.text)])
+    }
+    lines: list[Copy] = []
+    blocks: list[Block] = []
+    for file, parts in found.items():
+        labels, shown = showing.as_pictures(file, holder.file_data(file.id), parts, scope.room // len(found))
+        lines, blocks = lines + labels, blocks + shown
+    return Quoted(lines, blocks)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from rich.text import Text
 
-from hitherto.cli.terminal import AsJson, err, inert, open_memory, out, print_json, say, warn
+from hitherto.cli.terminal import AsJson, ask, err, inert, open_memory, out, print_json, say, warn
 from hitherto.cli.upkeep import PANEL
 from hitherto.memory.errors import EmbedderError, InputError
 from hitherto.memory.importers.tally import Tally
@@ -28,18 +28,35 @@ def import_(
     path: Annotated[Path, typer.Argument(help="A file, a zip or a folder.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count what would be added, and add nothing.")] = False,
     date_order: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read 01/02/2026.")] = None,
+    me: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Your name or address in a chat or mail. Repeat for more.")
+    ] = None,
     embed: Annotated[bool, typer.Option(help="Index by meaning now, instead of at the next chat.")] = True,
     as_json: AsJson = False,
 ) -> None:
-    """Add other assistants' history, notes, PDFs, facts or a hitherto export. Running it again is safe."""
+    """Add other assistants' history, chats, mail, notes, documents, facts or an export. Running it again is safe."""
     memory, tally = open_memory(context, announce=True), Tally()
-    try:
+
+    def load(tally: Tally, names: list[str]) -> None:
         with err.status("Reading") as status:
-            for name in memory.transfers.load(path, tally, dry_run=dry_run, date_order=date_order):
+            for name in memory.transfers.load(path, tally, dry_run=dry_run, date_order=date_order, me=names):
                 status.update(Text(inert(f"{tally.added.total():,} new, {tally.present.total():,} known: {name}")))
+
+    try:
+        load(tally, me or [])
+        if sys.stdin.isatty() and not (dry_run or as_json) and (chosen := _asked_who(tally)):
+            load(again := Tally(), [*(me or []), *chosen])
+            tally.unclear = again.unclear
         print_json(tally) if as_json else _report(tally, dry_run=dry_run)
         for name, cause in tally.refused.items():
             warn(f"{name}: {cause}")
+        for name in tally.unmet:
+            warn(f"No speaker is called {name}.")
+        for product, names in tally.unclear.items():
+            warn(
+                f"Which of these is you ({product}): {', '.join(names)}? Until you say, all count as other people, and "
+                "nothing is learned from them. Run this again with --me NAME."
+            )
         if embed and not dry_run and (tally.added or tally.present):
             _embed(memory)
     except KeyboardInterrupt:
@@ -77,6 +94,16 @@ def export(
                 write(file)
             partial.replace(path)
         say(path)
+
+
+def _asked_who(tally: Tally) -> list[str]:
+    chosen = []
+    for product, names in tally.unclear.items():
+        say("\n".join(f"  {number}. {name}" for number, name in enumerate(names, 1)))
+        answer = ask(f"Which of these is you ({product})? A number or a name, or Enter for none: ").strip()
+        is_number = answer.isdecimal() and 0 < int(answer) <= len(names)
+        chosen.append(names[int(answer) - 1] if is_number else answer)
+    return [name for name in chosen if name]
 
 
 def _report(tally: Tally, *, dry_run: bool) -> None:

@@ -117,6 +117,21 @@ class Message(BaseModel):
     unread: str | None = "history"
 
 
+MediaType = Literal[
+    "application/pdf",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    "text/plain",
+    "image/jpeg",
+    "image/png",
+    "image/gif",
+    "image/webp",
+    "image/avif",
+    "image/heic",
+    "image/tiff",
+    "image/bmp",
+]
+
+
 class File(BaseModel):
     """The bytes of an attached file, after the messages that hold its text."""
 
@@ -124,7 +139,7 @@ class File(BaseModel):
 
     type: Literal["file"] = "file"
     id: Annotated[str, _id("s")]
-    media_type: Literal["application/pdf", "text/plain", "image/jpeg", "image/png", "image/gif", "image/webp"]
+    media_type: MediaType
     data: bytes
 
 

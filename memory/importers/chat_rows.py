@@ -9,7 +9,7 @@ from hitherto.memory.ids import derived_id
 from hitherto.memory.importers import moments
 from hitherto.memory.importers.columns import DATE, THREAD, WORDS, columns, first, is_message, speaker_columns
 from hitherto.memory.importers.moments import DateOrder
-from hitherto.memory.importers.records import HIDDEN, Conversation, Record, Said, Skipped, guarded, texts_in
+from hitherto.memory.importers.records import HIDDEN, Conversation, Record, Said, Sender, Skipped, guarded, texts_in
 from hitherto.memory.importers.sources import Source
 
 _USER = {"user", "human", "me", "you", "我", "用户"}
@@ -68,7 +68,10 @@ class Chat:
         when = written.isoformat() if written else self._source.file.name
         made = self._distinct(derived_id("message", "chat", thread, when, *names, self._before, text), when)
         self._before = text
-        yield Said(conversation, made, "assistant" if kinds & _ASSISTANT else "user", text, self._at, speaker=speaker)
+        role = "assistant" if kinds & _ASSISTANT else "user"
+        is_user = None if speaker else True
+        sender = Sender("chat", (speaker or "me",), is_user, lasting=False) if role == "user" else None
+        yield Said(conversation, made, role, text, self._at, speaker=speaker, sender=sender)
 
     def _distinct(self, made: str, when: str) -> str:
         """Rows that have only a day, or no date, can repeat a whole exchange."""

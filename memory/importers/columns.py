@@ -16,6 +16,12 @@ _OF_A_FACT = {"key", *TEXT, *DATE, "id", "valid_to", "pinned", "origin", "source
 _HOUSEKEEPING = re.compile(
     r"\w+[a-z](?:Id|ID)|agentType|uuid|version|\$schema|(?:session|conversation|message|user)_id"
 )
+# A manifest or a configuration has one of the first, or two of the second, which a person's facts may have one of.
+_SETTINGS = re.compile(
+    r"(?:\w+D|d)ependencies|compilerOptions|mcpServers|packageManager|workspaces|require-dev|autoload"
+)
+_MANIFEST = {"scripts", "main", "module", "bin", "exports", "engines", "private", "license", "type", "repository"}
+_MANIFEST |= {"require", "extends", "plugins", "rules", "include", "exclude", "keywords", "start_url", "icons"}
 _SAME = {
     **dict.fromkeys(("日期", "message_date", "date_sent", "sent_date"), "date"),
     **dict.fromkeys(("时间", "发送时间", "message_time", "time_sent", "sent_time", "date_time", "date/time"), "time"),
@@ -53,8 +59,10 @@ def only_a_facts(names: Collection[str]) -> bool:
 
 
 def housekeeping(fields: Mapping[str, Any]) -> str | None:
-    """A field that shows these to be a program's records: an id of its own, or a list of objects."""
+    """A field that shows these to be a program's records: an id or a setting of its own, or a list of objects."""
     for name, value in fields.items():
+        if _SETTINGS.fullmatch(name) or (name in _MANIFEST and len(_MANIFEST & fields.keys()) > 1):
+            return name
         if _HOUSEKEEPING.fullmatch(name) or (isinstance(value, list) and any(isinstance(v, dict) for v in value)):
             return name
     return None

@@ -15,6 +15,7 @@ from hitherto.memory.importers.sources import Source
 
 _NAMED_AS_FACTS = re.compile(r"(?<![a-z])facts?(?![a-z])", re.IGNORECASE)
 _FIGURE = re.compile(r"\W*\d[\W\d]*")
+_PROGRAMS_FILE = re.compile(r"(?:package(?:-lock)?|composer|deno|bower|manifest|[jt]sconfig.*|.*\.config|\..*rc)\.json")
 _SIDECAR = ".meta.json"
 _RENAME = "If it does hold facts about you, put the word facts in its name."
 
@@ -25,6 +26,8 @@ def doubt(fields: Mapping[str, Any], source: Source, *, is_row: bool) -> str | N
         return None
     if source.file.name.endswith(_SIDECAR):
         return "It is a program's note about another file."
+    if _PROGRAMS_FILE.fullmatch(source.file.name):
+        return f"Its name is that of a program's settings. {_RENAME}"
     if name := housekeeping(fields):
         return f"Its format is not known, and its field {name[:50]!r} suggests a program's own records. {_RENAME}"
     named = columns(fields)

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, Literal
 
-from hitherto.memory import pdf
+from hitherto.memory import markup, pdf
 from hitherto.memory.errors import InputError
 from hitherto.memory.importers import (
     chat_rows,
@@ -21,10 +21,13 @@ from hitherto.memory.importers import (
     gemini,
     json_stream,
     librechat,
+    mail,
     moments,
     notes,
     open_webui,
     other_memories,
+    telegram,
+    whatsapp,
 )
 from hitherto.memory.importers.columns import DATE, TEXT, columns, has_text, is_message
 from hitherto.memory.importers.moments import DateOrder
@@ -33,12 +36,13 @@ from hitherto.memory.importers.sources import Source
 
 Reader = Callable[[dict[str, Any], Source, str], Iterable[Record]]
 Rows = Callable[[], Iterable[tuple[str, Any]]]  # each value with its place, from the start on every call
-Format = Literal["document", "tool output", "own", "lines", "array", "object", "csv"]
+Format = Literal["document", "mail", "whatsapp", "tool output", "own", "lines", "array", "object", "csv"]
 
 CONVERSATIONS: dict[str, Reader] = {"mapping": chatgpt.read, "chat_messages": claude.read}  # by a field of its own
-_BY_SHAPE = (deepseek, librechat, open_webui)
+_BY_SHAPE = (telegram, deepseek, librechat, open_webui)
 _LISTS = ("results", "memories", "entities", "relations", "conversations", "chats")  # that an object may only wrap
 _UNKNOWN = "It is neither a conversation nor a fact with a value or text."
+_MARKDOWN = (".md", ".markdown")
 _HEAD = 1 << 16
 _JSON = re.compile(r'\{\s*["}]|\[\s*(?:[{"]|\[\s*[\[{"]|\w+\s*,\s*[{"]|\]?\s*$)')  # but not "[[a link]]" or "[ ] to do"
 _OBJECT_A_LINE = re.compile(r"\}\s*\n\s*\{")
@@ -62,18 +66,33 @@ def read(source: Source, order: DateOrder | None) -> Iterator[Record]:
 
 
 def is_document(source: Source, *, may_be_empty: bool) -> bool:
-    """Whether a file is a note or a PDF."""
+    """Whether a file is a note, a PDF or a Word document."""
     return _format(source, may_be_empty=may_be_empty) == "document"
 
 
+def is_text(source: Source) -> bool:
+    return _binary_reader(source) is None
+
+
+def is_chat(source: Source) -> bool:
+    """Whether a file that could pass for a note has other people's messages."""
+    return is_text(source) and _chat_format(source) is not None
+
+
 def read_document(source: Source, order: DateOrder | None) -> Iterator[Record]:
-    return notes.read_pdf(source) if _is_pdf(source) else notes.read(source, order) if _head(source) else iter(())
+    if reader := _binary_reader(source):
+        return reader(source)
+    return notes.read(source, order) if _head(source) else iter(())
 
 
 def _records(source: Source, order: DateOrder | None) -> Iterator[Record]:
     match _format(source, may_be_empty=False):
         case "document":
             return read_document(source, order)
+        case "mail":
+            return mail.read(source)
+        case "whatsapp":
+            return whatsapp.read(source, order)
         case "tool output":
             return _tool_output(source)
         case "own":
@@ -90,8 +109,10 @@ def _records(source: Source, order: DateOrder | None) -> Iterator[Record]:
 
 
 def _format(source: Source, *, may_be_empty: bool) -> Format:
-    if _is_pdf(source):
+    if not is_text(source):
         return "document"
+    if chat := _chat_format(source):
+        return chat
     start = (head := _head(source)).lstrip()
     if not start and len(head) < _HEAD and not may_be_empty:
         raise InputError("It is empty.")
@@ -99,21 +120,41 @@ def _format(source: Source, *, may_be_empty: bool) -> Format:
         return "tool output"
     if _OWN.search(start[:200]):
         return "own"
-    if sum([start[:1] == "{", source.suffix in (".jsonl", ".ndjson"), bool(_OBJECT_A_LINE.search(head))]) >= 2:
+    is_markdown = source.suffix in _MARKDOWN  # a note may begin with anything, even with JSON or HTML
+    if (
+        not is_markdown
+        and sum([start[:1] == "{", source.suffix in (".jsonl", ".ndjson"), bool(_OBJECT_A_LINE.search(head))]) >= 2
+    ):
         return "lines"
-    if _JSON.match(start) or source.suffix == ".json":
+    if (_JSON.match(start) and not is_markdown) or source.suffix == ".json":
         return "array" if start[:1] == "[" else "object"
     header = csv_rows.header_in(head.splitlines(keepends=True)[: 1 if source.suffix == ".md" else None])
     if source.suffix in (".csv", ".tsv") or (header and len(header[2]) > 1 and _known(header[2])):
         return "csv"
-    if re.match(r"<(?:!doctype|html|\?xml)|\{\\rtf", start, re.IGNORECASE):
+    if not is_markdown and re.match(r"<(?:!doctype|html|\?xml)|\{\\rtf", start, re.IGNORECASE):
         raise InputError("It is a web page or a document, not Markdown or plain text. Export it as JSON or as text.")
     return "document"
 
 
-def _is_pdf(source: Source) -> bool:
+def _binary_reader(source: Source) -> Callable[[Source], Iterator[Record]] | None:
+    if pdf.is_pdf(start := _start(source)) or source.suffix == ".pdf":
+        return notes.read_pdf
+    if start.startswith(markup.OLD_OFFICE):
+        raise InputError(markup.NOT_DOCX)
+    return notes.read_word if start.startswith(b"PK\3\4") or source.suffix == ".docx" else None
+
+
+def _chat_format(source: Source) -> Format | None:
+    if source.suffix in (*_MARKDOWN, ".csv", ".tsv") and "whatsapp" not in source.file.name.lower():
+        return None  # a diary can have the shape of a chat
+    if mail.recognises(source, _start(source)):
+        return "mail"
+    return "whatsapp" if whatsapp.recognises(source, _head(source)) else None
+
+
+def _start(source: Source) -> bytes:
     with source.binary() as data:
-        return pdf.is_pdf(data.read(1024)) or source.suffix == ".pdf"
+        return data.read(_HEAD // 4)
 
 
 def _head(source: Source) -> str:
@@ -180,6 +221,9 @@ def _document(source: Source, order: DateOrder | None, head: str) -> Iterator[Re
         value = json_stream.document(file)
     if not isinstance(value, dict):
         raise InputError("Its JSON is neither an array nor an object.")
+    if telegram.recognises(value):
+        yield from telegram.read(value, source, source.name)
+        return
     if value.keys().isdisjoint(CONVERSATIONS):
         if has_text(names := columns(value)) and names.keys() <= {"key", *TEXT, *DATE}:
             yield from _each(lambda: [(source.name, value)], source, order)

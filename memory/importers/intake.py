@@ -31,8 +31,11 @@ class Intake:
 
     def check_stem(self, stem: str) -> None:
         """Refuse a paragraph that was forgotten under any heading."""
-        if self.db.value("SELECT 1 FROM tombstones WHERE id BETWEEN ?1 AND ?1 || '~'", stem):
+        if self.has_forgotten_stem(stem):
             raise InputError(FORGOTTEN)
+
+    def has_forgotten_stem(self, stem: str) -> bool:
+        return bool(self.db.value("SELECT 1 FROM tombstones WHERE id BETWEEN ?1 AND ?1 || '~'", stem))
 
     def forgotten(self, *items: str) -> bool:
         return bool(tombstones.among(self.db, items))

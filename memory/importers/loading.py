@@ -1,20 +1,24 @@
 """Storing what the readers make, in short transactions. Whatever is there already, or was forgotten, is passed over."""
 
+import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 from hitherto.memory.errors import InputError
 from hitherto.memory.ids import derived_id, is_a
-from hitherto.memory.importers import formats, mending
+from hitherto.memory.importers import formats, mending, rereading
 from hitherto.memory.importers.archive_reader import ArchiveReader
 from hitherto.memory.importers.documents import Document
+from hitherto.memory.importers.former_notes import FormerNote
 from hitherto.memory.importers.intake import Intake
 from hitherto.memory.importers.moments import DateOrder
 from hitherto.memory.importers.records import Exported, Misread, Record, Said, Skipped, Stated
 from hitherto.memory.importers.shelf import Shelf
-from hitherto.memory.importers.sources import Finder, Refused, Source
+from hitherto.memory.importers.sources import NOTES, Debris, Finder, Refused, Source
+from hitherto.memory.importers.speakers import Speakers
 from hitherto.memory.importers.tally import Tally
 from hitherto.memory.records import facts, log, provenance
 from hitherto.memory.storage.database import Database
@@ -30,14 +34,20 @@ def load(
     *,
     dry_run: bool = False,
     date_order: DateOrder | None = None,
+    me: Collection[str] = (),
     notes_only: Callable[[Source], bool] | None = None,
 ) -> Iterator[str]:
     """Import a file, a zip or a folder into `tally` and the store, yielding the file's name after each batch.
 
-    With `notes_only`, just the files that it picks are opened, and each is read as a note or a PDF.
+    `me` has the user's own names or addresses, for chats with other people.
+    With `notes_only`, just the files that it picks are opened, and none is read as facts or as another's export.
     """
     intake = Intake(db, tally, dry_run=dry_run)
-    shelf, damaged = Shelf(intake), False
+    shelf, speakers, damaged = Shelf(intake), Speakers(db, [me] if isinstance(me, str) else me), False
+    if path.is_dir() and _is_empty(path):
+        held = sum(bool(shelf.current(row["name"])) for row in shelf.inside(path))
+        if held > (0 if notes_only else 1):  # whoever deletes their only note and imports again means it
+            raise InputError(f"{path} is empty, as the folder of a drive that is not mounted is. Its notes are kept.")
 
     def wanted(source: Source) -> bool:
         if unchanged := shelf.is_unchanged(source):
@@ -49,30 +59,60 @@ def load(
             tally.refused[found.source], damaged = found.cause, True
         elif isinstance(found, Skipped):
             tally.skip(found.reason, found.where)
+        elif isinstance(found, Debris):
+            tally.skip(found.reason, found.source)
+            shelf.outdate_file(found.source)
+        elif found.suffix in NOTES and not (found.chosen or shelf.row(found)) and _is_blank(found):
+            tally.skip("It is an empty note.", found.name)
         else:
             try:
-                yield from _file(found, intake, shelf, date_order, as_note=notes_only is not None)
+                yield from _file(found, intake, shelf, speakers, date_order, as_note=notes_only is not None)
                 tally.files += 1
             except InputError as error:
                 tally.refused[found.name] = str(error)
     if path.is_dir() or not damaged:
         shelf.outdate_missing(path)
+    tally.unclear, tally.unmet = speakers.unclear, speakers.unmet
 
 
-def _file(source: Source, intake: Intake, shelf: Shelf, order: DateOrder | None, *, as_note: bool) -> Iterator[str]:
-    document = None
-    if as_note or formats.is_document(source, may_be_empty=shelf.knows(source)):
+def _is_empty(folder: Path) -> bool:
+    for _, inner, names in os.walk(folder):
+        inner[:] = [name for name in inner if not name.startswith(".")]
+        if any(not name.startswith(".") for name in names):
+            return False
+    return True
+
+
+def _is_blank(source: Source) -> bool:
+    with suppress(InputError), source.binary() as data:  # its reader names the cause
+        return not (start := data.read(100)).strip() and len(start) < 100
+    return False
+
+
+def _file(
+    source: Source, intake: Intake, shelf: Shelf, speakers: Speakers, order: DateOrder | None, *, as_note: bool
+) -> Iterator[str]:
+    document = former = None
+    if formats.is_chat(source):
+        former = FormerNote(intake, shelf, source)
+    elif as_note or formats.is_document(source, may_be_empty=bool(shelf.row(source))):
         document = Document(intake, shelf, source)
-    loader = _Loader(intake, document)
+    loader, is_ours = _Loader(intake, speakers, document, former), False
     records = formats.read_document(document.source, order) if document else formats.read(source, order)
+    before = intake.tally.added["messages"]
     for batch in _batches(records):
         with intake.db.write(rehearse=intake.dry_run):
             for record in batch:
                 loader.store(record)
+                is_ours = isinstance(record, Exported)
         yield source.name
-    if document:
-        with intake.db.write(rehearse=intake.dry_run):
+    with intake.db.write(rehearse=intake.dry_run):
+        if document:
             document.finish()
+        if former:
+            former.remove()
+    if is_ours and intake.tally.added["messages"] > before and not intake.dry_run:  # it may be an earlier release's
+        rereading.finish(intake.db)
 
 
 def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
@@ -95,9 +135,12 @@ def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
 class _Loader:
     """Stores the records of one file."""
 
-    def __init__(self, intake: Intake, document: Document | None) -> None:
+    def __init__(
+        self, intake: Intake, speakers: Speakers, document: Document | None, former: FormerNote | None
+    ) -> None:
         self._intake, self._db, self._tally = intake, intake.db, intake.tally
         self._archive, self._document = ArchiveReader(intake), document
+        self._speakers, self._former = speakers, former
         self._stated: Counter[str] = Counter()
 
     def store(self, record: Record) -> None:
@@ -120,14 +163,22 @@ class _Loader:
                 )
 
     def _say(self, said: Said) -> None:
-        if self._intake.is_new("messages", said.id, said.conversation.id, stem=said.stem):
+        said, is_settled = self._speakers.resolve(said)
+        if self._former:
+            self._former.check(said)
+        if self._intake.is_new("messages", said.id, said.conversation.id, *said.formerly, stem=said.stem):
             message = {"role": said.role, "content": checked(said.text, "message")}
             speaker = said.speaker and checked(said.speaker, "name")
             session = self._intake.session(said.conversation, said.at)
             log.append(self._db, session, message, at=said.at, speaker=speaker, origin="import", message_id=said.id)
             self._intake.added("messages", said.id)
         elif said.text.strip() and (stored := log.find(self._db, said.id)):
-            self._tally.mended += mending.reword(self._db, stored, said)
+            if reworded := mending.reword(self._db, stored, said):
+                stored = log.find(self._db, said.id) or stored
+            reattributed = is_settled and mending.reattribute(self._db, stored, said.speaker)
+            is_exact = bool(said.sender and said.sender.account and said.at.tzinfo)  # as Telegram's times are
+            redated = is_exact and mending.redate(self._db, stored, said.at, whole_session=False)
+            self._tally.mended += reworded or reattributed or redated
 
     def _retract(self, record: Said | Stated) -> None:
         if isinstance(record, Stated):

@@ -26,13 +26,36 @@ def reword(db: Database, stored: Message, said: Said) -> bool:
     return True
 
 
-def redate(db: Database, stored: Message, at: datetime) -> bool:
+def redate(db: Database, stored: Message, at: datetime, *, whole_session: bool) -> bool:
     if stamp(stored.at) == stamp(at) or stored.kind != "said":
         return False
     db.run("UPDATE messages SET at = ? WHERE id = ?", stamp(at), stored.id)
-    db.run("UPDATE sessions SET created_at = ?1, updated_at = ?1 WHERE name = ?2", stamp(at), stored.session)
+    span = "created_at = min(created_at, ?1), updated_at = max(updated_at, ?1)"
+    span = "created_at = ?1, updated_at = ?1" if whole_session else span
+    db.run(f"UPDATE sessions SET {span} WHERE name = ?2", stamp(at), stored.session)
     passages.replace(db, stored.id)
     return True
+
+
+def reattribute(db: Database, stored: Message, speaker: str | None) -> bool:
+    """Make a message the user's, with None, or another's. Only the user's own are learned from."""
+    if (stored.speaker is None) == (speaker is None) or stored.speaker == ERASED or stored.kind != "said":
+        return False
+    unlearn(db, stored)
+    log.rewrite(db, replace(stored, speaker=speaker))
+    db.run("UPDATE messages SET unread = ? WHERE id = ?", None if speaker else "import", stored.id)
+    return True
+
+
+def unlearn(db: Database, stored: Message) -> None:
+    """Take back what was learned from this message alone, when it was taken for the user's. A pinned fact stays."""
+    for fact in facts.by_ids(db, provenance.derived(db, [stored.id])):
+        if fact.origin == "learned" and not fact.pinned and provenance.sources(db, fact.id) == [stored.id]:
+            provenance.remove(db, [fact.id])
+            facts.remove(db, [fact.id], revive=True)
+    db.run(
+        "DELETE FROM provenance WHERE source = ? AND item IN (SELECT id FROM facts WHERE origin = 'learned')", stored.id
+    )
 
 
 def drop_message(db: Database, stored: Message) -> None:

@@ -12,6 +12,7 @@ from dateutil import parser
 from hitherto.memory.errors import InputError
 
 DateOrder = Literal["dmy", "mdy"]
+ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy")
 _YEAR_LAST = re.compile(r"(\d{1,2})([/ .-])\s?(\d{1,2})\2\s?(?:\d{4}|\d{2})(?!\d)")
 _CHINESE = re.compile(r"(\d{4})\s*年\s*(\d{1,2})\s*月\s*(?:(\d{1,2})\s*[日号])?")
 _WEEKDAY = re.compile(r"\(?(?:星期|[周週])[一二三四五六日天]\)?")

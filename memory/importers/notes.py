@@ -1,28 +1,31 @@
-"""Notes and PDFs. A file becomes a session, and each paragraph or page a message that begins with where it stands."""
+"""Notes, PDFs and Word documents. A file becomes a session, and each paragraph or page a message that begins with
+where it stands."""
 
 import re
-import shutil
-import tempfile
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
-from itertools import chain, islice
+from itertools import islice
+from urllib.parse import unquote
 
-from hitherto.memory import pdf
+from hitherto.memory import markup, pdf
 from hitherto.memory.errors import InputError
 from hitherto.memory.ids import derived_id
-from hitherto.memory.importers import moments, paragraphs
+from hitherto.memory.importers import debris, moments, paragraphs, properties
 from hitherto.memory.importers.moments import DateOrder
-from hitherto.memory.importers.records import Conversation, Record, Said, Skipped
+from hitherto.memory.importers.records import Conversation, Misread, Record, Said, Skipped
 from hitherto.memory.importers.sources import Source
-from hitherto.memory.text import clip, one_line
+from hitherto.memory.text import clip, folded, one_line
 
-# The speaker of a PDF's pages, which are not the user's own words. Without the brackets, a query could name it.
-_DOCUMENT = "[document]"
+# The speaker of a PDF or a Word document, which may be anybody's words. Without the brackets, a query could name it.
+DOCUMENT = "[document]"
+SCANNED = (
+    "It is a scan, and an import sends nothing to a model. Attach it to a message instead, or run OCR on it first."
+)
 _LINE = 1_000_000  # characters; a longer line is cut
-_FRONT_LINES = 200
-_FIELD = re.compile(r"""([\w][\w -]*?)\s*[:=]\s*["']?(?:\[\[)?(.*?)(?:\]\])?["']?\s*""")
-_DATE_FIELDS = ("date", "created", "date created", "date_created", "created_at", "creation date", "日期")
+_NAMES = 10  # of a note, its aliases included, that stand before each paragraph
+_UNTITLED = re.compile(r"[\W\d_]*(?:[a-z]|untitled|未命名|年\d+月\d+日)?[\W\d_]*", re.IGNORECASE)
 _DATE_IN_NAME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)(?:[-_. 年](\d\d?)[-_. 月](\d\d?)(?!\d)|(\d\d)(\d\d)(?:\d{4}|\d{6})?(?!\d))"
 )
@@ -42,56 +45,92 @@ def heading_mark(headings: str) -> str:
     return derived_id("message", one_line(headings))[-4:]
 
 
+def page_mark(file_name: str, page: int) -> str:
+    """How the id of a page ended while pypdf read it. Its stem was of that reader's text, and is not made again."""
+    return heading_mark(f"{file_name}, page {page}")
+
+
 def read(source: Source, order: DateOrder | None = None) -> Iterator[Record]:
     with source.text() as file:
-        fields, lines = _front_matter(iter(lambda: file.readline(_LINE), ""))
-        written = next(filter(None, map(fields.get, _DATE_FIELDS)), None)
+        about, lines = properties.read(iter(lambda: file.readline(_LINE), ""))
         try:
-            at = moments.typed(written, order or moments.order_of([("in its front matter", written)]))
+            at = moments.typed(about.date, order or moments.order_of([("in its front matter", about.date)]))
         except InputError as error:
             at = None
             yield Skipped(str(error), source.name)
-        if fields.keys() - {"title", *_DATE_FIELDS}:
-            yield Skipped("It is front matter, of which only the date and the title are read.", source.name)
-        yield from _said(paragraphs.under_headings(lines), source, fields.get("title"), at)
+        note = _Note(source, about.title, about.aliases, at)
+        if about.text:  # version 0.1.0 made paragraphs of the front matter as it was written
+            yield note.said("", about.text, formerly=about.written.split("\n\n"))
+        for headings, written in paragraphs.under_headings(lines):
+            if text := debris.without(written):
+                yield note.said(headings, text, formerly=[written])
+            else:
+                bare = note.said(headings, written)
+                yield Misread(replace(bare, id=f"{bare.stem}{heading_mark(headings)}", text=written))
+                yield Skipped(debris.WORDLESS, source.name)
+
+
+def read_word(source: Source) -> Iterator[Record]:
+    with source.binary() as data:
+        if not (markdown := markup.from_word(data)):
+            raise InputError("It has no text, only pictures or nothing.")
+    note = _Note(source)
+    for headings, text in paragraphs.under_headings(markdown.splitlines()):
+        yield replace(note.said(headings, text), speaker=DOCUMENT)
 
 
 def read_pdf(source: Source) -> Iterator[Record]:
-    found = False
-    with source.binary() as data, tempfile.TemporaryFile() as spool:
-        if ".zip!" in source.name:  # each seek would unpack it again
-            shutil.copyfileobj(data, spool)
-        for number, text in enumerate(pdf.pages(spool if spool.tell() else data), 1):
-            found = found or bool(text)
-            if text:
-                page = _said([(f"{source.file.name}, page {number}", text)], source, None, None)
-                yield from (replace(said, speaker=_DOCUMENT) for said in page)
-            else:
-                yield Skipped("It is a page with no text.", f"{source.name}, page {number}")
+    found, note = False, _Note(source)
+    with source.binary() as data:
+        for number, page in enumerate(pdf.pages(data), 1):
+            if page.text:
+                found, place = True, f"{source.file.name}, page {number}"
+                said = note.said(place, page.text)
+                made = f"{said.stem}{heading_mark(f'{place} by PDFium')}"
+                yield replace(said, id=made, text=f"{place}\n{page.text}", speaker=DOCUMENT, page=number)
+            if page.is_scan or not page.text:
+                reason = "It is a scanned page." if page.is_scan else "It is a page with no text."
+                yield Skipped(reason, f"{source.name}, page {number}")
     if not found:
-        raise InputError(pdf.SCANNED)
+        raise InputError(SCANNED)
 
 
-def _said(parts: Iterable[tuple[str, str]], source: Source, title: str | None, at: datetime | None) -> Iterator[Said]:
-    name = source.file.name
-    conversation = Conversation(session_id(source.name), clip(name, 150), title or source.file.stem, source.name)
-    at = at or _date_in(source) or source.modified
-    for headings, text in parts:
-        start, whole = stem(source.first_name or name, text), f"{headings}\n{text}" if headings else text
-        yield Said(conversation, start + heading_mark(headings), "user", whole, at, start, headings=headings)
+class _Note:
+    """Makes the messages of one file."""
+
+    def __init__(
+        self, source: Source, title: str | None = None, aliases: Iterable[str] = (), at: datetime | None = None
+    ) -> None:
+        name, own = source.file.name, _title_in(source)
+        self._conversation = Conversation(session_id(source.name), clip(name, 150), title or own, source.name)
+        self._first_name, self._at = source.first_name or name, at or _date_in(source) or source.modified
+        given = (clip(each, 100) for each in (title, source.suffix and own, *aliases) if each)
+        self._names = {_plain(each): each for each in given if not _UNTITLED.fullmatch(each)}
+
+    def said(self, headings: str, body: str, formerly: Iterable[str] = ()) -> Said:
+        start, line = stem(self._first_name, body), self._first_line(headings, body)
+        others = tuple(stem(self._first_name, each) for each in formerly if each != body)
+        made, text = start + heading_mark(headings or line), f"{line}\n{body}" if line else body
+        return Said(
+            self._conversation, made, "user", text, self._at, start, headings=headings, body=body, formerly=others
+        )
+
+    def _first_line(self, headings: str, body: str) -> str:
+        """The headings, and those of the note's names that they lack."""
+        there = _plain(headings or body[:300])
+        lacking = (name for plain, name in self._names.items() if (plain not in there if headings else plain != there))
+        first, *others = [*filter(None, [headings]), *islice(lacking, _NAMES)] or [""]
+        return f"{first} ({', '.join(others)})" if others else first
 
 
-def _front_matter(lines: Iterator[str]) -> tuple[dict[str, str], Iterable[str]]:
-    """The plain fields between two rules at the top of a note, in YAML or TOML, and the lines after them."""
-    top = list(islice(lines, _FRONT_LINES))
-    marks = [line.rstrip() for line in top]
-    start = next((place for place, mark in enumerate(marks) if mark), 0)
-    if marks[start : start + 1] in (["---"], ["+++"]):
-        end = next((place for place in range(start + 1, len(top)) if marks[place] in (marks[start], "...")), start)
-        outer = [mark for mark in marks[start + 1 : end] if mark and mark[0] not in " \t-#[]"]
-        if outer and all(found := [_FIELD.fullmatch(mark[:1000]) for mark in outer]):
-            return {each[1].lower(): each[2] for each in found if each}, chain(top[end + 1 :], lines)
-    return {}, chain(top, lines)
+def _plain(name: str) -> str:
+    return f" {one_line(re.sub(r'[-_.,:;!?()/]', ' ', folded(name)))} "
+
+
+def _title_in(source: Source) -> str:
+    """Logseq writes a/b as a___b and escapes other marks, Notion adds an id, and macOS takes accents apart."""
+    name = re.sub(r" [0-9a-f]{32}$", "", unquote(source.file.stem).replace("___", "/"))
+    return unicodedata.normalize("NFC", name)
 
 
 def _date_in(source: Source) -> datetime | None:

@@ -30,6 +30,17 @@ class Conversation:
 
 
 @dataclass(frozen=True)
+class Sender:
+    """Who wrote a message in a chat between people."""
+
+    product: str
+    names: tuple[str, ...]  # by any of which the user can say that it is them. The first is the one to offer
+    is_user: bool | None  # None where the file does not tell
+    account: str | None = None  # which tells apart two people of one name
+    lasting: bool = True  # the name means the same person in the product's other files
+
+
+@dataclass(frozen=True)
 class Said:
     conversation: Conversation
     id: str
@@ -38,7 +49,11 @@ class Said:
     at: datetime
     stem: str | None = None  # how its id starts under any heading, so that a new heading revives nothing
     speaker: str | None = None
-    headings: str = ""  # the first line of a paragraph's text, if it is under any
+    headings: str = ""  # that a paragraph stands under
+    body: str = ""  # a paragraph's text without its first line, which has those and its note's title
+    formerly: tuple[str, ...] = ()  # how other ids of these words start. If one was forgotten, this stays away too
+    page: int | None = None  # of a PDF
+    sender: Sender | None = None
 
     def __post_init__(self) -> None:
         _require_text(self.text)

@@ -11,7 +11,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from hitherto.memory.errors import InputError
 from hitherto.memory.ids import derived_id, is_a
@@ -19,13 +19,17 @@ from hitherto.memory.importers import formats, notes
 from hitherto.memory.importers.intake import Intake
 from hitherto.memory.importers.records import Conversation, Said
 from hitherto.memory.importers.sources import Source
-from hitherto.memory.records import provenance
+from hitherto.memory.messages import ERASED
+from hitherto.memory.records import paths, provenance
 from hitherto.memory.storage.database import ANY, listed
 from hitherto.memory.text import clip, encodable
 from hitherto.memory.times import stamp
 
 _COMPARED = 50  # paragraphs at the top of a file, of which half must be the same for an edited file to count as renamed
 _CURRENT = "FROM messages WHERE session = ? AND origin = 'import' AND outdated_at IS NULL"
+_INSIDE = """
+SELECT * FROM sessions WHERE file_name IS NOT NULL AND (substr(source, 1, length(?1)) = ?1 OR instr(source, ?2))
+"""
 _AT_PATH = """
 SELECT * FROM sessions WHERE id IN (SELECT source FROM provenance WHERE item = ?1)
 UNION ALL SELECT * FROM sessions WHERE id = ?1
@@ -41,6 +45,7 @@ class Place:
     content: str  # the id that the file's bytes give
     is_old: bool = False  # it has never been read to its end by this release
     is_renamed: bool = False
+    lost_title: bool = False  # an erasure has cut the name that the file still has
 
 
 class Shelf:
@@ -50,24 +55,35 @@ class Shelf:
 
     def is_unchanged(self, source: Source) -> bool:
         """Whether the file is a note that need not be opened."""
-        if (row := self._at(source)) is None:
+        if (row := self._at(source.name)) is None:
             return False
         self._found.add(row["id"])
         if unchanged := bool(source.stamp) and row["file_stamp"] == source.stamp:
             self._tally.present["messages"] += self._db.value(f"SELECT count(*) {_CURRENT}", row["name"])
         return unchanged
 
-    def knows(self, source: Source) -> bool:
-        return self._at(source) is not None
+    def row(self, source: Source) -> sqlite3.Row | None:
+        """The session of the file at this path."""
+        return self._at(source.name) or (self._at(source.misread_name) if source.misread_name else None)
+
+    def with_content(self, content: str) -> list[str]:
+        """The names of the sessions that were last read from these bytes."""
+        return self._db.column(
+            f"SELECT name FROM sessions WHERE id IN {ANY}", listed(provenance.sources(self._db, content))
+        )
+
+    def has_bytes_of(self, source: Source) -> bool:
+        return (row := self.row(source)) is not None and row["name"] in self.with_content(_content(source))
 
     def place(self, source: Source) -> Place:
-        with source.binary() as data:
-            content = derived_id("session", "content", hashlib.file_digest(data, "sha256").hexdigest())  # type: ignore[call-overload]
-        known = self._at(source)
+        content, known = _content(source), self.row(source)
         if row := known or self._renamed(source, content):
             self._found.add(row["id"])
-            name = row["file_name"] or source.file.name
-            return Place(row["id"], row["name"], name, content, row["file_stamp"] is None, not known)
+            name, is_renamed = row["file_name"] or source.file.name, not self._at(source.name)
+            was_called = PureWindowsPath(row["source"] or "").name  # it takes either slash
+            is_same_name = not is_renamed or source.file.name == name
+            lost_title = is_same_name and ERASED in f"{row['title']} {was_called}"
+            return Place(row["id"], row["name"], name, content, row["file_stamp"] is None, is_renamed, lost_title)
         made = notes.session_id(source.name)
         while self._db.value("SELECT 1 FROM sessions WHERE id = ?", made):  # a file that was here has been renamed
             made = derived_id("session", made)
@@ -88,7 +104,7 @@ class Shelf:
             return
         self.mark(place)
         if place.is_renamed and conversation:
-            about = encodable([clip(conversation.title or "", 500), source.name])
+            about = encodable([ERASED if place.lost_title else clip(conversation.title or "", 500), source.name])
             db.run("UPDATE sessions SET title = ?, source = ? WHERE id = ?", *about, place.id)
             self._tally.renamed += 1
         db.run("DELETE FROM provenance WHERE source = ? AND item GLOB 's_*'", place.id)
@@ -106,31 +122,47 @@ class Shelf:
             self._db.run(sql, encodable(place.first_name))
             self._tally.outdated += len(items)
 
+    def outdate_file(self, path: str) -> None:
+        """Mark the text of a file that is no longer taken for a note."""
+        if row := self._at(path):
+            self._outdate_whole(row)
+
     def outdate_missing(self, root: Path) -> None:
         """Mark the text of each note that was in this folder or zip, and is no more."""
+        for row in self.inside(root):
+            if row["id"] not in self._found and (not root.is_dir() or self._is_gone(row)):
+                self._outdate_whole(row)
+
+    def inside(self, root: Path) -> list[sqlite3.Row]:
+        """The sessions of the notes that were in a folder or a zip."""
         top = encodable(str(root.absolute()))
-        inside = top.rstrip(os.sep) + os.sep if root.is_dir() else f"{top}!"
-        sql = "SELECT * FROM sessions WHERE file_name IS NOT NULL AND substr(source, 1, length(?1)) = ?1"
-        for row in self._db.rows(sql, inside):
-            if row["id"] in self._found or not (_is_gone(row["source"]) if root.is_dir() else True):
-                continue
-            if items := self.current(row["name"]):
-                with self._db.write(rehearse=self._intake.dry_run):
-                    self.outdate(items, Place(row["id"], row["name"], row["file_name"], ""))
+        prefix = top.rstrip(os.sep) + os.sep if root.is_dir() else f"{top}!"
+        return [row for row in self._db.rows(_INSIDE, prefix, ERASED) if paths.is_inside(row["source"], prefix)]
 
     def lost_heading(self, place: Place, said: Said) -> bool:
         """Whether something under a paragraph's headings was erased, and no paragraph here has them any more."""
-        if notes.heading_mark(said.headings) not in self._erased_marks:
+        headings = said.headings or said.text.partition("\n")[0]
+        if said.id[-4:] not in self.erased_marks and notes.heading_mark(headings) not in self.erased_marks:
             return False
-        sql = "SELECT 1 FROM messages WHERE session = ? AND substr(text, 1, length(?2)) = ?2"
-        return not self._db.value(sql, place.session, encodable(f"{said.headings}\n"))
+        sql = "SELECT 1 FROM messages WHERE session = ? AND instr(substr(text, 1, instr(text, char(10))), ?)"
+        return not self._db.value(sql, place.session, encodable(headings.rpartition(" > ")[2]))
 
     @cached_property
-    def _erased_marks(self) -> set[str]:
+    def erased_marks(self) -> set[str]:
         return set(self._db.column("SELECT substr(id, -4) FROM tombstones WHERE id GLOB 'm_*' AND length(id) = 15"))
 
-    def _at(self, source: Source) -> sqlite3.Row | None:
-        return self._db.row(_AT_PATH, notes.session_id(source.name))
+    def _outdate_whole(self, row: sqlite3.Row) -> None:
+        if items := self.current(row["name"]):
+            with self._db.write(rehearse=self._intake.dry_run):
+                self.outdate(items, Place(row["id"], row["name"], row["file_name"], ""))
+
+    def _at(self, path: str) -> sqlite3.Row | None:
+        return self._db.row(_AT_PATH, notes.session_id(path))
+
+    def _is_gone(self, row: sqlite3.Row) -> bool:
+        return not paths.exists(
+            row["source"], lambda path: (at := self._at(path)) is not None and at["id"] == row["id"]
+        )
 
     def _renamed(self, source: Source, content: str) -> sqlite3.Row | None:
         """The session of a file that is gone, if this one has its bytes or most of its paragraphs."""
@@ -141,7 +173,7 @@ class Shelf:
             return orphans[same[0]]
         try:
             said = (record for record in formats.read(source, None) if isinstance(record, Said))
-            texts = {each.text for each in islice(said, _COMPARED)}
+            texts = {each.body for each in islice(said, _COMPARED)}
         except InputError:
             return None
         shared = Counter(item for text in texts for item in self._openings.get(hash(text), ()) if item in orphans)
@@ -155,7 +187,7 @@ class Shelf:
     @cached_property
     def _orphans(self) -> dict[str, sqlite3.Row]:
         rows = self._db.rows("SELECT * FROM sessions WHERE file_name IS NOT NULL")
-        return {row["id"]: row for row in rows if _is_gone(row["source"])}
+        return {row["id"]: row for row in rows if self._is_gone(row)}
 
     @cached_property
     def _openings(self) -> dict[int, set[str]]:
@@ -163,10 +195,11 @@ class Shelf:
         sql = "SELECT text FROM messages WHERE session = ? ORDER BY outdated_at IS NOT NULL, seq LIMIT ?"
         for item, row in self._orphans.items():
             for text in self._db.column(sql, row["name"], _COMPARED):
-                held.setdefault(hash(text), set()).add(item)
+                for body in (text, text.partition("\n")[2]):  # its first line may be the title and the headings
+                    held.setdefault(hash(body), set()).add(item)
         return held
 
 
-def _is_gone(source: str) -> bool:
-    outer, mark, _ = source.partition(".zip!")
-    return not os.path.exists(outer + mark.rstrip("!"))  # noqa: PTH110  (Path.exists raises for a name that is too long)
+def _content(source: Source) -> str:
+    with source.binary() as data:
+        return derived_id("session", "content", hashlib.file_digest(data, "sha256").hexdigest())  # type: ignore[arg-type]

@@ -15,7 +15,9 @@ class Tally:
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
     examples: dict[str, str] = field(default_factory=dict)  # the first place for each reason
     refused: dict[str, str] = field(default_factory=dict)  # the cause for each file that was not read to its end
-    files: int = 0  # that were
+    files: int = 0  # read to their end
+    unclear: dict[str, list[str]] = field(default_factory=dict)  # by product, the speakers of whom none is the user yet
+    unmet: list[str] = field(default_factory=list)  # the names that the user gave as theirs, and no speaker has
 
     def skip(self, reason: str, where: str) -> None:
         self.skipped[reason] += 1

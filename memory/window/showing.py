@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 
+from hitherto.memory import attachments, pictures
 from hitherto.memory.errors import InputError
 from hitherto.memory.language.terms import query_terms, terms
-from hitherto.memory.messages import Copy, Message
+from hitherto.memory.messages import Block, Copy, Message
 from hitherto.memory.records.files import File
 from hitherto.memory.text import longest
 
 Cost = Callable[[str], int]
+_MOST_PICTURES = 20  # of one file at once
 
 
 def for_question(file: File, parts: Sequence[Message], question: str, room: int, cost: Cost) -> list[Copy]:
@@ -34,6 +36,16 @@ def for_question(file: File, parts: Sequence[Message], question: str, room: int,
             break
         chosen[place], room = line, room - price
     return [*(chosen[place] for place in sorted(chosen)), rest]
+
+
+def as_pictures(file: File, data: bytes, parts: Sequence[Message], room: int) -> tuple[list[Copy], list[Block]]:
+    """The first of a file's pictures, scanned pages or slices. Fewer are shown, rather than ones too small to read."""
+    count = max(min(room // pictures.LEGIBLE, len(parts), _MOST_PICTURES), 1)
+    lines = [Copy(part.id, f"[{part.id}] {part.text}") for part in parts[:count]]
+    if rest := parts[count:]:
+        more = f'[{file.id}] {len(rest)} more of its pictures are not shown. Go on with read_memory(id="{rest[0].id}").'
+        lines.append(Copy(file.id, more))
+    return lines, [attachments.picture_of(data, part.text, room // count) for part in parts[:count]]
 
 
 def from_offset(file: File, parts: Sequence[Message], offset: int, room: int, cost: Cost) -> list[Copy]:

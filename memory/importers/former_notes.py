@@ -1,0 +1,56 @@
+"""A chat or a mail that an earlier release stored as a note, with everybody's words as the user's."""
+
+from hitherto.memory.errors import InputError
+from hitherto.memory.importers import mending, notes, paragraphs
+from hitherto.memory.importers.intake import Intake
+from hitherto.memory.importers.records import Said
+from hitherto.memory.importers.shelf import Shelf
+from hitherto.memory.importers.sources import Source
+from hitherto.memory.records import log, provenance, tombstones
+from hitherto.memory.text import one_line
+
+
+class FormerNote:
+    """The note gives way to the messages, and what was erased from it stays away from them."""
+
+    def __init__(self, intake: Intake, shelf: Shelf, source: Source) -> None:
+        self._intake, self._db = intake, intake.db
+        self._row = shelf.row(source)
+        self._stored = list(log.between(self._db, self._row["name"])) if self._row else []
+        self._left = one_line(" ".join(message.text for message in self._stored))
+        self._erased = one_line(" ".join(self._erased_paragraphs(source)))
+
+    def check(self, said: Said) -> None:
+        """Leave a tombstone for a message whose words were erased from the note."""
+        if not self._erased or (words := one_line(said.text)) in self._left:
+            return
+        is_encoded = said.conversation.name.startswith("mail")  # so its words cannot be compared
+        if (is_encoded or words[:40] in self._erased) and not log.find(self._db, said.id):
+            tombstones.add(self._db, [said.id])
+
+    def remove(self) -> None:
+        if self._row is None:
+            return
+        self._db.run("UPDATE sessions SET file_stamp = NULL, file_name = NULL WHERE id = ?", self._row["id"])
+        provenance.remove(self._db, [self._row["id"]])
+        for message in self._stored:
+            mending.unlearn(self._db, message)
+            mending.drop_message(self._db, message)
+            self._intake.tally.mended += 1
+
+    def _erased_paragraphs(self, source: Source) -> list[str]:
+        if not self._db.value("SELECT 1 FROM tombstones") and all(map(mending.is_intact, self._stored)):
+            return []
+        name = (self._row and self._row["file_name"]) or source.file.name
+        try:
+            with source.text() as file:
+                parts = paragraphs.under_headings(file)
+                return [text for _, text in parts if self._is_erased(notes.stem(name, text), text)]
+        except InputError:  # so it was never a note
+            return []
+
+    def _is_erased(self, stem: str, text: str) -> bool:
+        if self._intake.has_forgotten_stem(stem) or not all(map(mending.is_intact, log.starting_with(self._db, stem))):
+            return True
+        # The chat has grown since, so its last paragraph has another id.
+        return any(not mending.is_intact(each) and text.startswith(each.text[:20]) for each in self._stored)

@@ -1,0 +1,83 @@
+"""Reading again the PDFs that an earlier release stored, since its reader garbled some and left out their forms."""
+
+import logging
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from hitherto.memory import pdf
+from hitherto.memory.attachments import Attachment
+from hitherto.memory.errors import InputError
+from hitherto.memory.importers import mending, notes
+from hitherto.memory.importers.documents import Document
+from hitherto.memory.importers.intake import Intake
+from hitherto.memory.importers.records import Said
+from hitherto.memory.importers.shelf import Shelf
+from hitherto.memory.importers.sources import Finder, Source
+from hitherto.memory.importers.tally import Tally
+from hitherto.memory.messages import Message
+from hitherto.memory.records import files, log
+from hitherto.memory.storage.database import Database
+
+STALE = "stale_pdfs"  # a meta key, which an upgrade sets
+_IMPORTED = """SELECT name, source FROM sessions s WHERE file_name IS NOT NULL AND coalesce(file_stamp, '') = ''
+AND EXISTS (SELECT 1 FROM messages WHERE session = s.name AND speaker = ?)"""
+logger = logging.getLogger(__name__)
+
+
+def finish(db: Database) -> None:
+    """Where the file is out of reach, or an erasure has cut its text, the stored text still gets its characters."""
+    logger.info("Reading the stored PDFs again. This happens once.")
+    for name in db.column("SELECT name FROM sessions WHERE kind = 'file'"):
+        if (file := files.find(db, name)) and file.media_type in ("application/pdf", None):
+            with suppress(InputError):
+                _attached(db, file)
+            _retype(db, name)
+    for name, path in db.rows(_IMPORTED, notes.DOCUMENT):
+        with suppress(InputError, OSError):
+            _imported(db, path)
+        _retype(db, name)
+    db.run("DELETE FROM meta WHERE key = ?", STALE)
+
+
+def _attached(db: Database, file: files.File) -> None:
+    """A file loses its bytes with any of its text, so one that has them has had nothing erased."""
+    if file.media_type is None:
+        return
+    parts = Attachment.of(file.name, files.data(db, file.id)).parts
+    with db.write():
+        if files.find(db, file.id) != file or not (stored := files.parts(db, file)):
+            return
+        by_page: defaultdict[str, list[Message]] = defaultdict(list)
+        for message in stored:
+            by_page[message.text.partition("\n")[0]].append(message)
+        for part in parts:
+            if not (same := by_page[part.partition("\n")[0]]):
+                log.append(db, file.session, {"role": "user", "content": part}, at=stored[0].at, origin="tool")
+            elif (message := same.pop(0)).text != part:
+                log.rewrite(db, replace(message, content=part))
+        for spare in (message for rest in by_page.values() for message in rest):
+            mending.drop_message(db, spare)
+
+
+def _imported(db: Database, path: str) -> None:
+    """Only the very file that was imported. A newer one waits for the user to import it."""
+    intake, (outer, mark, _) = Intake(db, Tally(), dry_run=False), path.partition(".zip!")
+    shelf = Shelf(intake)
+    for found in Finder(db.path.parent, lambda source: path.startswith(source.name)).find(Path(outer + mark[:-1])):
+        if isinstance(found, Source) and found.name == path and shelf.has_bytes_of(found):
+            document = Document(intake, shelf, found)
+            pages = [record for record in notes.read_pdf(document.source) if isinstance(record, Said)]
+            with db.write():
+                for page in pages:
+                    with suppress(InputError):  # it was forgotten
+                        document.take(page)
+                document.finish()
+
+
+def _retype(db: Database, session: str) -> None:
+    with db.write():
+        for message in list(log.between(db, session)):
+            if isinstance(message.content, str) and (text := pdf.as_typed(message.content)) != message.content:
+                log.rewrite(db, replace(message, content=text))
