@@ -3,7 +3,7 @@
 import io
 import warnings
 import zipfile
-from typing import IO
+from typing import IO, Any
 
 from hitherto.memory.errors import InputError
 
@@ -43,7 +43,11 @@ def from_html(html: str) -> str:
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
-    plain = {"escape_asterisks": False, "escape_underscores": False, "strip": ["img", "b", "strong", "i", "em"]}
+    plain: dict[str, Any] = {
+        "escape_asterisks": False,
+        "escape_underscores": False,
+        "strip": ["img", "b", "strong", "i", "em"],
+    }
     try:
         with warnings.catch_warnings(action="ignore"):
             page = BeautifulSoup(html, "html.parser")

@@ -21,7 +21,7 @@ _STAMP = 100  # characters that a scanner may print on a page, such as its own n
 _LOCK = threading.RLock()  # PDFium crashes if two threads are in it, even for different files
 _FORM = "Filled in:"
 # A font draws 马 and the radical ⻢ with one glyph, and many writers record the radical. NFKC mends only Kangxi's.
-_SAME = {
+_SAME: dict[int, int | str] = {
     **{code: unicodedata.normalize("NFKC", chr(code)) for code in (*range(0x2E80, 0x2FD6), *range(0xFB00, 0xFB07))},
     **{code: unicodedata.normalize("NFC", chr(code)) for code in range(0xF900, 0xFB00)},
     **str.maketrans(

@@ -121,7 +121,8 @@ def _load(loaded: list[Callable[[str], int]]) -> None:
     from tiktoken_ext.openai_public import r50k_pat_str  # type: ignore[import-untyped]
 
     try:
-        ranks = data_gym_to_mergeable_bpe_ranks(*(hub.cached_file(VOCABULARY, name) for name in _FILES))
+        merges, vocabulary = (hub.cached_file(VOCABULARY, name) for name in _FILES)
+        ranks = data_gym_to_mergeable_bpe_ranks(merges, vocabulary)
     except Exception:  # any failure of the network or the cache has the same remedy
         logger.debug("Loading %s failed", VOCABULARY, exc_info=True)
         return

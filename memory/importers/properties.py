@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, takewhile
 
@@ -88,7 +88,7 @@ def _values(written: str, *, is_toml: bool) -> list[str]:
     return [text for text in map(one_line, texts) if text not in ("", "null", "~")]
 
 
-def _scalars(tokens: list[object]) -> list[str]:
+def _scalars(tokens: Sequence[object]) -> list[str]:
     """The texts in order. A key inside the value is joined to the text that it names."""
     import yaml
 

@@ -202,4 +202,4 @@ class Shelf:
 
 def _content(source: Source) -> str:
     with source.binary() as data:
-        return derived_id("session", "content", hashlib.file_digest(data, "sha256").hexdigest())  # type: ignore[arg-type]
+        return derived_id("session", "content", hashlib.file_digest(data, "sha256").hexdigest())  # type: ignore[call-overload]

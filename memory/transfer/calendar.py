@@ -53,7 +53,7 @@ def _event(todo: Todo, due: date) -> "Event":
         if repeat.unit == "month" and first.day in (29, 30):  # the rule passes over February, except in Outlook
             coming = islice(dropwhile(lambda each: each <= due, repeat.dates(first)), _MONTHS)
             for short in (each for each in coming if each.day < first.day):
-                event.add("rdate", [_zoned(short)], parameters=None if is_timed else {"VALUE": "DATE"})
+                event.add("rdate", [_zoned(short)], parameters={} if is_timed else {"VALUE": "DATE"})
     alarm.add("action", "DISPLAY")
     alarm.add("description", text)
     alarm.add("trigger", timedelta() if is_timed else MORNING)
