@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from hitherto.memory.language import secret_layouts, secret_shapes, secret_words
-from hitherto.memory.language.secret_sentences import Mention
+from hitherto.memory.language import secret_layouts, secret_sentences, secret_shapes, secret_words
+from hitherto.memory.language.secret_mentions import Mention
 from hitherto.memory.language.secret_values import Span
 from hitherto.memory.language.secret_words import Label
 from hitherto.memory.language.terms import content_words
@@ -117,7 +117,7 @@ def _labelled(text: str) -> Iterator[Span]:
         if table := is_new and secret_layouts.column(mention):
             spans, laid_out[label.kind] = table
         else:
-            spans = mention.values()
+            spans = secret_sentences.values_of(mention)
             in_value = spans[0] if spans else in_value
             if is_new and all("\n" in text[label.stop : start] for start, _ in spans):
                 spans += secret_layouts.items(mention)

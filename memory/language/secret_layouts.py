@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from hitherto.memory.language import secret_values as values
-from hitherto.memory.language.secret_sentences import Mention
+from hitherto.memory.language.secret_mentions import Mention
 from hitherto.memory.language.secret_values import Span
 
 _LONGEST = 300  # characters of a heading, or of a table's first row
@@ -14,7 +14,7 @@ _BULLET = re.compile(r"\s*(?:[-*•+]\s+|\d\d?[.)]\s+)?")
 _NAMED = re.compile(r"[^\n]{1,60}?(?:[:：=]|\s[-–—]\s|\s?(?:->|→)|\t)\s*")
 _RULE = re.compile(r"[\s|:+=-]*")
 _DELIMITERS = (r"\|", r"\t", ",", ";", "  +")
-_COLUMNS = {"accounts", "innocent", "aspects"}  # words that head other columns
+_COLUMNS = {"accounts", "users", "innocent", "aspects"}  # words that head other columns
 
 
 def column(mention: Mention) -> tuple[list[Span], int] | None:
@@ -49,7 +49,9 @@ def items(mention: Mention) -> Iterator[Span]:
         return
     text, heading = mention.text, mention.text[slice(*line)].strip().rstrip("*_")
     rest = [word for word in mention.after if word.start < line[1] and word.text[0].isalnum()]
-    is_title = len(heading.split()) <= 4 and all(word.roles & {"of", "grammar", "accounts"} for word in rest[:1])
+    is_title = len(heading.split()) <= 4 and all(
+        word.roles & {"of", "grammar", "accounts", "networks"} for word in rest[:1]
+    )
     if not (heading.endswith((":", "：")) or (is_title and heading[-1] not in ".?!。？")):
         return
     if mention.kind == "seed":

@@ -13,7 +13,8 @@ _KEYS = re.compile(
     r"|(?<![\w-])(?:(?:[sr]k|gh[pousr]|github_pat|gl(?:pat|rt|dt|sa)|hf|npm|pypi|xox[abeprs]|xapp|whsec|shp(?:at|ss|ca)"
     r"|do[opr]_v1|sq0(?:atp|csp)|gsk|xai|pplx|r8|lin_api|ntn|secret|dckr_pat|tskey|sbp|nvapi|figd|PMAK|GOCSPX|xkeysib|key)"
     r"[-_](?=[\w-]{0,200}[0-9A-Z])(?=[\w-]{0,200}?[A-Za-z0-9]{10})[\w-]{16,}"
-    r"|(?:AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|SG\.[\w-]{16,}\.[\w-]{16,}|hv[sb]\.[\w-]{20,}"
+    r"|(?:AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}|SG\.[\w-]{16,}\.[\w-]{16,}"
+    r"|hv[sb]\.[\w-]{20,}|s\.(?=\w*\d)[A-Za-z0-9]{24,}"
     r"|dapi[0-9a-f]{32}|SK[0-9a-f]{32}|[0-9a-f]{32}-us\d\d?|ATATT[\w=-]{20,}|AGE-SECRET-KEY-1[0-9A-Z]{20,}"
     r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}|(?:bot)?\d{8,10}:AA[\w-]{30,}"
     r"|[xyz]prv\w{100,}|[5KL][1-9A-HJ-NP-Za-km-z]{50,51}(?!\w))"
@@ -34,15 +35,17 @@ _OPTIONS = {  # by command: what stands before the password
     r"htpasswd": r" -\w*b\w* \S+ \S+ ",
     r"wpa_passphrase|net user": r""" (?:"[^"\n]{1,80}"|\S+) """,
     r"nmcli|machine \S+\s+login": r" password ",
+    r"net use": r" /user:\S+ ",
     r"sqlplus": r" \w+/",
 }
 _PLACES = [
     r"://[^\s/:@]{0,200}:([^\s/]{1,200})@",
-    r"(?i:[?&](?:\w{0,20}[_-])?(?:key|apikey|token|secret|sig|signature|auth|pwd|pass|password))=([\w%.~+/=-]{8,})",
+    r"(?i:[?&](?:[\w-]{0,20}[_-])?(?:key|apikey|token|secret|sig|signature|auth|pwd|pass|password))=([\w%.~+/=-]{8,})",
     r"(?i:\b(?:bearer|authorization[\"']?: *[\"']?(?:basic|token|bot|apikey))) "
     r"((?=[\w.~+/-]{0,99}[\dA-Z=])[\w.~+/=-]{12,})",
     r"(?i:\b(?:\w{0,9}sess(?:ion)?_?(?:id)?|sid))=([\w%.-]{16,})",
     r"hooks\.slack\.com/\w+/([\w/]{20,})|discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})|://([0-9a-f]{32})@",
+    rf"(?m:^ ?(?:requirepass|masterauth|rootpw) ){_ARGUMENT}",
     r"WIFI:[^\n]{0,200}?\bP:([^;\n]{1,200});",
     r"(?i:<(?:\w{0,20}password|passwd|pwd|secret|token|api_?key)>)([^<\n]{1,200})<",
     rf"(?i:\bidentified (?:with \w+ )?by|ConvertTo-SecureString) {_ARGUMENT}(?<=[\"'])",

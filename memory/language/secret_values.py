@@ -17,13 +17,14 @@ _LEADING = "!@#$%^&*+~_-/.<{["
 _LONGEST = 4000
 _PLACEHOLDER = re.compile(
     r"\$\{.*|\$\(.*|\$[A-Z_]+|\$[a-z_]+|%\w+%|%\(?\w*\)?s|\{.*|<.*|\[.*|(?i:[x*•._#-]+|(?:.*[\W_])?(?:your|here|xxxx+)(?:[\W_].*)?)"
-    r"|[A-Za-z_][\w.]*[(\[](?:[^\d].*)?|(?:self|this|os|process|env|config|settings|req|request|args|var|secrets)\.[\w.]+"
+    r"|[A-Za-z_][\w.]*[(\[](?:\D.*|\d\]?)?|!secret|(?:self|this|os|process|env|config|settings|req|request|args|var|secrets)\.[\w.]+"
     r"|(?:~|\.\.?)?(?:/[a-z_.-]+\d?){2,}|.*\.\.\.|.*…|[A-Z]+(?:_[A-Z]+)+"
 )
 _SOMETHING_ELSE = re.compile(
     r"(?:19|20)\d\d[./-]\d\d?[./-]\d\d?(?:T.*)?|\d\d?[./-]\d\d?[./-](?:19|20)\d\d|\d\d?:\d\d.{0,5}|v?\d\d?(?:\.\d{1,3}){1,2}"
-    r"|(?:\d{1,3}\.){3}\d{1,3}|\d+(?:st|nd|rd|th|am|pm|k|s|x|h|d|ms|mm|min|gb|mb|%)|\d{1,3}(?:,\d{3})+|\d+\.\d\d|\d+-[a-z]+(?:-[a-z]+)*"
+    r"|(?:\d{1,3}\.){3}\d{1,3}|\d+(?:st|nd|rd|th|am|pm|k|s|x|h|d|ms|mm|mv|ma|mah|mhz|kg|km|cm|min|gb|mb|%)|\d{1,3}(?:,\d{3})+|\d+\.\d\d|\d+-[a-z]+(?:-[a-z]+)*"
     r"|[$€£¥][\d.,]+k?|[\w.+-]+@[\w-]+\.[a-z.]{2,}|\w+://.*|[\w-]+\.(?:com|org|net|io|txt|pdf|md|json|ya?ml|py|js|csv|pem|kdbx)(?:/.*)?"
+    r"|\d\d?/(?:19|20)\d\d|(?:id_)?(?:ed25519|rsa\d*)"
     r"|1password|[2m]fa|wpa\d.*|sha-?\d+|aes-?\d+.*|argon2\w*|pbkdf2.*|base\d\d|oauth2|utf-?8|fido2|[a-z]+\d{0,3}\(\d*\)?",
     re.IGNORECASE,
 )
@@ -49,6 +50,10 @@ class Value:
         return bool(_DIGITS.fullmatch(self.text))
 
     @property
+    def is_year(self) -> bool:
+        return bool(re.fullmatch(r"(?:19|20)\d\d", self.text))
+
+    @property
     def is_odd(self) -> bool:
         """No word: it has a digit, a symbol or jumbled capitals."""
         text = self.text
@@ -66,6 +71,12 @@ class Value:
             and any(map(str.islower, text))
             and not re.search(r"^0x|[a-z]{2}[:/.]\w", text)
         )
+
+    @property
+    def groups(self) -> int:
+        """How many equal groups it is written in, as a licence key or a backup code is."""
+        parts = re.split("[ -]", self.text)
+        return len(parts) if len({*map(len, parts)}) == 1 and len(parts[0]) >= 4 and "".join(parts).isalnum() else 0
 
     @property
     def is_random(self) -> bool:

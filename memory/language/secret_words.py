@@ -31,18 +31,19 @@ class Word(NamedTuple):
 
 
 class Vocabulary:
-    """The words of some languages, in order of priority."""
+    """The words of some languages. Only those that are its `own` give their stems, which match too much in others."""
 
-    def __init__(self, languages: Iterable[str]) -> None:
-        tables = [_data()[name] for name in languages]
-        self._roles: dict[str, set[str]] = {}
-        for table in tables:
-            own = defaultdict(set)
-            for role, entries in table.items():
-                for entry in entries.split() if role not in (*LABELS, "bare") else ():
-                    own[entry].add(role)
-            for entry, roles in own.items():  # "on" is Finnish for "is", but the first language to have a word decides
-                self._roles.setdefault(entry, roles)
+    def __init__(self, own: frozenset[str], borrowed: Iterable[str]) -> None:
+        self._roles: dict[str, set[str]] = defaultdict(set)
+        for language in {*own, *borrowed} - {_ENGLISH}:
+            for entry, role in _entries(language):
+                if language in own or "*" not in entry:
+                    self._roles[entry].add(role)
+        english: dict[str, set[str]] = defaultdict(set)
+        for entry, role in _entries(_ENGLISH):
+            english[entry].add(role)
+        # "On" is Finnish for "is", but only beside a Finnish label.
+        self._roles = self._roles | english if _ENGLISH in own else english | self._roles
         self._stems = [entry for entry in self._roles if "*" in entry]
         self.roles = lru_cache(4096)(self._look_up)
 
@@ -76,8 +77,7 @@ class Label:
 
     @property
     def vocabulary(self) -> Vocabulary:
-        """Every language borrows the English labels."""
-        return _vocabulary(frozenset(_data()) if _ENGLISH in self.languages else self.languages)
+        return _vocabulary(self.languages)
 
     @property
     def needs_no_verb(self) -> bool:
@@ -117,7 +117,13 @@ def _data() -> dict[str, dict[str, Any]]:
 
 @cache
 def _vocabulary(languages: frozenset[str]) -> Vocabulary:
-    return Vocabulary([*(name for name in _data() if name in languages), _ENGLISH])
+    """Every language borrows the English labels."""
+    return Vocabulary(languages, _data() if _ENGLISH in languages else ())
+
+
+def _entries(language: str) -> Iterator[tuple[str, str]]:
+    lists = ((role, entries) for role, entries in _data()[language].items() if role not in (*LABELS, "bare"))
+    return ((entry, role) for role, entries in lists for entry in entries.split())
 
 
 @cache
