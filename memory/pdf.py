@@ -28,9 +28,11 @@ _SAME: dict[int, int | str] = {
         "⺠⻁⻄⻅⻆⻉⻋⻑⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻱⻲",
         "民虎西见角贝车長长门青韦页风飞食马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀",
     ),
-    **dict.fromkeys(map(ord, "\0\r\x02\ufffe"), ""),  # the last two stand for a hyphen at the end of a line
+    **dict.fromkeys(map(ord, "\0\r"), ""),
 }
+_BREAK = re.compile(r"[\x02\ufffe]|(?<=[^\W\d])[\xad\u2010]\n")  # a hyphen that ends a line
 Box = tuple[float, float, float, float]  # left, bottom, right and top
+Boxes = dict[Box, bool]  # of a page's fields, and whether each is ticked
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ def pages(file: IO[bytes]) -> Iterator[Page]:
     with _opened(file) as document:
         for index in range(len(document)):
             with _LOCK, closing(document[index]) as page, closing(page.get_textpage()) as words:
-                printed, filled = words.get_text_range().strip(), list(_filled_in(document, page, words))
+                printed = _rejoined(words.get_text_range().replace("\r", "").strip())
+                filled = list(_filled_in(document, page, words))
                 text = as_typed("\n".join([printed, _FORM, *filled]) if filled else printed).strip()
                 found = Page(text, len(printed) < _STAMP and _is_drawn(page, has_words=bool(printed)))
             yield found
@@ -91,6 +94,18 @@ def _opened(file: IO[bytes]) -> Iterator[Any]:
                 document.close()
 
 
+def _rejoined(text: str) -> str:
+    """A word that was split over two lines loses its hyphen. A double name, a code or an address keeps it."""
+
+    def hyphen(found: re.Match[str]) -> str:
+        before = re.split(r"\s", text[max(found.start() - 60, 0) : found.start()])[-1]
+        after = re.split(r"\s", text[found.end() : found.end() + 60])[0]
+        is_one_word = before[-1:].isupper() == after[:1].isupper() and not re.search(r"[-@/\d]", before + after)
+        return "" if is_one_word else "-"
+
+    return _BREAK.sub(hyphen, text)
+
+
 def _is_drawn(page: Any, *, has_words: bool) -> bool:
     """Whether a page has anything but text. Beside a few words, only a picture over half of it counts."""
     from pypdfium2 import raw
@@ -110,7 +125,9 @@ def _filled_in(document: Any, page: Any, words: Any) -> Iterator[str]:
     try:
         kinds = (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_TEXT)
         placed = [(mark, _box(mark)) for mark in marks if mark and raw.FPDFAnnot_GetSubtype(mark) in kinds]
-        boxes = [box for _, box in placed]
+        boxes = {
+            box: bool(document.formenv and raw.FPDFAnnot_IsChecked(document.formenv, mark)) for mark, box in placed
+        }
         for mark, box in placed:
             if raw.FPDFAnnot_GetFlags(mark) & raw.FPDF_ANNOT_FLAG_HIDDEN:
                 continue
@@ -128,7 +145,7 @@ def _filled_in(document: Any, page: Any, words: Any) -> Iterator[str]:
             raw.FPDFPage_CloseAnnot(mark)
 
 
-def _field(form: Any, mark: Any, words: Any, box: Box, boxes: list[Box]) -> tuple[str, str]:
+def _field(form: Any, mark: Any, words: Any, box: Box, boxes: Boxes) -> tuple[str, str]:
     from pypdfium2 import raw
 
     kind = raw.FPDFAnnot_GetFormFieldType(form, mark)
@@ -136,11 +153,7 @@ def _field(form: Any, mark: Any, words: Any, box: Box, boxes: list[Box]) -> tupl
     tooltip = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, mark)
     value = _string(raw.FPDFAnnot_GetFormFieldValue, form, mark)
     if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
-        if not raw.FPDFAnnot_IsChecked(form, mark):
-            return "", ""
-        # A box's words may stand on either side of it, so the line is quoted with the box in its place.
-        line = " ".join(filter(None, (_beside(words, box, boxes, -1), "[x]", _beside(words, box, boxes, 1))))
-        return tooltip or name, f"{value} ({line})"
+        return tooltip or name, f"{value} ({_line(words, box, boxes)})" if boxes[box] else ""
     if kind in (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX):  # the value may be a code for what is shown
         options = range(raw.FPDFAnnot_GetOptionCount(form, mark))
         chosen = (index for index in options if raw.FPDFAnnot_IsOptionSelected(form, mark, index))
@@ -150,23 +163,32 @@ def _field(form: Any, mark: Any, words: Any, box: Box, boxes: list[Box]) -> tupl
     return value and (tooltip or _label(words, box, boxes) or name), value
 
 
-def _label(words: Any, box: Box, boxes: list[Box]) -> str:
-    """The words to the left of a field, or else those just above it."""
+def _label(words: Any, box: Box, boxes: Boxes) -> str:
+    """The words to the left of a field, or else those just above it, unless they are on another field's line."""
     left, _, right, top = box
-    label = _beside(words, box, boxes, -1) or one_line(words.get_text_bounded(left, top, right, top + 12))
+    low, high, level = _level(box, boxes)
+    start = max((other[2] for other in level if other[2] <= left + 1), default=0)
+    label = one_line(words.get_text_bounded(start, low, left, high))
+    if not label and not any(other[1] < top + 9 < other[3] for other in boxes):
+        label = one_line(words.get_text_bounded(left, top, right, top + 12))
     return label.strip(" _.:：…")[-100:]
 
 
-def _beside(words: Any, box: Box, boxes: list[Box], side: int) -> str:
-    """The words on a field's line, to its left (-1) or right (1), as far as the next field."""
-    left, bottom, right, top = box
+def _line(words: Any, box: Box, boxes: Boxes) -> str:
+    """A ticked box's line with all its boxes in place, since its words may stand on either side of it."""
+    low, high, level = _level(box, boxes)
+    pieces, start = [], 0.0
+    for other in level:
+        pieces += [words.get_text_bounded(start, low, other[0], high), "[x]" if boxes[other] else "[ ]"]
+        start = other[2]
+    return clip(one_line(" ".join([*pieces, words.get_text_bounded(start, low, start + 2000, high)])), 300)
+
+
+def _level(box: Box, boxes: Boxes) -> tuple[float, float, list[Box]]:
+    """The bottom and the top of a field's first line, and the fields on it from left to right."""
+    _, bottom, _, top = box
     low, high = max(bottom + (top - bottom) * 0.3, top - 14), top - min((top - bottom) * 0.3, 6)
-    level = [other for other in boxes if other != box and other[1] < high and other[3] > low]
-    if side < 0:
-        start = max((other[2] for other in level if other[2] <= left + 1), default=0)
-        return one_line(words.get_text_bounded(start, low, left, high))[-100:]
-    stop = min((other[0] for other in level if other[0] >= right - 1), default=right + 1000)
-    return clip(one_line(words.get_text_bounded(right, low, stop, high)), 100)
+    return low, high, sorted(other for other in boxes if other[1] <= high and other[3] >= low)
 
 
 def _box(mark: Any) -> Box:

@@ -77,6 +77,13 @@ def test_in_a_chat_of_two_the_user_is_the_one_that_it_is_not_named_after(load, m
     assert learned_from(memory) == [SAMS[1]]
 
 
+def test_the_users_word_beats_the_name_of_a_file_that_a_friend_exported(load, memory):
+    load(CHAT, "WhatsApp Chat with Priya.txt")
+    for me in (["Priya"], []):
+        load(CHAT, "WhatsApp Chat with Priya.txt", me=me)
+        assert spoken(memory) == [(None, PRIYAS[1]), SAMS]
+
+
 def test_where_the_user_is_unclear_nobody_is_until_they_say_and_they_can_correct_it(load, memory):
     assert load(CHAT, "group.txt").unclear == {"WhatsApp": ["Priya", "Sam Lee"]}
     assert spoken(memory) == [PRIYAS, SAMS] and learned_from(memory) == []
@@ -95,7 +102,7 @@ def test_the_command_asks_who_the_user_is(cli, tmp_path):
 
 
 def test_a_chat_that_was_stored_as_a_note_is_replaced_and_what_was_erased_stays_erased(load, memory, home, monkeypatch):
-    chat = CHAT + "13/03/2024, 21:08 - Priya: Hm\n\nOld\n13/03/2024, 21:09 - Priya: The code is zq7741xk\n"
+    chat = CHAT + "13/03/2024, 21:08 - Priya: The code\n\nzq7741xk\n13/03/2024, 21:09 - Priya: Not zq7741xk\n"
     with monkeypatch.context() as earlier:
         earlier.setattr(formats, "_chat_format", lambda source: None)
         load(chat, "group.txt")

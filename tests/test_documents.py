@@ -60,13 +60,15 @@ def test_a_form_gives_each_value_with_its_label():
         "Deposit: 2,900",
         "Tenant: 马长青",
         "term: A year",
-        "c1: Yes ([x] Pets)",
+        "c1: Yes ([x] Pets [ ] Smoking)",
         "Keys handed over",
     ]
 
 
 def test_a_pdf_reads_as_it_looks():
     assert text_of(pdf_of(OVERPRINTED, UNSPACED)) == ["4180", "The notice period"]
+    split = b"BT /F1 12 Tf 14 TL 50 700 Td (Ask In-) Tj (grid Smith-) ' (Jones at ing-) ' (rid@x.org) ' ET"
+    assert text_of(pdf_of(split)) == ["Ask Ingrid Smith-Jones at ing-rid@x.org"]
     assert pdf.as_typed("⻢⻓⻘ ⼀⽉ oﬃce，m² ½") == "马长青 一月 office，m² ½"
 
 

@@ -1,5 +1,7 @@
 """A chat or a mail that an earlier release stored as a note, with everybody's words as the user's."""
 
+import re
+
 from hitherto.memory.errors import InputError
 from hitherto.memory.importers import mending, notes, paragraphs
 from hitherto.memory.importers.intake import Intake
@@ -8,6 +10,7 @@ from hitherto.memory.importers.shelf import Shelf
 from hitherto.memory.importers.sources import Source
 from hitherto.memory.records import log, provenance, tombstones
 from hitherto.memory.text import one_line
+from hitherto.memory.times import stamp
 
 
 class FormerNote:
@@ -19,13 +22,18 @@ class FormerNote:
         self._stored = list(log.between(self._db, self._row["name"])) if self._row else []
         self._left = one_line(" ".join(message.text for message in self._stored))
         self._erased = one_line(" ".join(self._erased_paragraphs(source)))
+        # What was said after the last erasure was not erased, even if it has the same words.
+        self._until = (
+            stamp() if self._row or not self._erased else self._db.value("SELECT max(at) FROM tombstones") or stamp()
+        )
 
     def check(self, said: Said) -> None:
         """Leave a tombstone for a message whose words were erased from the note."""
-        if not self._erased or (words := one_line(said.text)) in self._left:
+        if not self._erased or stamp(said.at) > self._until or log.find(self._db, said.id):
             return
         is_encoded = said.conversation.name.startswith("mail")  # so its words cannot be compared
-        if (is_encoded or words[:40] in self._erased) and not log.find(self._db, said.id):
+        pieces = (piece for piece in map(one_line, re.split(r"\n\s*\n", said.text)) if piece not in self._left)
+        if any(is_encoded or piece[:40] in self._erased for piece in pieces):
             tombstones.add(self._db, [said.id])
 
     def remove(self) -> None:
@@ -41,6 +49,8 @@ class FormerNote:
     def _erased_paragraphs(self, source: Source) -> list[str]:
         if not self._db.value("SELECT 1 FROM tombstones") and all(map(mending.is_intact, self._stored)):
             return []
+        if source.suffix == ".mbox" and not (self._row or self._intake.forgotten(notes.session_id(source.name))):
+            return []  # too large to parse on a mere chance
         name = (self._row and self._row["file_name"]) or source.file.name
         try:
             with source.text() as file:

@@ -108,7 +108,7 @@ def _body(mail: EmailMessage) -> str:
         text = data.decode({"gb2312": "gb18030", "us-ascii": "utf-8"}.get(charset, charset), "replace")
     except LookupError:
         raise InputError(f"Its character set {charset[:30]} is not known.") from None
-    return markup.from_html(text) if part.get_content_subtype() == "html" else text.replace("\r\n", "\n")
+    return markup.from_html(text) if part.get_content_subtype() == "html" else "\n".join(text.splitlines())
 
 
 def _parted(text: str) -> tuple[str, str]:

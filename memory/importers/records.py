@@ -37,6 +37,7 @@ class Sender:
     names: tuple[str, ...]  # by any of which the user can say that it is them. The first is the one to offer
     is_user: bool | None  # None where the file does not tell
     account: str | None = None  # which tells apart two people of one name
+    unless: str | None = None  # it is the user, unless this other speaker is: a friend may have made the export
     lasting: bool = True  # the name means the same person in the product's other files
 
 

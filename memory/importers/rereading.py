@@ -1,6 +1,5 @@
 """Reading again the PDFs that an earlier release stored, since its reader garbled some and left out their forms."""
 
-import logging
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
@@ -21,24 +20,29 @@ from hitherto.memory.records import files, log
 from hitherto.memory.storage.database import Database
 
 STALE = "stale_pdfs"  # a meta key, which an upgrade sets
-_IMPORTED = """SELECT name, source FROM sessions s WHERE file_name IS NOT NULL AND coalesce(file_stamp, '') = ''
+_IMPORTED = """SELECT id, name, source FROM sessions s WHERE file_name IS NOT NULL AND coalesce(file_stamp, '') = ''
 AND EXISTS (SELECT 1 FROM messages WHERE session = s.name AND speaker = ?)"""
-logger = logging.getLogger(__name__)
 
 
 def finish(db: Database) -> None:
     """Where the file is out of reach, or an erasure has cut its text, the stored text still gets its characters."""
-    logger.info("Reading the stored PDFs again. This happens once.")
     for name in db.column("SELECT name FROM sessions WHERE kind = 'file'"):
         if (file := files.find(db, name)) and file.media_type in ("application/pdf", None):
             with suppress(InputError):
-                _attached(db, file)
+                if _is_first_try(db, file.id):
+                    _attached(db, file)
             _retype(db, name)
-    for name, path in db.rows(_IMPORTED, notes.DOCUMENT):
+    for item, name, path in db.rows(_IMPORTED, notes.DOCUMENT):
         with suppress(InputError, OSError):
-            _imported(db, path)
+            if _is_first_try(db, item):
+                _imported(db, path)
         _retype(db, name)
-    db.run("DELETE FROM meta WHERE key = ?", STALE)
+    db.run("DELETE FROM meta WHERE key = ?1 OR key GLOB ?1 || ':*'", STALE)
+
+
+def _is_first_try(db: Database, item: str) -> bool:
+    """So that work which was stopped resumes, and a file that crashes the reader cannot keep the store from opening."""
+    return bool(db.value("INSERT OR IGNORE INTO meta VALUES (?, 'true') RETURNING 1", f"{STALE}:{item}"))
 
 
 def _attached(db: Database, file: files.File) -> None:

@@ -28,16 +28,20 @@ class Speakers:
             return said, False
         marks, known = [_mark(name) for name in sender.names], self._remembered(sender.product)
         self._met.update(marks)
-        own = _mark(sender.account or sender.names[0])
-        is_named = not self._me.keys().isdisjoint(marks)
-        is_user = sender.is_user if sender.is_user is not None else is_named or (not self._me and own in known)
+        own, is_user = _mark(sender.account or sender.names[0]), sender.is_user
+        if is_user is None and self._me:
+            is_user = not self._me.keys().isdisjoint(marks)
+        elif is_user is None and own in known:
+            is_user = True
+        if sender.unless and not is_user:
+            is_user = _mark(sender.unless) not in (self._me or known)
         if is_user:
             self._found.add(sender.product)
         elif sender.is_user is None:
             self._unknown[sender.product][sender.names[0]] += 1
         if sender.lasting and (is_user or (self._me and sender.is_user is None)):
             self._remember(sender.product, known | {own} if is_user else known - {own})
-        return replace(said, speaker=None) if is_user else said, is_user or bool(self._me) or sender.is_user is False
+        return replace(said, speaker=None) if is_user else said, is_user is not None
 
     @property
     def unclear(self) -> dict[str, list[str]]:

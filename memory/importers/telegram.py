@@ -56,9 +56,9 @@ def _attributed(said: Said, row: dict[str, Any], chat: dict[str, Any], own: obje
         return replace(said, speaker=name, sender=Sender("Telegram", (name,), False))
     name, number = clip(str(row.get("from") or "someone"), 200), str(row.get("from_id") or "").removeprefix("user")
     is_user = None
-    if number and own:
+    if number and isinstance(own, int):
         is_user = number == str(own)
-    elif number and chat.get("type") in _OF_TWO and chat.get("id"):
+    elif number and chat.get("type") in _OF_TWO and isinstance(chat.get("id"), int):
         is_user = number != str(chat["id"])
     elif chat.get("type") == "saved_messages":
         is_user = True

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import groupby, pairwise
 from pathlib import PurePosixPath
@@ -87,8 +87,9 @@ def read(source: Source, order: DateOrder | None) -> Iterator[Record]:
             made = derived_id("message", "whatsapp", f"{at:%Y-%m-%d %H:%M}", one_line(text))
             repeats[made] += 1
             made = derived_id("message", made, str(repeats[made]))
-            is_user = entry.speaker != other if is_direct else entry.speaker.casefold() in _YOU or None
-            sender = Sender("WhatsApp", (entry.speaker,), is_user)
+            sender = Sender("WhatsApp", (entry.speaker,), entry.speaker.casefold() in _YOU or None)
+            if is_direct and entry.speaker != other:
+                sender = replace(sender, unless=other)
             yield Said(conversation, made, "user", text, at, speaker=entry.speaker, sender=sender)
 
 
@@ -96,7 +97,7 @@ def _entries(source: Source) -> Iterator[_Entry]:
     entry = None
     with source.text() as file:
         for number, line in enumerate(iter(lambda: file.readline(LIMITS["message"]), ""), 1):
-            if begun := _entry(line := line.rstrip("\n"), number):
+            if begun := _entry(line := line.rstrip(), number):
                 yield from [entry] if entry else []
                 entry = begun
             elif entry:

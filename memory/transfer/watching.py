@@ -25,6 +25,7 @@ class Watcher:
         self._round: Iterator[object] | None = None
         self._read: dict[str, str] = {}  # the stamp of each file, so that one which is refused is not read again
         self._looked: dict[Path, object] = {}  # how each folder and the store stood when they were last in step
+        self._generation = db.generation
         self._missing: set[Path] = set()
         self._told: dict[str, str] = {}
 
@@ -43,6 +44,8 @@ class Watcher:
             state = (_fingerprint(folder.expanduser()), self._db.generation)
             if self._looked.get(folder) == state:
                 continue
+            if self._generation != state[1]:  # a restore may have taken back what was read
+                self._read, self._generation = {}, state[1]
             stamps: dict[str, str] = {}
 
             def wanted(source: Source, stamps: dict[str, str] = stamps) -> bool:
