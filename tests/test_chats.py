@@ -91,6 +91,7 @@ def test_where_the_user_is_unclear_nobody_is_until_they_say_and_they_can_correct
     assert learned_from(memory) == ["I am pregnant! Due: October"]
     assert not load(CHAT, "group.txt", me=["sam lee"]).added
     assert learned_from(memory) == [SAMS[1]]
+    assert load(CHAT, "group.txt", me=["Sma"]).unmet == ["Sma"] and spoken(memory) == [PRIYAS, (None, SAMS[1])]
     tally = load(CHAT + "14/03/2024, 08:00 - Sam Lee: Hi\n14/03/2024, 08:00 - Priya: Hi", "later.txt")
     assert (spoken(memory)[2:], tally.unclear) == ([(None, "Hi"), ("Priya", "Hi")], {})
 

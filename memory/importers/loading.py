@@ -15,7 +15,7 @@ from hitherto.memory.importers.documents import Document
 from hitherto.memory.importers.former_notes import FormerNote
 from hitherto.memory.importers.intake import Intake
 from hitherto.memory.importers.moments import DateOrder
-from hitherto.memory.importers.records import Exported, Misread, Record, Said, Skipped, Stated
+from hitherto.memory.importers.records import Exported, Misread, Record, Said, Sender, Skipped, Stated
 from hitherto.memory.importers.shelf import Shelf
 from hitherto.memory.importers.sources import NOTES, Debris, Finder, Refused, Source
 from hitherto.memory.importers.speakers import Speakers
@@ -43,7 +43,8 @@ def load(
     With `notes_only`, just the files that it picks are opened, and none is read as facts or as another's export.
     """
     intake = Intake(db, tally, dry_run=dry_run)
-    shelf, speakers, damaged = Shelf(intake), Speakers(db, [me] if isinstance(me, str) else me), False
+    shelf, damaged = Shelf(intake), False
+    speakers = Speakers(db, [me] if isinstance(me, str) else me, _senders(db, path, date_order))
     if path.is_dir() and _is_empty(path):
         held = sum(bool(shelf.current(row["name"])) for row in shelf.inside(path))
         if held > (0 if notes_only else 1):  # whoever deletes their only note and imports again means it
@@ -73,6 +74,15 @@ def load(
     if path.is_dir() or not damaged:
         shelf.outdate_missing(path)
     tally.unclear, tally.unmet = speakers.unclear, speakers.unmet
+
+
+def _senders(db: Database, path: Path, order: DateOrder | None) -> Iterator[Sender]:
+    for found in Finder(db.path.parent).find(path):
+        with suppress(InputError):  # the import itself reports it
+            if isinstance(found, Source) and not formats.is_document(found, may_be_empty=True):
+                yield from (
+                    each.sender for each in formats.read(found, order) if isinstance(each, Said) and each.sender
+                )
 
 
 def _is_empty(folder: Path) -> bool:
