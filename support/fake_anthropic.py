@@ -31,6 +31,7 @@ FIELDS = {
     "output_config",
     "thinking",
 }
+THINKING_TOKENS = 100  # that it spends before any text, and that count towards the cap
 BLOCK_FIELDS = {
     "text": {"type", "text"},
     "image": {"type", "source"},
@@ -349,6 +350,8 @@ class FakeAnthropic(LoopbackServer):
             self.requests.append(body)
             reply = self.script.popleft() if self.script else self.respond
             reply = reply(body) if callable(reply) else reply
+        if isinstance(reply, Say) and reply.thinking and body["max_tokens"] < THINKING_TOKENS:
+            reply = Say(stop="max_tokens")
         return self._fail(handler, reply) if isinstance(reply, Fail) else self._stream(handler, body, reply)
 
     def _fail(self, handler, fail):

@@ -182,8 +182,7 @@ def test_a_structured_request_tells_its_failures_apart(compatible, memory):
 
 def test_the_users_cap_is_not_a_structured_requests(api, home):
     with configured(home, "max_output_tokens = 10") as memory:
-        structured(memory, "Hello"), Agent(memory).run("OK")
-    assert [body["max_tokens"] for body in api.requests] == [8000, 10]
+        assert (structured(memory, "Hello").stop, Agent(memory).run("OK").stop) == ("end_turn", "max_tokens")
 
 
 def test_a_server_that_ignores_tool_choice_still_answers_at_the_step_limit(compatible, memory):
