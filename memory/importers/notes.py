@@ -25,7 +25,7 @@ SCANNED = (
 )
 _LINE = 1_000_000  # characters; a longer line is cut
 _NAMES = 10  # of a note, its aliases included, that stand before each paragraph
-_UNTITLED = re.compile(r"[\W\d_]*(?:[a-z]|untitled|未命名|年\d+月\d+日)?[\W\d_]*", re.IGNORECASE)
+_UNTITLED = re.compile(r"[\W\d_]*(?:[a-z]|notes?|index|untitled|未命名|年\d+月\d+日)?[\W\d_]*", re.IGNORECASE)
 _DATE_IN_NAME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)(?:[-_. 年](\d\d?)[-_. 月](\d\d?)(?!\d)|(\d\d)(\d\d)(?:\d{4}|\d{6})?(?!\d))"
 )
