@@ -15,6 +15,7 @@ class Table:
 
 
 TABLES = {
+    # Words in a `name` or a `file_name` are not cut like the others: erasure renames the session, or takes the note.
     "sessions": Table(
         "Session",
         "title source",

@@ -135,7 +135,7 @@ def last_backup(home: Path) -> Check:
         return Check(
             "backups", "there is none yet. A running chat or server makes one daily, and `hitherto backup` now"
         )
-    return Check("backups", f"the last was made {_ago(made[0])}, and {len(made)} are kept in {made[0].parent}")
+    return Check("backups", f"the last was made {_ago(made[0])}, and {made[0].parent} has {len(made)}")
 
 
 def copies_elsewhere(home: Path, folder: BackupFolder) -> Check:
