@@ -66,7 +66,7 @@ class Memory:
             Job("Indexing", lambda: self.semantic.step()),
             Job("Sieving", self._sieve, every=60),
         )
-        self.backups = Backups(self.db, self.worker, backup_folder)
+        self.backups = Backups(self.db, backup_folder)
         self._finish_upgrade()
         scrub.finish(self.db)
         self.backups.follow_erasure()
@@ -79,11 +79,11 @@ class Memory:
 
     def close(self) -> None:
         self.worker.close()
+        self.backups.close()
         if "semantic" in vars(self):
             self.semantic.chroma.close()
         with suppress(HithertoError):  # a store that is closed or damaged must still close
             scrub.finish(self.db)
-            self.backups.close()
         self.db.close()
 
     @cached_property

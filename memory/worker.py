@@ -1,4 +1,4 @@
-"""One background thread for a store, which takes its jobs in turn. The jobs see every process's writes."""
+"""A background thread that takes its jobs in turn. The jobs see every process's writes."""
 
 import atexit
 import logging

@@ -155,7 +155,7 @@ def test_context_recall_and_usage_explain_an_answer(sample, page, memory):
     expect(trace.get_by_role("row", name="calculator")).to_be_visible()
     follow(page, "Indexes")
     press(page, "Check in full")
-    expect(page.locator(".rows .tag")).to_have_text(["ok"] * 5)
+    expect(page.locator(".rows .tag")).to_have_text(["ok"] * 6)
 
 
 def test_chat_streams_asks_for_approval_and_shows_the_memories_used(api, page, memory):
@@ -296,9 +296,9 @@ def test_a_draft_outlives_a_busy_conversation_and_a_reload_and_goes_where_the_pa
 
 def test_a_file_goes_with_a_message_and_one_that_is_refused_leaves_the_words_in_the_box(page, api):
     page.goto("/ui/chat")
-    page.locator("[name=files]").set_input_files({"name": "scan.pdf", "mimeType": "", "buffer": pdf_of("")})
+    page.locator("[name=files]").set_input_files({"name": "cut.pdf", "mimeType": "", "buffer": pdf_of("")[:40]})
     say(page, "What is this?")
-    expect(page.get_by_role("alert")).to_contain_text("probably a scan")
+    expect(page.get_by_role("alert")).to_contain_text("cut.pdf")
     expect(page.get_by_label("Message")).to_have_value("What is this?")
     press(page, "Remove")
     page.locator("[name=files]").set_input_files({"name": "<b>cat.png", "mimeType": "", "buffer": picture()})
@@ -342,8 +342,9 @@ def test_a_related_item_goes_only_once_it_is_picked_and_seen_in_the_preview(page
     page.get_by_label("Name to forget").fill("Jonas")
     press(page, "See what would go")
     page.locator(".preview p", has_text="records").get_by_role("checkbox").check()
-    press(page, "Erase for good")
-    expect(page.locator(".preview")).to_contain_text("Messages, whole (2)")
+    expect(page.get_by_role("button", name="Erase for good")).to_be_disabled()
+    press(page, "Update the preview")
+    expect(page.locator(".preview")).to_contain_text("Messages (2)")
     assert len(memory.session().messages()) == 3
     press(page, "Erase for good")
     expect(page.locator("h1")).to_have_text("Erased")

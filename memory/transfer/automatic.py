@@ -1,6 +1,7 @@
 """`Memory.backups`: the daily backup, and its encrypted copy elsewhere."""
 
 import logging
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,21 +21,21 @@ logger = logging.getLogger(__name__)
 
 
 class Backups:
-    def __init__(self, db: Database, worker: Worker, folder: BackupFolder | None) -> None:
-        self._db, self._home, self._worker, self.folder = db, db.path.parent, worker, folder
-        self._job: Job | None = None
+    def __init__(self, db: Database, folder: BackupFolder | None) -> None:
+        self._db, self._home, self.folder = db, db.path.parent, folder
+        self._job = Job("Backing up", self._step, every=EVERY)
+        self._worker = Worker(self._job)  # of its own: a slow disk must not hold up indexing, nor need the model
         self._told: set[str] = set()
 
     def start(self) -> None:
         """From now on, make a backup whenever the newest is a day old."""
-        if self._job is None:
-            self._job = Job("Backing up", self._step, every=EVERY)
-            self._worker.add(self._job)
-            self._worker.start()
+        self._worker.start()
 
     def close(self) -> None:
         """A short chat may end before the worker has got to its backup."""
-        if self._job and not self._job.due:
+        self._worker.close()
+        if self._worker.running and not self._job.due:
+            self._job.due = time.monotonic()
             self._step()
 
     def make(self) -> Path:
@@ -92,5 +93,4 @@ class Backups:
         for fault in faults - self._told:
             logger.warning(fault)
         self._told = faults
-        if self._job:  # writing a copy that fails is too costly to try every few seconds
-            self._job.every = _AFTER_FAILURE if is_slow else EVERY
+        self._job.every = _AFTER_FAILURE if is_slow else EVERY  # a copy that fails is too costly to try often
