@@ -15,6 +15,7 @@ CLOSING = BREAKS | {"ends", "fillers"}  # what may follow a value
 SMALL = CLOSING | {"grammar", "is", "to", "of"}  # words that are never a value
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _GOES_ON = re.compile(r"[/?-][A-Za-z]")  # as an address does
+_PARTICIPLE = re.compile(r"\w{4,}(?:ed|ing|en|ly)")  # or an adverb
 _ASSIGNMENT = re.compile(r"[\"']? ?[=:]")
 _SEED = re.compile(r"(?:\d\d?[.):]? ?)?[^\W\d_]{3,}(?:[\s,;-]{1,6}(?:\d\d?[.):]? ?)?[^\W\d_]{3,}){5,24}")
 _GROUPS = re.compile(
@@ -81,11 +82,13 @@ class Mention:
 
     def plain(self, words: Sequence[Word]) -> Span | None:
         """A password or a seed of ordinary words, at the start of these. "Too short" is a remark, and none."""
+        if self.kind in ("password", "pin") and (span := _spelt_out(words)):
+            return span
         if not words or self.kind not in ("password", "seed") or words[0].roles & (SMALL - {"grammar"}):
             return None
         if self.kind == "seed":
             return self._seed(words)
-        return _unspaced(words) if _IS_UNSPACED.match(words[0].text) else self._spaced(words)
+        return _unspaced(words) if _IS_UNSPACED.match(words[0].text) else self._spaced(words) or self._phrase(words)
 
     def _seed(self, words: Sequence[Word]) -> Span | None:
         if not (found := _SEED.match(self.text, words[0].start)):
@@ -107,6 +110,23 @@ class Mention:
         if remarks and (len(run) < 4 or remarks != run[:1]):  # "correct horse battery staple" is a password
             return None
         return (first.start, max(first.span[1], run[-1].stop)) if self._is_whole(run, words[len(run) :]) else None
+
+    def _phrase(self, words: Sequence[Word]) -> Span | None:
+        """One with small words in it, as "jump over the moon" has. "The name of my dog" only describes one."""
+        run = list(takewhile(lambda word: not word.roles & CLOSING, words))
+        own = [word for word in run if "joints" not in word.roles]
+        if not own or len(own) == len(run) or own[-1] != run[-1] or len(own) > MOST_WORDS:
+            return None
+        if has(own, *SMALL, "remarks", "aspects", "units", "places") or not all(word.text.isalpha() for word in own):
+            return None
+        if any(word.text.startswith("?") for word in words[len(run) : len(run) + 1]):
+            return None
+        if own[0] == run[0]:
+            is_phrase = not _PARTICIPLE.fullmatch(run[0].text)
+        else:
+            is_called_one = "phrase" in self.folded[self.label.start : self.label.stop]
+            is_phrase = "openers" in run[0].roles and len(run if is_called_one else own) >= 3
+        return (run[0].start, run[-1].stop) if is_phrase else None
 
     def _is_whole(self, run: list[Word], rest: Sequence[Word]) -> bool:
         """Whether plain words end there, unlike those of "scribbled on a note"."""
@@ -159,6 +179,12 @@ class Mention:
     def _head(self) -> list[Word]:
         """The words that make a compound with the label."""
         return list(takewhile(lambda word: not word.roles & SMALL, self.after[:2]))
+
+
+def _spelt_out(words: Sequence[Word]) -> Span | None:
+    """As dictation writes a number: "four four seven one"."""
+    run = list(takewhile(lambda word: "digits" in word.roles, words))
+    return (run[0].start, run[-1].stop) if len(run) >= 3 else None
 
 
 def _unspaced(words: Sequence[Word]) -> Span | None:
