@@ -32,6 +32,16 @@ def test_a_note_or_a_file_that_is_named_after_someone_goes_and_stays_away(api, m
     assert on_disk(home, "Ingrid") == on_disk(home, "zeppelin") == on_disk(home, "balloon") == []
 
 
+def test_a_name_is_found_joined_in_a_files_name_and_its_folder_is_offered(memory, home, tmp_path):
+    (notes := tmp_path / "notes" / "Donald").mkdir(parents=True)
+    (notes / "gifts.md").write_text("Likes oolong.")
+    (notes.parent / "DonaldBerg.md").write_text("Has a zeppelin.")
+    (notes.parent / "MacDonald.md").write_text("Sells eggs.")
+    read_notes(memory, notes.parent)
+    assert [item.text for item in memory.forget(about="Donald").related] == ["gifts\nLikes oolong."]
+    assert read_notes(memory, notes.parent) == {"Likes oolong.", "Sells eggs."} and on_disk(home, "zeppelin") == []
+
+
 def test_notes_follow_their_files_after_a_word_of_their_path_is_erased(memory, home, tmp_path):
     (notes := tmp_path / "zanzibar" / "notes").mkdir(parents=True)
     for name, text in {"a": "Plant the tulips.", "b": "Oil the gate.", "c": "Mend the roof."}.items():

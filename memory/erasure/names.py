@@ -11,6 +11,7 @@ from hitherto.memory.records.sessions import SessionSummary
 from hitherto.memory.storage.database import Database
 
 _OURS = re.compile(r"main|chat-\d{8}-\d{6}|api-[0-9a-f]{12}")  # names that have none of the user's words
+_JOINED = re.compile(r"(?<=[a-zß-ÿ]{3})(?<!Mac)(?<!Fitz)(?=[A-ZÀ-Þ])")  # in IngridBerg, and not in McDonald
 _WITH_A_SESSION = """SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c
 WHERE t.type = 'table' AND c.name = 'session' AND t.name != 'tallies'"""  # triggers keep the tallies
 
@@ -20,7 +21,8 @@ def files_named(db: Database, quotes: Quotes) -> Iterator[SessionSummary]:
     for row in db.rows("SELECT * FROM sessions WHERE file_name IS NOT NULL OR kind = 'file'") if quotes else ():
         for name in filter(None, (row["title"], row["file_name"], row["source"])):
             file = PureWindowsPath(name.rpartition(".zip!")[2])  # it takes either slash
-            if quotes.found_in(file.stem) or (quotes.found_in(file.name) and not quotes.found_in(file.suffix)):
+            stems = [file.stem, _JOINED.sub(" ", file.stem)]
+            if quotes.found_in(stems) or (quotes.found_in(file.name) and not quotes.found_in(file.suffix)):
                 yield SessionSummary.from_row(row)
                 break
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from itertools import islice
+from pathlib import PureWindowsPath
 
 from hitherto.memory.erasure import holders, statements
 from hitherto.memory.erasure.quotes import Quotes
@@ -83,7 +84,9 @@ def _about_subject(db: Database, target: Target, changes: Changes, gone: list[Me
 
 
 def _has_title(db: Database, session: str, target: Target) -> bool:
-    return bool((found := sessions.find(db, session)) and target.anywhere.found_in(found.title))
+    """Whether it is called after the subject, or is a note in a folder that is."""
+    found = sessions.find(db, session)
+    return bool(found and target.anywhere.found_in([found.title, PureWindowsPath(found.source or "").parent.name]))
 
 
 def _loosely(name: str) -> Quotes:
