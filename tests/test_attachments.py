@@ -161,6 +161,15 @@ def test_the_commands_attach_with_or_without_a_model(cli, file):
     assert "no file missing.pdf" in done.stderr and "No model is connected to look at a b.png" in done.stderr
 
 
+@pytest.mark.parametrize(("kind", "shown"), [("TIFF", "PNG"), ("GIF", "GIF")])
+def test_the_page_gets_a_picture_in_a_format_that_browsers_show(api, memory, kind, shown):
+    Agent(memory).run("Look", files=[attachments.Attachment.of("scan", data := picture(80, 60, kind))])
+    address = f"/files/{memory.db.value('SELECT id FROM files')}"
+    with serving(memory) as server, client_of(server) as client:
+        assert Image.open(io.BytesIO(client.get(f"{address}/picture").content)).format == shown
+        assert client.get(address).content == data
+
+
 def test_the_api_takes_an_upload_larger_than_any_other_body_and_gives_it_back(api, memory):
     data = picture() + b"\0" * 5_000_000
     with serving(memory) as server, client_of(server) as client:

@@ -1,5 +1,6 @@
 """The HTTP API's routes for files. An upload waits in RAM for its message, which may be off the record."""
 
+import base64
 import secrets
 import time
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from hitherto.memory import pictures
 from hitherto.memory.attachments import Attachment
 from hitherto.memory.errors import NotFoundError
 from hitherto.web import bodies
@@ -48,3 +50,15 @@ def download(id: str, memory: TheMemory) -> Response:
     assert file
     disposition = f"{'inline' if file.is_picture else 'attachment'}; filename*=UTF-8''{quote(file.name, safe='')}"
     return Response(data, media_type=file.media_type, headers={"content-disposition": disposition})
+
+
+@router.get("/files/{id}/picture", response_class=Response)
+def picture(id: str, memory: TheMemory) -> Response:
+    """An attached picture, in a format that every browser shows."""
+    data = memory.views.file_data(id)
+    if (kind := pictures.media_type(data)) is None:
+        raise NotFoundError("That file is not a picture.")
+    if kind in ("image/heic", "image/tiff"):
+        source = pictures.block(data, pictures.TOKENS)["source"]
+        data, kind = base64.b64decode(source["data"]), source["media_type"]
+    return Response(data, media_type=kind)
