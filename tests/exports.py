@@ -86,12 +86,13 @@ def pdf_of(*pages, password=None, fields=()):
     return made.getvalue()
 
 
-def word_of(body):
-    """A Word document with this XML as its body."""
+def word_of(body, **parts):
+    """A Word document with this XML as its body, and as its other parts."""
     space = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
     types = '<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types"/>'
     document = f"<w:document {space}><w:body>{body}</w:body></w:document>"
-    return zipped(**{"[Content_Types].xml": types, "word/document.xml": document})
+    others = {f"word/{name}.xml": f"<w:{name} {space}>{xml}</w:{name}>" for name, xml in parts.items()}
+    return zipped(**{"[Content_Types].xml": types, "word/document.xml": document}, **others)
 
 
 def picture(width=800, height=600, kind="PNG", **options):

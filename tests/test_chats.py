@@ -195,3 +195,10 @@ def test_a_mailbox_becomes_threads_and_its_sent_mail_tells_the_user(load, memory
     assert load(box, "All mail.mbox").added == {"sessions": 1, "messages": 2}
     assert spoken(memory) == [("Priya", "News\nI am pregnant."), (None, "Hurray")]
     assert not load(box, "again.mbox").added
+
+
+def test_a_chat_under_a_title_keeps_its_speakers_and_a_diary_stays_a_note(load, memory):
+    chat = "13/03/2024, 21:05 - Priya: I am pregnant\n13/03/2024, 21:06 - Sam: Wow\n"
+    assert load(f"Saved from my phone\n\n{chat}", "saved.txt").unclear == {"WhatsApp": ["Priya", "Sam"]}
+    load("Diary\n14/03/2024, 07:05 - Gym: squats\n15/03/2024, 07:05 - Gym: rowing", "log.txt")
+    assert memory.db.column("SELECT speaker FROM messages ORDER BY rowid") == ["Priya", "Sam", None]

@@ -133,6 +133,21 @@ def test_a_word_document_keeps_its_headings_tables_and_accepted_changes(load, me
     assert "is 950" in Attachment.of("lease.docx", lease).parts[0]
 
 
+def test_a_word_documents_headers_footers_and_comments_are_read(load, memory):
+    def line(*texts):
+        return "<w:p>" + "<w:r><w:tab/></w:r>".join(f"<w:r><w:t>{text}</w:t></w:r>" for text in texts) + "</w:p>"
+
+    header, comment = line("Policy", "HX-22"), f'<w:comment w:id="0" w:author="Bo">{line("Too dear")}</w:comment>'
+    footer = line("Page 1 of 2") + line("020 7946 0018")
+    load(word_of(line("Cover"), header1=header, header2=header, footer1=footer, comments=comment), "a.docx")
+    assert [text for _, text in said(memory)] == [
+        "Cover",
+        "Page headers and footers\n020 7946 0018",
+        "Page headers and footers\nPolicy HX-22",
+        "Comments\nBo: Too dear",
+    ]
+
+
 def read_as(patch, *texts):
     """Have pages read as given, with the ids of the release that had pypdf."""
     read = notes.read_pdf

@@ -61,6 +61,7 @@ def test_a_deleted_or_emptied_file_is_outdated_and_no_other_folders_is(memory, v
     (other := vault.with_name("vault2")).mkdir()
     (other / "car.md").write_text("The car is blue.")
     sync(memory, vault), sync(memory, other)
+    (vault / "empty.md").touch()
     remove(vault / "house.md")
     (other / "car.md").unlink()
     assert sync(memory, vault).outdated == 3 and texts(memory, outdated=False) == ["The car is blue."]

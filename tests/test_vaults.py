@@ -158,6 +158,36 @@ def test_a_drive_that_is_not_mounted_outdates_nothing(vault, memory, caplog):
     assert texts(memory, outdated=True) == ["Red"]
 
 
+def test_an_empty_folder_keeps_its_only_note(vault, memory):
+    sync(memory, folder := vault({"Car.md": "Blue"}))
+    (folder / "Car.md").unlink()
+    with pytest.raises(InputError, match="not mounted"):
+        sync(memory, folder)
+    assert texts(memory, outdated=True) == []
+
+
+def test_each_block_of_a_logseq_outline_is_a_message(vault, memory, home):
+    day = "- Met Odile\n\t- she likes figs\n- To buy:\n- milk\n- Dentist on Friday"
+    answer = "- Asked Bo what is the wifi password\n- sunflower99"
+    sync(memory, vault({"journals/2024_01_15.md": day, "journals/2024_01_16.md": answer, "a.md": "- eggs\n- tea"}))
+    blocks = ["- Met Odile\n\t- she likes figs", "- To buy:\n- milk", "- Dentist on Friday"]
+    assert sorted(stored(memory)) == sorted([*blocks, answer, "- eggs\n- tea"])
+    memory.forget(about="Odile")
+    sync(memory, vault({"journals/2024_01_15.md": f"{day}\n- Rain"}))
+    assert on_disk(home, "figs") == texts(memory, outdated=True) == []
+    assert {*blocks[1:], "- Rain"} < set(stored(memory))
+
+
+def test_an_outline_that_was_forgotten_whole_does_not_return_in_blocks(vault, memory, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(notes, "_OUTLINES", ())
+        sync(memory, folder := vault({"journals/a.md": "- Met Odile\n- Figs", "journals/b.md": "- Rain\n- Tea"}))
+    memory.forget(about="Odile")
+    memory.db.run("UPDATE sessions SET file_stamp = ''")
+    sync(memory, folder)
+    assert stored(memory) == ["- Rain", "- Tea"]
+
+
 def test_a_zips_names_are_read_as_utf_8_without_the_flag(load, memory, monkeypatch):
     archive = zipped(**{"XXXXXX.md": "晴\n\n密码 zq7741xk"}).replace(b"XXXXXX", "日记".encode())
     with monkeypatch.context() as earlier:

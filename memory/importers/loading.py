@@ -45,10 +45,8 @@ def load(
     intake = Intake(db, tally, dry_run=dry_run)
     shelf, damaged = Shelf(intake), False
     speakers = Speakers(db, [me] if isinstance(me, str) else me, _senders(db, path, date_order))
-    if path.is_dir() and _is_empty(path):
-        held = sum(bool(shelf.current(row["name"])) for row in shelf.inside(path))
-        if held > (0 if notes_only else 1):  # whoever deletes their only note and imports again means it
-            raise InputError(f"{path} is empty, as the folder of a drive that is not mounted is. Its notes are kept.")
+    if path.is_dir() and _is_empty(path) and any(shelf.current(row["name"]) for row in shelf.inside(path)):
+        raise InputError(f"{path} is empty, as the folder of a drive that is not mounted is. Its notes are kept.")
 
     def wanted(source: Source) -> bool:
         if unchanged := shelf.is_unchanged(source):

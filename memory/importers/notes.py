@@ -16,6 +16,7 @@ from hitherto.memory.importers import debris, moments, paragraphs, properties
 from hitherto.memory.importers.moments import DateOrder
 from hitherto.memory.importers.records import Conversation, Misread, Record, Said, Skipped
 from hitherto.memory.importers.sources import Source
+from hitherto.memory.language.credentials import mask
 from hitherto.memory.text import clip, folded, one_line
 
 # The speaker of a PDF or a Word document, which may be anybody's words. Without the brackets, a query could name it.
@@ -25,6 +26,8 @@ SCANNED = (
 )
 _LINE = 1_000_000  # characters; a longer line is cut
 _NAMES = 10  # of a note, its aliases included, that stand before each paragraph
+_OUTLINES = ("journals", "pages")  # Logseq's folders, whose notes have bullets and no blank lines
+_NEXT_BLOCK = re.compile(r"(?<![:：?？])\n(?=- )")
 _UNTITLED = re.compile(r"[\W\d_]*(?:[a-z]|notes?|index|untitled|未命名|年\d+月\d+日)?[\W\d_]*", re.IGNORECASE)
 _DATE_IN_NAME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)(?:[-_. 年](\d\d?)[-_. 月](\d\d?)(?!\d)|(\d\d)(\d\d)(?:\d{4}|\d{6})?(?!\d))"
@@ -63,11 +66,20 @@ def read(source: Source, order: DateOrder | None = None) -> Iterator[Record]:
             yield note.said("", about.text, formerly=about.written.split("\n\n"))
         for headings, written in paragraphs.under_headings(lines):
             if text := debris.without(written):
-                yield note.said(headings, text, formerly=[written])
+                blocks = _blocks(text) if source.file.parent.name in _OUTLINES else [text]
+                yield from (note.said(headings, each, formerly=dict.fromkeys([written, text])) for each in blocks)
             else:
                 bare = note.said(headings, written)
                 yield Misread(replace(bare, id=f"{bare.stem}{heading_mark(headings)}", text=written))
                 yield Skipped(debris.WORDLESS, source.name)
+
+
+def _blocks(outline: str) -> list[str]:
+    """Each top bullet with those under it. They stay together if one is known for a secret only by another."""
+    if not outline.startswith("- ") or "\n```" in outline:
+        return [outline]
+    blocks = _NEXT_BLOCK.split(outline)
+    return blocks if "\n".join(map(mask, blocks)) == mask(outline) else [outline]
 
 
 def read_word(source: Source) -> Iterator[Record]:

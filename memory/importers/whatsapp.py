@@ -48,6 +48,7 @@ _TITLE = re.compile(
     r"|[与與和](.+?)的 ?WhatsApp.*",
     re.IGNORECASE,
 )
+_TITLE_LINES = 3
 _YOU = {"you", "me"}
 
 
@@ -61,9 +62,12 @@ class _Entry:
 
 def recognises(source: Source, head: str) -> bool:
     lines = [line for line in head.splitlines() if line.strip()]
-    spoken = sum(bool(entry and entry.speaker) for entry in (_entry(line, 0) for line in lines[:200]))
+    entries = [_entry(line, 0) for line in lines[:200]]
+    spoken = [entry.speaker for entry in entries if entry and entry.speaker]
     is_named = "whatsapp" in source.file.name.lower() or source.file.stem == "_chat"
-    return bool(spoken and is_named) or (spoken > 1 and _entry(lines[0], 0) is not None)
+    # A title may stand above it, but a note that only quotes a chat is still a note.
+    is_titled = any(entries[: _TITLE_LINES + 1]) and len(set(spoken)) > 1 and 2 * len(spoken) > len(entries)
+    return bool(spoken and is_named) or (len(spoken) > 1 and entries[0] is not None) or is_titled
 
 
 def read(source: Source, order: DateOrder | None) -> Iterator[Record]:
@@ -74,6 +78,9 @@ def read(source: Source, order: DateOrder | None) -> Iterator[Record]:
     conversation = Conversation.of("whatsapp", title, title, source.name)
     is_direct = other in speakers and len(speakers) <= 2  # it is named after the one who is not the user
     repeats: Counter[str] = Counter()
+    with source.text() as file:
+        if not _entry(next(filter(None, map(str.strip, file)), ""), 0):
+            yield Skipped("It stands before the chat's first message.", f"{source.name}, line 1")
     for entry in _entries(source):
         where, (first, *more) = f"{source.name}, line {entry.line}", entry.lines
         is_typed = not _NOT_TYPED.fullmatch(first)
