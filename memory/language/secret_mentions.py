@@ -121,10 +121,11 @@ class Mention:
             return None
         if any(word.text.startswith("?") for word in words[len(run) : len(run) + 1]):
             return None
+        is_called_one = "phrase" in self.folded[self.label.start : self.label.stop]
         if own[0] == run[0]:
-            is_phrase = not _PARTICIPLE.fullmatch(run[0].text)
+            is_remark = not is_called_one and run[1] not in own and "openers" not in run[1].roles  # "proof of identity"
+            is_phrase = not is_remark and not _PARTICIPLE.fullmatch(run[0].text)
         else:
-            is_called_one = "phrase" in self.folded[self.label.start : self.label.stop]
             is_phrase = "openers" in run[0].roles and len(run if is_called_one else own) >= 3
         return (run[0].start, run[-1].stop) if is_phrase else None
 
@@ -135,7 +136,8 @@ class Mention:
         if rest[0].roles & CLOSING:
             return len(run) == 1 or not rest[0].text.startswith("?")
         is_verb = run[-1].text.endswith(("ed", "ing", "en"))
-        return rest[0].text in ("for", "-", "–", "—") and not is_verb and not has(rest[1:2], "any")
+        says_which = rest[0].text == "on" and has(clause(rest)[-1:], "accounts", "networks") and not has(run, "places")
+        return (says_which or rest[0].text in ("for", "-", "–", "—")) and not is_verb and not has(rest[1:2], "any")
 
     def _is_about_a_value(self) -> bool:
         """It is not in a placeholder or an address, nor in "password manager" or "the length of the password"."""
