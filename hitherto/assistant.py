@@ -42,7 +42,8 @@ KEY_REFUSED = (
     "That looks like an API key, so it was neither stored nor sent. To connect a model, put ANTHROPIC_API_KEY=... or "
     "OPENAI_API_KEY=... in {} and start hitherto again. To remember the key all the same, use `hitherto save`."
 )
-_GOING_PRIVATE = re.compile(r"\s*/private(?!\S)", re.IGNORECASE)
+# Also as a Japanese keyboard types it, or with no space after it. /private/tmp is a folder.
+GOING_PRIVATE = re.compile(r"\s*[/／]private(?![a-z0-9/]|[_.-][a-z0-9])[\s:,.：，。]*", re.IGNORECASE)
 logger = logging.getLogger(__name__)
 
 
@@ -100,7 +101,7 @@ class Agent(Loop):
     ) -> Generator[Event, None, None]:
         """Take one turn, yielding what happens. A message that the user cannot mean to have stored is refused."""
         text = checked(text, "message")
-        if not self.session.private and _GOING_PRIVATE.match(text):
+        if not self.session.private and GOING_PRIVATE.match(text):
             raise InputError(NOT_PRIVATE)
         if credentials.is_model_key(text, alone=self.model is not None):
             raise InputError(KEY_REFUSED.format(self.memory.settings.home / ".env"))

@@ -78,6 +78,13 @@ def test_a_private_conversations_name_is_private_after_a_restart_and_in_another_
     assert on_disk(home, "zeppelin") == on_disk(home, "diary") == [] and on_disk(home, "kite")
 
 
+@pytest.mark.parametrize("command", ["／private ", "/private: ", "/Private，", "/private这个"])
+def test_private_is_heeded_however_it_is_typed(api, cli, home, command):
+    assert "Nothing was stored" in cli("ask", f"{command}zeppelin", code=1).stderr
+    assert cli("chat", stdin=f"/private/tmp has a kite\n{command}zeppelin\n").stdout.count("OK.") == 2
+    assert on_disk(home, "zeppelin") == [] and on_disk(home, "kite")
+
+
 def test_what_is_attached_off_the_record_does_not_follow_onto_it(api, cli, home, tmp_path):
     (tmp_path / "a.txt").write_text("A zeppelin")
     done = cli("chat", stdin=f"/private Is a zeppelin safe?\n/attach {tmp_path / 'a.txt'}\n/new\nHello\n")

@@ -14,7 +14,7 @@ from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.key_binding import KeyBindings
 
 from hitherto.agent.offline import CONNECTING
-from hitherto.assistant import Agent
+from hitherto.assistant import GOING_PRIVATE, Agent
 from hitherto.cli.browsing import print_listing
 from hitherto.cli.facts import say_what_is_held_back
 from hitherto.cli.forgetting import forget_with_preview
@@ -114,7 +114,9 @@ class Chat:
 
     def _handle(self, line: str) -> None:
         word, *rest = line.split(maxsplit=1)
-        if word.lower() in self._commands:
+        if going := GOING_PRIVATE.match(line):
+            self._commands["/private"](line[going.end() :])
+        elif word.lower() in self._commands:
             self._commands[word.lower()]("".join(rest))
         elif word.startswith("/") and word[1:].isascii() and word[1:].isalpha():
             raise InputError(f"There is no command {word}. /help lists them. To say this, put a word before it.")
