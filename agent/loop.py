@@ -55,7 +55,7 @@ class Loop:
         self.memory, self.session, self.model = memory, session, role.model
         self._role, self._habits, self._parent, self._stop = role, habits, parent, Stop()
         prefix = Prefix(role.model.name if role.model else "none", encodable(role.system), role.toolbox.definitions)
-        self._prompter = session.journal.prompter(role.budget, prefix)
+        self._prompter = session.journal.prompter(role.budget, prefix, memory.semantic.embedder)
         memory.start()
 
     def run(self, text: str, *, at: datetime | None = None, files: Iterable[Given] = ()) -> Reply:
@@ -65,17 +65,24 @@ class Loop:
         return reply
 
     def stream(
-        self, text: str, *, at: datetime | None = None, stop: Stop | None = None, files: Iterable[Given] = ()
+        self,
+        text: str,
+        *,
+        at: datetime | None = None,
+        stop: Stop | None = None,
+        files: Iterable[Given] = (),
+        typed: int | None = None,
     ) -> Generator[Event, None, None]:
         """Take one turn, yielding what happens. `at` dates it, for a conversation that is replayed.
 
         `files` are the paths of PDFs, pictures or texts. If one cannot be read, this raises, and `text` is kept.
+        If only its first characters were `typed` by the user, the rest can never become an instruction.
         Closing the generator stops the turn, and so does `stop()` from another thread.
         """
         text = checked(text, "message")
         with self.session.turn():
             self._stop = self._parent.stop if self._parent else stop or Stop()
-            turn = self._begin(text, at)
+            turn = self._begin(text, at, typed)
             try:
                 budget.fit(turn)
                 yield from attaching.attach(turn, read_all(files or ()))
@@ -110,7 +117,8 @@ class Loop:
 
     def _answer(self, turn: Turn) -> Generator[Event, None, Reply]:
         if self.model is None:
-            lines = offline.answer(turn.text, (yield from context.candidates(turn)), private=self.session.private)
+            found = (yield from context.offer_for(turn)).found
+            lines = offline.answer(turn.text, found, private=self.session.private)
             answer = joined(lines)
             turn.log("assistant", answer, searchable=False, copies=[line for line in lines if line.source])
             turn.answered = True
@@ -124,7 +132,7 @@ class Loop:
         yield from self._habits.brief(turn)
         return (yield from _steps(self.model, turn, self._habits))
 
-    def _begin(self, text: str, at: datetime | None) -> Turn:
+    def _begin(self, text: str, at: datetime | None, typed: int | None) -> Turn:
         session, backstage = self.session, self._role.backstage
         message = session.journal.append(
             {"role": "user", "content": text},
@@ -132,6 +140,7 @@ class Loop:
             origin="assistant" if backstage else "user",
             dateline=prompt.dateline((at or datetime.now()).astimezone()),
             kind="backstage" if backstage else "said",
+            typed=typed,
         )
         ledger = replace(self._parent.ledger, session=session) if self._parent else Ledger(session, message, self._stop)
         return Turn(

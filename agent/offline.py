@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from hitherto.memory.language.phrases import Phrases, phrases_for
 from hitherto.memory.messages import Copy
-from hitherto.memory.recall.search import Hit
-from hitherto.memory.text import clip, is_chinese, is_question, one_line, sentences
+from hitherto.memory.recall.search import Found
+from hitherto.memory.text import clip, is_question, one_line, sentences
 
 CONNECTING = (
     "To connect one, set ANTHROPIC_API_KEY, or HITHERTO_MODEL=openai:NAME and OPENAI_BASE_URL for a local server."
@@ -13,19 +14,6 @@ CONNECTING = (
 HOW_TO_CONNECT = (
     f"No model is connected, so hitherto only remembers what you type and looks it up when you ask. {CONNECTING}"
 )
-_WORDS = {
-    False: ("Remembered.", "I remember nothing about that.", "This is what I remember:"),
-    True: ("记住了。", "我没有相关的记忆。", "我记得这些："),
-}
-_UNRECORDED = {
-    False: "Off the record and without a model, I can only look up what you ask.",
-    True: "这是不留记录的对话，又没有模型，我只能查找你问的事。",
-}
-_CANNOT = {
-    False: f"I have kept your words, but cannot act on them without a model. /help lists what I can do. {CONNECTING}",
-    True: "这句话记下了，但没有模型我无法照办。/help 列出了我能做的事。"
-    "要连接模型，请设置 ANTHROPIC_API_KEY，或 HITHERTO_MODEL=openai:NAME 和 OPENAI_BASE_URL。",
-}
 _TASK = re.compile(
     r"(?:please |(?:can|could|will|would) you (?:please )?)?(?:(?:remind|wake|help|give) me|translate|calculate"
     r"|summari[sz]e|explain|(?:set|add|write|draft|send|book|make|create|schedule|find|forget|delete|erase)"
@@ -39,19 +27,22 @@ _REQUEST = re.compile(
 _STATED = re.compile(r"(?<![吗呢])[.!。！]$")
 
 
-def answer(text: str, hits: Sequence[Hit], *, private: bool = False) -> list[Copy]:
-    noted, nothing, found = _WORDS[is_chinese(text)]
-    asking = [_asks(sentence) for sentence in sentences(text)]
-    matches = [hit for hit in hits if hit.kind == "fact" or not all(map(_asks, sentences(hit.excerpt)))][:5]
+def answer(text: str, found: Sequence[Found], *, private: bool = False) -> list[Copy]:
+    """`found` is what a model would have been offered, likeliest first."""
+    phrases, asking = phrases_for(text), [_asks(sentence) for sentence in sentences(text)]
+    telling = (each for each in found if each.hit.kind == "fact" or not all(map(_asks, sentences(each.hit.excerpt))))
+    matches = [each for each in telling if each.hit.relevant and not each.filler][:5]
     if any(_TASK.match(sentence) and not _REQUEST.match(sentence) for sentence in sentences(text)):
-        return [Copy(None, _UNRECORDED[is_chinese(text)] if private else _CANNOT[is_chinese(text)])]
+        return [Copy(None, phrases.unrecorded if private else phrases.cannot)]
     if not any(asking) or not (matches or all(asking)):
-        return [Copy(None, _UNRECORDED[is_chinese(text)] if private else noted)]
-    return [Copy(None, found if matches else nothing), *map(_line, matches)]
+        return [Copy(None, phrases.unrecorded if private else phrases.noted)]
+    return [Copy(None, phrases.found if matches else phrases.nothing), *(_line(each, phrases) for each in matches)]
 
 
-def _line(hit: Hit) -> Copy:
-    outdated = " (outdated)" if hit.outdated else ""
+def _line(found: Found, phrases: Phrases) -> Copy:
+    """It is for the user, and so has no mask."""
+    hit = found.hit
+    outdated = f" ({phrases.outdated})" if hit.outdated else ""
     place = f", {_literal(hit.place)}" if hit.place else ""
     return Copy(hit.id, f"- {hit.day}{outdated}{place}: {_literal(hit.excerpt)} `{hit.id}`")
 

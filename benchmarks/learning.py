@@ -16,6 +16,7 @@ from hitherto import Agent
 from hitherto.agent.digest_writer import digest_writer
 from hitherto.agent.ledger import Ledger
 from hitherto.learning import Tutor
+from hitherto.memory.records import facts
 from hitherto.providers import connect, digest_model_for, require_model
 from hitherto.settings import load
 from support.fake_anthropic import Say, text_in
@@ -57,7 +58,7 @@ def main() -> None:
             if number % options.every == 0 or number == len(year):
                 dropped += sum(done.dropped for done in list(Tutor(memory, settings, model).read_all(["new"]))[-1:])
         costs = dict(map(tuple, memory.db.rows("SELECT kind, total(cost) FROM usage GROUP BY kind")))
-        learned = memory.learning.latest(1000)[::-1]
+        learned = list(facts.where(memory.db, "origin = 'learned' ORDER BY seq"))
         for fact in learned:
             ended = f" to {fact.valid_to:%Y-%m-%d}" if fact.valid_to else ""
             print(f"{fact.kind} {fact.on or fact.valid_from.date()}{ended} {fact.key or ''} {fact.about}: {fact.text}")
@@ -79,7 +80,7 @@ def main() -> None:
         for session in map(memory.session, ("half-0", "half-1")):
             writer = digest_writer(model, Ledger(session, ""), settings.budget)
             session.journal.prompter(settings.budget).compact(writer, last_turn_only=True)
-            print(*(f"{each.line} {len(each.note.sources)}" for each in session.journal.standing_notes()), sep="\n")
+            print(*(f"{each.text} {len(each.note.sources)}" for each in session.journal.standing_notes()), sep="\n")
 
 
 if __name__ == "__main__":

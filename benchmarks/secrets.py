@@ -31,7 +31,7 @@ def main() -> None:
     cases = [json.loads(line) for line in arguments.file.read_text("utf-8").split("\n") if line.strip()]
     wrong = [case for case in cases if not is_right(case)]
     for case in () if arguments.quiet else wrong:
-        masked = credentials.mask_reply(case["text"], case.get("before") or "")
+        masked = credentials.mask(case["text"], about=case.get("before") or "")
         print("damaged" if case["secret"] is None else "missed ", json.dumps(masked, ensure_ascii=False))
     secrets, missed = (sum(case["secret"] is not None for case in each) for each in (cases, wrong))
     lookalikes, damaged = len(cases) - secrets, len(wrong) - missed

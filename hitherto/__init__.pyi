@@ -15,6 +15,7 @@ from .memory.recall.search import Hit as Hit
 from .memory.records.facts import Fact as Fact
 from .memory.records.notes import Digest as Digest
 from .memory.records.notes import Note as Note
+from .memory.window.context import Context as Context
 from .memory.window.prompter import Compaction as Compaction
 from .memory.window.session import Session as Session
 from .tools.registry import ToolCall as ToolCall

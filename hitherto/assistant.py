@@ -97,7 +97,13 @@ class Agent(Loop):
             Tutor(memory, memory.settings, role.digest_model).start()
 
     def stream(
-        self, text: str, *, at: datetime | None = None, stop: Stop | None = None, files: Iterable[Given] = ()
+        self,
+        text: str,
+        *,
+        at: datetime | None = None,
+        stop: Stop | None = None,
+        files: Iterable[Given] = (),
+        typed: int | None = None,
     ) -> Generator[Event, None, None]:
         """Take one turn, yielding what happens. A message that the user cannot mean to have stored is refused."""
         text = checked(text, "message")
@@ -107,7 +113,7 @@ class Agent(Loop):
             raise InputError(KEY_REFUSED.format(self.memory.settings.home / ".env"))
         self._follow_renaming()
         try:
-            yield from super().stream(text, at=at, stop=stop, files=files)
+            yield from super().stream(text, at=at, stop=stop, files=files, typed=typed)
         finally:
             self._session_id = self._session_id or self.session.id
 

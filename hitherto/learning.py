@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from hitherto.agent.learner import SYSTEM, ModelLearner
 from hitherto.agent.ledger import charged
@@ -11,17 +12,22 @@ from hitherto.agent.models import prices
 from hitherto.agent.models.model import Model, ModelError, Usage
 from hitherto.agent.offline import CONNECTING
 from hitherto.memory.errors import InputError
-from hitherto.memory.learning.finding import Learned
-from hitherto.memory.learning.reading import Why
+from hitherto.memory.learning.batches import Why
+from hitherto.memory.learning.finding import TROUBLES, Learned
 from hitherto.memory.store import Memory
 from hitherto.memory.tokens import estimate
 from hitherto.memory.worker import Job
-from hitherto.providers import connect, digest_model_for
+from hitherto.providers import budget_for, connect, digest_model_for
 from hitherto.settings import Settings
 from hitherto.tools.stop import Stop, Stopped
 
 DAILY_REQUESTS = 100  # which also caps a model whose price is unknown
 LOOK_EVERY, AFTER_FAILURE = 5, 600  # seconds
+SET_ASIDE = "{:,} of your messages could not be learned from, and stay unread. `hitherto about` says which and why."
+CLIPPED = (
+    "An earlier release of hitherto skipped parts of your messages when it learned from them, so facts may be missing. "
+    "`hitherto learn --again` reads them all once more, after an estimate of the cost."
+)
 logger = logging.getLogger(__name__)
 
 
@@ -34,25 +40,60 @@ class Estimate:
     model: str
 
 
+def everything(*, imports: bool) -> list[Why]:
+    """What learning reads when it is asked for by name."""
+    return ["new", "history", *TROUBLES, "import"] if imports else ["new", "history", *TROUBLES]
+
+
+def status(memory: Memory, settings: Settings) -> list[str]:
+    """What the user should know of learning, in sentences: whether it runs, and what is waiting or set aside."""
+    learning, said = memory.learning, []
+    new, older = learning.backlog(["new"]).messages, learning.backlog(["history", "import"]).messages
+    if not settings.learn:
+        return ["Learning is turned off in the settings, so conversations are not read."]
+    if connect(digest_model_for(settings.model, settings), settings) is None:
+        said.append(f"No model is connected, so conversations will not be read. {CONNECTING}")
+    elif new:
+        said.append(f"{new:,} new messages are waiting. A conversation is read half an hour after it ends.")
+    if older:
+        said.append(f"{older:,} older or imported messages are unread. `hitherto learn` gives an estimate first.")
+    return said
+
+
+def set_aside(memory: Memory) -> list[str]:
+    found = memory.learning.set_aside()
+    lines = [f"{each.at:%Y-%m-%d %H:%M} in {each.session} [{each.first}]: {each.reason}" for each in found[:5]]
+    more = f" ({len(found) - 5:,} more sittings are not listed)" if found[5:] else ""
+    total = sum(each.messages for each in found)
+    return (
+        [f"{total:,} messages were set aside unread{more}. `hitherto learn` tries them again.", *lines] if found else []
+    )
+
+
 class Tutor:
     """Puts the model to learning."""
 
     def __init__(self, memory: Memory, settings: Settings, model: Model | None = None) -> None:
         self._memory, self._settings, self._stop = memory, settings, Stop()
         model = model or connect(digest_model_for(settings.model, settings), settings)
-        self._learner = ModelLearner(memory, model, settings.budget, self._stop) if model and settings.learn else None
+        self._learner = None
+        if model and settings.learn:
+            self._learner = ModelLearner(memory, model, partial(budget_for, model, settings), self._stop)
 
-    def estimate(self, why: Sequence[Why]) -> Estimate:
-        learner, backlog = self._required(), self._memory.learning.backlog(why)
+    def estimate(self, why: Sequence[Why], *, again: bool = False) -> Estimate:
+        learner, backlog = self._required(), self._memory.learning.backlog(why, again=again)
         requests = -(-backlog.tokens // learner.room)
-        tokens = int(backlog.tokens * 1.3) + requests * estimate(SYSTEM)  # with the known facts
-        each = prices.cost(learner.model.name, Usage(tokens // (requests or 1), output_tokens=learner.room // 4))
+        tokens = int(backlog.tokens * 1.6) + requests * estimate(SYSTEM)  # with the known facts
+        each = prices.cost(learner.model.name, Usage(tokens // (requests or 1), output_tokens=learner.room // 3))
         return Estimate(backlog.messages, requests, tokens, each and each * requests, learner.model.name)
 
-    def read_all(self, why: Sequence[Why]) -> Iterator[Learned]:
+    def read_all(self, why: Sequence[Why], *, again: bool = False) -> Iterator[Learned]:
         """Asked for by name, so the daily cap does not stop it."""
-        learner = self._required()
-        return self._memory.learning.read(learner, why, room=learner.room)
+        learner, done = self._required(), Learned()
+        for done in self._memory.learning.read(learner, why, room=learner.room, again=again):
+            yield done
+        if done.set_aside:
+            logger.warning(SET_ASIDE.format(done.set_aside))
 
     def start(self) -> None:
         """Read each sitting in the background, once it is over."""
@@ -61,7 +102,7 @@ class Tutor:
             self._memory.start()
 
     def step(self) -> bool:
-        """One request at most, for sittings that are over. Returns whether it made one."""
+        """Read one batch of the sittings that are over. Returns whether there was one."""
         learning = self._memory.learning
         if self._learner is None or not learning.waiting():
             return False
@@ -72,8 +113,10 @@ class Tutor:
         try:
             with suppress(Stopped):
                 done = next(learning.read(self._learner, ["new"], room=self._learner.room, background=True), None)
-                if done:
-                    for feature in ("cap", "model"):
+                if done and done.set_aside:
+                    self._warn_once("aside", SET_ASIDE.format(done.set_aside))
+                elif done:
+                    for feature in ("cap", "model", "aside"):
                         self._memory.session().journal.warned(f"learning:{feature}", False)
                 return bool(done)
         except ModelError as error:

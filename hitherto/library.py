@@ -1,21 +1,26 @@
 """The public `Memory`: the store, with whatever the caller leaves out taken from the user's settings."""
 
+from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hitherto.memory import store
 from hitherto.memory.errors import InputError
 from hitherto.memory.index.chroma_address import ChromaAddress
 from hitherto.memory.learning.finding import Learned, Learner
-from hitherto.memory.learning.reading import Why
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage import spaces
 from hitherto.memory.storage.backup_folder import KEY_FILE, BackupFolder
 from hitherto.memory.storage.home import make_private
 from hitherto.memory.views.portrait import Portrait
 from hitherto.memory.window import private_names
-from hitherto.memory.window.profile import SHARE
 from hitherto.memory.window.session import Session
 from hitherto.settings import Settings, load
+
+if TYPE_CHECKING:
+    from hitherto.memory.window.context import Context
+    from hitherto.own_loop import MemoryTools
+    from hitherto.tools.permissions import Approve
 
 
 class Memory(store.Memory):
@@ -65,8 +70,21 @@ class Memory(store.Memory):
         return session
 
     def profile(self, *, budget: int | None = None) -> list[Fact]:
-        """The facts with which every session starts: pinned, core and then saved ones, in a tenth of the budget."""
-        return self.views.profile((budget or self.settings.budget) * SHARE)
+        """The facts with which every session starts: most important first, in about a tenth of the budget."""
+        return self.contexts.profile(budget or self.settings.budget)
+
+    def context(
+        self, text: str, *, session: str | Session = "main", budget: int | None = None, now: datetime | None = None
+    ) -> "Context":
+        """What the agent's model would be told for this turn, for your own loop. It stores nothing."""
+        budget = self.settings.budget if budget is None else budget
+        return self.contexts.for_turn(text, self._given(session), budget, (now or datetime.now()).astimezone())
+
+    def tools(self, *, session: str | Session = "main", approve: "Approve | None" = None) -> "MemoryTools":
+        """The agent's memory tools, for your own loop. Without `approve`, forgetting and pinning are refused."""
+        from hitherto.own_loop import MemoryTools
+
+        return MemoryTools(self, self._given(session), approve, self.settings.tools)
 
     def portrait(self) -> Portrait:
         """The answer to "what do you know about me?"."""
@@ -74,16 +92,22 @@ class Memory(store.Memory):
         other = [fact for fact in self.facts() if fact not in profile]
         return Portrait(profile, other, self.learning.proposals(), self.views.subjects())
 
-    def learn(self, learner: Learner | None = None, *, imports: bool = False) -> Learned:
-        """Have a learner, or else the digest model, read all that is unread. If it raises, that stays unread."""
-        why: list[Why] = ["new", "history", "import"] if imports else ["new", "history"]
-        if learner is None:
-            from hitherto.learning import Tutor
+    def learn(self, learner: Learner | None = None, *, imports: bool = False, again: bool = False) -> Learned:
+        """Have a learner, or else the digest model, read all that is unread. If it raises, that stays unread.
 
-            progress = Tutor(self, self.settings).read_all(why)
+        `again` has it read everything once more. What the user rejected or corrected holds.
+        """
+        from hitherto.learning import Tutor, everything
+
+        why = everything(imports=imports)
+        if learner is None:
+            progress = Tutor(self, self.settings).read_all(why, again=again)
         else:
-            progress = self.learning.read(learner, why)
+            progress = self.learning.read(learner, why, again=again)
         return [Learned(), *progress][-1]
+
+    def _given(self, session: str | Session) -> Session:
+        return session if isinstance(session, Session) else self.session(session)
 
 
 def _backup_folder(settings: Settings, home: Path) -> BackupFolder | None:

@@ -16,13 +16,17 @@ Block = dict[str, Any]
 Content = str | list[Block]
 Origin = Literal["user", "assistant", "tool", "import", "learned"]
 Outcome = Literal["stopped", "failed", "refused", "denied"]
-# Only what was said is searched. An aside is hitherto's own words, an error, a repeat of memory or a refused turn.
+# Only what was said is searched. An aside is hitherto's own words, an error, or a repeat of memory.
 Kind = Literal["said", "aside", "backstage", "erased"]
 
 MEMORY_TOOLS = frozenset({"save_memory", "recall_memory", "browse_memory", "read_memory", "forget_memory"})
 THINKING = frozenset({"thinking", "redacted_thinking"})
 ERASED = "[erased]"
+ATTACHED = "[Attached: "  # in an imported message, where the user's words end and a file's text begins
 OUTCOME_UNKNOWN = "Outcome unknown: the call was interrupted, and may or may not have taken effect."
+_MOST_TYPED = 600  # characters
+_PASTE_BEGINS = re.compile(r"\n\s*\n|[:：]\s*\n|\n>|```|^>")
+_IN_QUOTES = re.compile(r'"[^"]*"|“[^”]*”|„[^“]*“|«[^»]*»|「[^」]*」')
 _CALL_ID = re.compile(r"[a-zA-Z0-9_-]+")
 _FIELDS: dict[str, dict[str, type]] = {
     "text": {"text": str},
@@ -69,6 +73,8 @@ class Message:
     outcome: Outcome | None = None  # of a turn that did not end well, or of a call that was not allowed
     reason: str | None = None
     outdated_at: datetime | None = None  # when the note that it is a paragraph of lost it
+    sitting: int = 0  # the seq of the message that began its sitting
+    typed: int | None = None  # how many of its first characters the user typed, if the rest was piped in
     preface: str = field(init=False)  # the dateline and the attached copies, as they are sent
     searchable: bool = field(init=False)
 
@@ -80,7 +86,8 @@ class Message:
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> "Message":
         fields = dict(row)
-        blocks, _ = fields.pop("blocks"), fields.pop("unread")
+        blocks = fields.pop("blocks")
+        del fields["unread"], fields["read_to"]
         recalled = tuple(Copy(*pair) for pair in json.loads(row["recalled"])) if row["recalled"] else ()
         fields |= {"at": local(row["at"]), "recalled": recalled}
         fields["outdated_at"] = row["outdated_at"] and local(row["outdated_at"])
@@ -111,6 +118,31 @@ class Message:
     def is_users(self) -> bool:
         """Whether a person wrote it, and not the assistant or a tool."""
         return self.starts_turn and self.origin != "assistant"
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the user wrote it, and not another speaker."""
+        return self.is_users and self.speaker is None
+
+    def has_typed(self, quote: str | None = None) -> bool:
+        """Whether the user typed these words, or else all of it, and did not paste or pipe them.
+
+        A paste leaves no mark. So only a short first paragraph counts, up to where it quotes or introduces something.
+        """
+        if self.origin != "user" or not self.is_own:
+            return False
+        own = self.text[: self.typed].strip()
+        opening = _PASTE_BEGINS.split(own, maxsplit=1)[0]
+        if len(opening) > _MOST_TYPED:
+            return False
+        if quote is None:
+            return opening == self.text.strip()
+        unquoted = _letters(_IN_QUOTES.sub("|", opening))
+        return (
+            bool(_letters(quote))
+            and _letters(_IN_QUOTES.sub("|", quote)) in unquoted
+            and bool(_letters(_IN_QUOTES.sub("", quote)))
+        )
 
     @property
     def shows_file(self) -> bool:
@@ -174,6 +206,10 @@ def checked_message(message: Mapping[str, Any]) -> tuple[str, Content]:
         raise InputError(f"The message's content is not JSON: {error}.") from None
     check_length(len(text_of(blocks)), "tool result" if blocks_of(blocks, "tool_result") else "message")
     return role, sorted(encodable(blocks), key=lambda block: block["type"] != "tool_result")
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _checked_block(given: Any, role: str) -> Block:

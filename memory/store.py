@@ -1,21 +1,21 @@
 """`Memory`: the one object that the library, the commands, the servers and the model's tools all go through."""
 
-from collections.abc import Callable, Collection, Container, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from hitherto.memory.erasure import scrub
 from hitherto.memory.erasure.preview import Erasure
-from hitherto.memory.errors import EmbedderError, HithertoError, InputError, NotFoundError
+from hitherto.memory.errors import EmbedderError, HithertoError, NotFoundError
 from hitherto.memory.index import passages
 from hitherto.memory.index.chroma_address import ChromaAddress
 from hitherto.memory.language.dates import Moment
-from hitherto.memory.messages import Copy, Message, Origin
-from hitherto.memory.records import digests, facts, log, unmasked
+from hitherto.memory.messages import Message, Origin
+from hitherto.memory.records import digests, facts, log, subject_edits, unmasked
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.notes import StoredNote
@@ -33,15 +33,16 @@ if TYPE_CHECKING:
     from hitherto.memory.index.chroma import Index
     from hitherto.memory.index.semantic import Semantic
     from hitherto.memory.learning.learning import Learning
-    from hitherto.memory.recall.offer import Offer
+    from hitherto.memory.learning.review import Review
+    from hitherto.memory.recall.retrieval import Retrieval
     from hitherto.memory.recall.search import Hit
     from hitherto.memory.transfer.transfers import Transfers
     from hitherto.memory.views.health import Health
     from hitherto.memory.views.timeline import Listing, Sitting
     from hitherto.memory.views.views import Views
+    from hitherto.memory.window.context import Contexts
 
 _RELATED_CLOSENESS = 0.5
-_NO_SESSION = " "  # a name that none can have, so that only the facts are searched
 
 
 class Memory:
@@ -95,6 +96,18 @@ class Memory:
         )
 
     @cached_property
+    def retrieval(self) -> "Retrieval":
+        from hitherto.memory.recall.retrieval import Retrieval
+
+        return Retrieval(self.db, self.semantic, self._finish_upgrade)
+
+    @cached_property
+    def contexts(self) -> "Contexts":
+        from hitherto.memory.window.context import Contexts
+
+        return Contexts(self.db, self.retrieval, self.semantic.embedder)
+
+    @cached_property
     def views(self) -> "Views":
         from hitherto.memory.views.views import Views
 
@@ -116,7 +129,13 @@ class Memory:
     def learning(self) -> "Learning":
         from hitherto.memory.learning.learning import Learning
 
-        return Learning(self.db, self._closest_facts)
+        return Learning(self.db, self.retrieval)
+
+    @cached_property
+    def review(self) -> "Review":
+        from hitherto.memory.learning.review import Review
+
+        return Review(self.db, self.learning, self.semantic.embedder)
 
     @property
     def generation(self) -> str | None:
@@ -156,10 +175,15 @@ class Memory:
         origin: Origin = "user",
         source: str | None = None,
         outside: bool = False,
+        on: date | None = None,
+        sensitive: bool | None = None,
+        instruction: bool = False,
     ) -> Fact:
         """Remember a fact. The same `key`, or `replaces` with an id, turns the old value into history.
 
         `outside` says that it may come from a file or a tool and not from the user, which keeps it out of the profile.
+        `on` makes it an event, or moves one. A `sensitive` fact goes only to a turn that is about it, and without the
+        argument its words decide. An `instruction` is followed in every conversation.
         """
         return facts.save(
             self.db,
@@ -171,6 +195,9 @@ class Memory:
             origin=origin,
             sources=[source],
             outside=outside,
+            on=on,
+            sensitive=sensitive,
+            instruction=instruction,
         )
 
     def recall(
@@ -191,21 +218,9 @@ class Memory:
         `without` is the id of a message to leave out, such as the one that asks.
         """
         from hitherto.memory.recall.candidates import Bounds
-        from hitherto.memory.recall.search import recall
 
-        query = checked(query, "query")
-        if limit < 1:
-            raise InputError(f"The limit must be at least 1, not {limit}.")
-        self._catch_up(wait)
-        return recall(self.db, self.semantic, query, Bounds(now or datetime.now(), as_of, session, without), limit)[1]
-
-    def offer(self, text: str, earlier: Sequence[Message], *, now: datetime, wait: float, without: str) -> "Offer":
-        """The memories that a turn should carry unasked, after the `earlier` messages of its conversation."""
-        from hitherto.memory.recall import offer
-        from hitherto.memory.recall.candidates import Bounds
-
-        self._catch_up(wait)
-        return offer.make(self.db, self.semantic, text, earlier, Bounds(now, without=without))
+        results = self.retrieval.search(query, Bounds(now or datetime.now(), as_of, session, without), limit, wait)
+        return [found.hit for found in results.found]
 
     def browse(
         self,
@@ -240,27 +255,6 @@ class Memory:
         chosen = self.views.select(since=since, until=until, speaker=speaker, session=session)
         return self.views.outline(chosen, limit, after)
 
-    def glimpse(self, item: Message | Fact, length: int, *, around: str = "") -> Copy:
-        """A line for a model with `length` characters of an item, from where a name is, and without its secrets."""
-        from hitherto.memory.recall import lines
-
-        return lines.glimpse(self.db, item, length, around=around)
-
-    def brief(
-        self,
-        hits: "Sequence[Hit]",
-        *,
-        room: int,
-        cost: Callable[[str], int],
-        asked: str,
-        searched: bool = False,
-        known: Container[str] = (),
-    ) -> "tuple[list[Copy], list[Hit]]":
-        """Hits as lines for a model, within `room` tokens and without any secret that was not `asked` for."""
-        from hitherto.memory.recall import briefing
-
-        return briefing.brief(self.db, hits, room=room, cost=cost, asked=asked, searched=searched, known=known)
-
     def facts(self) -> list[Fact]:
         """All the facts that hold now, oldest first. Events are left out."""
         return facts.current(self.db)
@@ -268,6 +262,20 @@ class Memory:
     def about(self, name: str) -> Subject:
         """All that is known of a person, a place or a topic, under its name or an alias."""
         return self.views.subject(checked(name, "name"))
+
+    def merge_subjects(self, name: str, *, into: str) -> Subject:
+        """Put all that is known under one name on the page of another. The first stays as an alias."""
+        subject_edits.merge(self.db, name, into=into)
+        return self.about(into)
+
+    def rename_subject(self, name: str, new_name: str) -> Subject:
+        subject_edits.rename(self.db, name, new_name)
+        return self.about(new_name)
+
+    def split_subject(self, name: str, new_name: str, ids: Collection[str] = ()) -> Subject:
+        """Move these facts, or else those that have the new name, to a subject of their own."""
+        subject_edits.split(self.db, name, new_name, ids)
+        return self.about(new_name)
 
     def reject(self, fact_id: str) -> None:
         """Undo a learned fact, or turn down a proposal. What it replaced holds again, and the messages stay."""
@@ -353,11 +361,8 @@ class Memory:
         """The views that can see a session, which for a private one are its own."""
         return type(self.views)(session.db) if session.private else self.views
 
-    def _catch_up(self, wait: float | None) -> None:
-        self._finish_upgrade()  # an old backup may have been restored
-        self.semantic.catch_up(wait)
-
     def _finish_upgrade(self) -> None:
+        """It is also called before a search, since an old backup may have been restored."""
         passages.refresh(self.db)
         if self.db.get("stale_pdfs"):
             from hitherto.memory.importers import rereading
@@ -368,12 +373,6 @@ class Memory:
         from hitherto.memory.erasure import sieves
 
         return sieves.step(self.db)
-
-    def _closest_facts(self, text: str) -> list[str]:
-        try:
-            return [hit.id for hit in self.recall(text, limit=3, session=_NO_SESSION, wait=3)] if text.strip() else []
-        except EmbedderError:
-            return []
 
     def _similar(self, text: str) -> list[str]:
         try:

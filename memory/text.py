@@ -26,7 +26,7 @@ _SENTENCE_END = re.compile(rf"(?<=[.!?]){_NO_ABBREVIATION}\s+|(?<=[。！？；]
 _FULL_STOP = re.compile(rf"[.!?]{_NO_ABBREVIATION}\S*\s|[。！？]")
 _CLOSING_TAG = re.compile(r"<(?=\s*/)")
 _LOOSE_SPACE = re.compile(r"(?<![a-z0-9]) | (?![a-z0-9])")
-_ASKED = re.compile(r"[?？]$|[吗呢][。！]?$")
+_ASKED = re.compile(r"[?？؟]$|^¿|[吗呢][。！]?$|(?:[でま]すか|っけ)。?$")
 _QUESTION = re.compile(
     r"""^(?:what|where|who|whose|which|why|how)(?:s\b|\b(?!\ (?:i|we|you|he|she|they|it|my|our|the|an?)\b))
     | ^when(?:['’]?s|\ (?:is|are|am|was|were|do|does|did|will|would|should|can|have|has))\b

@@ -10,7 +10,7 @@ import pytest
 
 from hitherto import Agent, Finding, HithertoError, Memory
 from hitherto.learning import Tutor
-from hitherto.memory.learning.reading import next_batch
+from hitherto.memory.learning.batches import next_batch
 from support.disk import on_disk
 from support.fake_anthropic import Fail, Say, count, text_in
 from support.serving import client_of, serving

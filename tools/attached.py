@@ -15,7 +15,10 @@ def read(scope: Scope, file_id: str, offset: int) -> Quoted | None:
         if file := holder.file(file_id):
             if file.media_type and all(is_pictured(part.text) for part in holder.file_parts(file)):
                 return _shown(scope, holder, [file])
-            return Quoted(showing.from_offset(file, holder.file_parts(file), offset, scope.room, scope.cost))
+            reader = scope.reader(own=isinstance(holder, Journal))
+            return Quoted(
+                showing.from_offset(file, holder.file_parts(file), offset, scope.room, scope.cost, reader.text)
+            )
     return None
 
 

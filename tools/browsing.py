@@ -33,13 +33,39 @@ def browse_memory(
     if after.startswith(_OUTLINE) if after else views.is_long(chosen, limit):
         return Quoted(_outline(scope, chosen, limit, after.removeprefix(_OUTLINE) if after else None))
     page = views.timeline(chosen, min(2 * limit, timeline.MOST), after or None)
+    lead = _page(scope, about) if about and not (after or since or until or speaker or session) else []
     if not page.items:
-        return Quoted([Copy(None, "Nothing more." if page.total else "Nothing matches.")])
-    lines = [_line(scope, item, min(scope.room, 400), about or "") for item in page.items]
-    count = longest(len(lines), lambda n: _fits(scope, lines[:n]), least=1)
-    more = page.next or count < len(lines)
+        return Quoted(lead or [Copy(None, "Nothing more." if page.total else "Nothing matches.")])
+    groups = [_lines(scope, item, min(scope.room, 400), about or "") for item in page.items]
+
+    def first(count: int) -> list[Copy]:
+        return list(dict.fromkeys(line for group in groups[:count] for line in group if line not in lead))
+
+    count = longest(len(groups), lambda n: _fits(scope, [*lead, *first(n)]), least=1)
+    more = page.next or count < len(groups)
     ending = f"For more, repeat with after={timeline.cursor(page.items[count - 1])}" if more else "This is the end."
-    return Quoted([Copy(None, f"{count} of {page.total:,} in all, oldest first."), *lines[:count], Copy(None, ending)])
+    return Quoted(
+        [*lead, Copy(None, f"{count} of {page.total:,} in all, oldest first."), *first(count), Copy(None, ending)]
+    )
+
+
+def _page(scope: Scope, name: str) -> list[Copy]:
+    """Where a subject stands, newest first under each heading, in up to two thirds of the room."""
+    subject, reader = scope.memory.about(name), scope.journal.reader("", own=False)
+    sections = {heading: facts[::-1] for heading, facts in subject.sections().items() if heading != "Earlier"}
+
+    def lines(each: int) -> list[Copy]:
+        found = [reader.todo(todo) for todo in subject.todos[:each]]
+        for heading, facts in reversed(sections.items()):
+            more = f", the latest {each} of {len(facts)}" if facts[each:] else ""
+            found[:0] = [
+                Copy(None, f"{heading}{more}:"),
+                *(line for fact in facts[:each] for line in reader.lines(fact, 400)),
+            ]
+        return found
+
+    page = lines(longest(200, lambda each: scope.cost(joined(lines(each))) <= scope.room * 2 / 3, least=1))
+    return [*page, Copy(None, "What was said:")] if page else []
 
 
 def _outline(scope: Scope, chosen: Selection, limit: int, after: str | None) -> list[Copy]:
@@ -67,12 +93,16 @@ def _outline(scope: Scope, chosen: Selection, limit: int, after: str | None) -> 
 
 
 def _sitting(scope: Scope, sitting: Sitting, highlights: int) -> list[Copy]:
-    first, *others = (_line(scope, each, 120) for each in sorted(sitting.highlights[:highlights], key=lambda m: m.seq))
-    return [Copy(None, f"Sitting of {sitting.messages}:"), first, *others]
+    said = sorted(sitting.highlights[:highlights], key=lambda message: message.seq)
+    return [
+        Copy(None, f"Sitting of {sitting.messages}:"),
+        *(line for each in said for line in _lines(scope, each, 120)),
+    ]
 
 
-def _line(scope: Scope, item: Message | Fact, length: int, about: str = "") -> Copy:
-    return scope.memory.glimpse(item, length, around=about)
+def _lines(scope: Scope, item: Message | Fact, length: int, about: str = "") -> list[Copy]:
+    """Browsing shows no secret, even one that the user asks for."""
+    return scope.journal.reader("", own=False).lines(item, length, around=about)
 
 
 def _fits(scope: Scope, lines: list[Copy]) -> bool:

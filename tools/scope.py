@@ -3,13 +3,17 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hitherto.memory.erasure.preview import Erasure
+from hitherto.memory.messages import Message
 from hitherto.memory.store import Memory
 from hitherto.memory.tokens import estimate
 from hitherto.memory.window.journal import Journal
 from hitherto.tools.stop import Stop
+
+if TYPE_CHECKING:
+    from hitherto.memory.recall.reading import ItemReader
 
 
 @dataclass(kw_only=True)
@@ -26,6 +30,15 @@ class Scope:
     @property
     def journal(self) -> Journal:
         return self.memory.session(self.session).journal
+
+    @property
+    def asking(self) -> Message | None:
+        """The user's message, if there is a turn."""
+        return self.journal.find(self.source) if self.source else None
+
+    def reader(self, *, own: bool = False) -> "ItemReader":
+        """It shows a secret only if the user's message asks for it."""
+        return self.journal.reader(asking.text[:1000] if (asking := self.asking) else "", own=own)
 
     @property
     def read_outside(self) -> bool:

@@ -6,8 +6,8 @@ from typing import Any
 
 from hitherto.memory import proxies
 from hitherto.memory.errors import HithertoError, NotFoundError
+from hitherto.memory.language.analysis import is_chinese
 from hitherto.memory.store import Memory
-from hitherto.memory.text import is_chinese
 from hitherto.tools.registry import Tool, tool
 from hitherto.tools.scope import Scope
 

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from hitherto.memory.language import credentials
+from hitherto.memory.language.analysis import is_chinese
 from hitherto.memory.messages import Copy, Message
+from hitherto.memory.recall.reading import ItemReader
 from hitherto.memory.records.todos import Todo
 from hitherto.memory.store import Memory
-from hitherto.memory.text import clip, is_chinese, one_line
+from hitherto.memory.text import clip, one_line
 
-SESSION = "reports"  # keeps the user's accounts and the finished reports, where recall finds them
+SESSION = "reports"  # keeps the finished reports, and the user's accounts, which recall finds
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class DayRecord:
 
     @classmethod
     def of(cls, memory: Memory, day: date) -> "DayRecord":
-        said = [message for message in memory.views.said_on(day) if words(message)]
+        said = [message for message in memory.views.said_on(day) if words(message) and not message.withheld]
         return cls(
             [message for message in said if message.session == SESSION and message.role == "user"],
             [message for message in said if message.session != SESSION],
@@ -36,12 +37,12 @@ class DayRecord:
         written = [message.text[:200] for message in self.accounts[-1:] or self.conversation if message.role == "user"]
         return is_chinese(" ".join(written or [todo.text for todo in self.done + self.ahead]))
 
-    def within(self, room: int, cost: Callable[[str], int]) -> list[Copy]:
+    def within(self, room: int, cost: Callable[[str], int], reader: ItemReader) -> list[Copy]:
         """As much as fits: accounts, todos, the user's words, then the assistant's, each latest first."""
         whole, part = room // 2 if self.chinese else room * 2, max(2 * room // (len(self.conversation) or 1), 160)
-        accounts = {m.id: _line(m, "the user's account of the day", whole) for m in self.accounts}
-        tasks = {todo.id: str(todo) for todo in self.done + self.ahead}
-        said = {m.id: _line(m, m.origin, part) for m in self.conversation}
+        accounts = {m.id: _line(reader, m, "the user's account of the day", whole) for m in self.accounts}
+        tasks = {todo.id: reader.todo(todo).text for todo in self.done + self.ahead}
+        said = {m.id: _line(reader, m, m.origin, part) for m in self.conversation}
         lines = said | tasks | accounts
         latest = sorted(self.conversation, key=lambda message: (message.role != "user", -message.seq))
         left_out = 0
@@ -61,7 +62,6 @@ def words(message: Message) -> str:
     return one_line(message.words)
 
 
-def _line(message: Message, speaker: str, length: int) -> str:
-    return (
-        f"[{message.id}] {message.at:%H:%M} {speaker}: {clip(credentials.mask(words(message)[: length + 200]), length)}"
-    )
+def _line(reader: ItemReader, message: Message, speaker: str, length: int) -> str:
+    said = clip(one_line(reader.text(message, 0, min(len(message.words), 2 * length))), length)
+    return f"[{message.id}] {message.at:%H:%M} {speaker}: {said}"

@@ -65,14 +65,16 @@ class Report:
 
 
 def write_report(memory: Memory, role: Role, account: str = "") -> Report:
+    reports = memory.session(SESSION)
+    reports.journal.begin_as("report")
     if account.strip():
-        memory.session(SESSION).append({"role": "user", "content": account})
+        reports.append({"role": "user", "content": account})
     editor = _Editor(memory, date.today())
     system = editor.system + role.system.removeprefix(prompt.SYSTEM)  # which leaves the user's own instructions
     reporter, habits = replace(role, system=system, backstage=True), Habits(editor.brief, editor.review)
     drafts = memory.session(f"report-{secrets.token_hex(6)}")
     report = editor.finish(Loop(memory, drafts, reporter, habits).run("Write today's report.").text)
-    drafts.journal.set_backstage(memory.session(SESSION).append({"role": "assistant", "content": report.text}))
+    drafts.journal.set_backstage(reports.journal.append({"role": "assistant", "content": report.text}, kind="aside"))
     return report
 
 
@@ -94,7 +96,9 @@ class _Editor:
     def brief(self, turn: Turn) -> Iterable[Event]:
         self._results = turn.results
         turn.read_at = self._read_at
-        turn.attach(self._record.within(int(turn.prompter.room() * RECORD), turn.cost))
+        turn.attach(
+            self._record.within(int(turn.prompter.room() * RECORD), turn.cost, turn.journal.reader("", own=False))
+        )
         return ()
 
     def review(self, turn: Turn, answer: str) -> str | None:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from benchmarks.recall import sets
+from benchmarks.recall import invented, sets
 from hitherto import Memory
 from hitherto.memory.index import passages
 from hitherto.memory.recall import signals
@@ -20,8 +20,10 @@ from hitherto.memory.recall.candidates import Bounds, gather
 
 LIMIT = 10
 SHRINKAGE = 1e-4
-LEAST = {"during": 2.0}  # the sets seldom tell of the same thing on days running, where the named day must win
-SAVED, ASIDES = ("facts", "facts among chat"), "facts in passing"
+# The sets seldom tell of the same thing on days running, where the named day must win.
+LEAST = {"during": 2.0}
+REVISES = 1.0  # the weight at which a sure correction passes what it corrects. The fit alone stops half way
+SAVED, ASIDES = ("facts", "facts among chat", "changes"), "facts in passing"
 ASIDES_SAY = 0.5  # they are placed at random, so with a full say they would teach that context counts for little
 Weights = Mapping[str, float]
 Numbers = NDArray[np.float64]
@@ -40,7 +42,7 @@ class Sample:
         measured = [signals.measure(case.found, weights) for case in cases]
         self.signals = np.column_stack([np.concatenate([each[name] for each in measured]) for name in signals.WEIGHTS])
         self.credit = np.concatenate([case.credit for case in cases])
-        self.exact = np.concatenate([sum(signals.fixed(case.found).values()) for case in cases])
+        self.exact = np.concatenate([1000 * signals.tiers(case.found) for case in cases])
         self.sizes = np.array([len(case.credit) for case in cases])
         self.starts = np.cumsum(self.sizes) - self.sizes
         self.top = top
@@ -63,15 +65,15 @@ class Sample:
         return np.repeat(combine.reduceat(values, self.starts), self.sizes)
 
 
-def cases_of(trials: Iterable[sets.Trial], kinds: set[str] | None = None) -> list[Case]:
+def cases_of(trials: Iterable[sets.Trial], kinds: set[str] | None = None, limit: int = LIMIT) -> list[Case]:
     cases = []
     for trial in trials:
         with Memory(trial.home, one_shot=True) as memory:
             passages.refresh(memory.db)  # an earlier release may have made the store
             item = {row[0]: row[1] for row in memory.db.rows("SELECT seq, item FROM passages")}
             for question in trial.questions:
-                if kinds is None or question.kind in kinds:
-                    found = gather(memory.db, memory.semantic, question.text, Bounds(question.now), LIMIT)
+                if (kinds is None or question.kind in kinds) and " >> " not in question.text:
+                    found = gather(memory.db, memory.semantic, question.text, Bounds(question.now), limit)
                     assert found
                     right = [item[seq] in question.evidence for seq in found.passages["seq"].tolist()]
                     cases.append(Case(found, np.array(right) / len(question.evidence)))
@@ -86,14 +88,14 @@ def samples(groups: Mapping[str, list[Case]], weights: Weights) -> dict[str, Sam
 
 
 def fit(groups: Mapping[str, list[Case]], without: str | None = None) -> dict[str, float]:
-    """Weights from these sets alone. It takes two rounds, since `theme` depends on the other weights."""
+    """Weights from these sets alone. It takes a few rounds, since two signals depend on the other weights."""
     weights = dict.fromkeys(signals.WEIGHTS, 0.0)
     bounds = [(0, 0) if name == without else (LEAST.get(name, 0), None) for name in weights]
-    for _ in range(2):
+    for _ in range(3):
         data = list(samples(groups, weights).values())
         best = minimize(_loss, list(weights.values()), args=(data,), jac=True, bounds=bounds, tol=1e-7)
         weights = dict(zip(weights, best.x.round(2).tolist(), strict=True))
-    return weights
+    return weights if without == "revises" else weights | {"revises": REVISES}
 
 
 def _loss(weights: Numbers, data: list[Sample]) -> tuple[float, Numbers]:
@@ -118,6 +120,8 @@ def main() -> None:
     groups["facts"] = cases_of([sets.facts(options.cache)], sets.WORDED)
     groups["facts among chat"] = cases_of([mixed], sets.WORDED)
     groups[ASIDES] = cases_of([sets.asides(options.cache, host)])
+    groups["changes"] = cases_of([sets.invented("changes", invented.changes(host), options.cache)])
+    groups["year"] = cases_of([sets.invented("year", invented.year(), options.cache)], {"single", "spelling"})
     groups["chat among facts"] = cases_of([mixed], {"conversation"})
 
     weights = fit(groups)

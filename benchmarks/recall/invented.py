@@ -1,4 +1,4 @@
-"""Two model-written histories, in the public sets' form: a year of one life, and facts said once among chatter."""
+"""Model-written histories in the public sets' form: a year of one life, facts said once, and facts that change."""
 
 import csv
 import random
@@ -12,16 +12,17 @@ from benchmarks.recall.sets import History
 
 HERE = Path(__file__).parent
 ASKED_AT = datetime(2025, 12, 10, 15)
+REPLIES = ("Noted.", "I'll keep that in mind.", "Thanks for letting me know!", "好，我记下了。", "Oh, interesting.")
 
 
-def year() -> History:
+def year(days_of_small_talk: int = 339) -> History:
     """Each row of year.tsv is an exchange, and each day has one of small talk. " >> " parts a question's turns."""
     talk, sessions, labelled = soak.chatter([], random.Random(2)), [], defaultdict(list)
     for number, row in enumerate(_rows(HERE / "year.tsv")):
         sessions.append(_exchange(number, row["at"], row["user"], row["assistant"]))
         for label in row["label"].split():
             labelled[label].append(f"{number}:{'assistant' if row['user'].endswith('?') else 'user'}")
-    for day in range(1, 340):
+    for day in range(1, days_of_small_talk + 1):
         at = ASKED_AT.replace(hour=6) - timedelta(day)
         sessions.append(_exchange(-day, at.isoformat(), next(talk)[:90], "I see."))
     questions = [
@@ -41,6 +42,32 @@ def said_once(chatter: Sequence[Path], turns: int = 10_000) -> History:
         for fact in facts
     ]
     return {"sessions": sessions, "questions": questions}
+
+
+def one_at_a_time() -> History:
+    """The soak's first file of facts, each told in a sitting of its own."""
+    chance, facts = random.Random(1), _rows(HERE.parent / "soak_facts.tsv")
+    days = [(ASKED_AT - timedelta(3 * number + 1)).isoformat() for number in range(len(facts))]
+    sessions = [_exchange(i, days[i], fact["said"], chance.choice(REPLIES)) for i, fact in enumerate(facts)]
+    questions = [_question(fact["asked"], f"{i}:user") for i, fact in enumerate(facts)]
+    return {"sessions": sessions[::-1], "questions": questions}
+
+
+def changes(among: History) -> History:
+    """Each row of changes.tsv is a statement and a later one that revises it, which is the one to find."""
+    chance, rows = random.Random(1), _rows(HERE / "changes.tsv")
+    sessions = [*among["sessions"][:5]]
+    for number, row in enumerate(rows):
+        earlier = ASKED_AT - timedelta(300 - 2 * number, hours=number % 7)
+        later = earlier + timedelta(int(row["days"]), minutes=3)
+        pair = _exchange(-number - 1, earlier.isoformat(), row["earlier"], chance.choice(REPLIES))
+        sessions += [pair, _exchange(number, later.isoformat(), row["later"], chance.choice(REPLIES))]
+    questions = [_question(row["query"], f"{number}:user") for number, row in enumerate(rows)]
+    return {"sessions": sorted(sessions, key=lambda session: session["at"]), "questions": questions}
+
+
+def _question(text: str, evidence: str) -> dict[str, object]:
+    return {"question": text, "evidence": [evidence], "category": "single", "asked_at": ASKED_AT.isoformat()}
 
 
 def _exchange(number: int, at: str, user: str, assistant: str) -> History:

@@ -12,7 +12,7 @@ from statistics import mean
 from benchmarks.recall import sets
 from hitherto import Hit, Memory
 from hitherto.memory.language.terms import identifiers
-from hitherto.memory.recall.briefing import absent
+from hitherto.memory.recall.search import absent_ids
 
 LIMIT = 10
 
@@ -35,7 +35,7 @@ def fact_scores(trial: sets.Trial) -> dict[str, list[float]]:
     for question, hits in answers([trial]):
         if question.kind == "absent":
             offered = any(identifiers(hit.text).keys() & identifiers(question.text).keys() for hit in hits)
-            scores["absent id: reported"].append(float(bool(absent(question.text, hits)) and not offered))
+            scores["absent id: reported"].append(float(bool(absent_ids(question.text, hits)) and not offered))
         elif question.kind == "unrelated":
             scores["unrelated: hits offered unasked"].append(sum(hit.relevant for hit in hits))
         elif question.kind != "conversation":

@@ -63,6 +63,11 @@ def conversations(path: Path, cache: Path, *, one_session: bool = False, nameles
     return trials
 
 
+def invented(name: str, history: History, cache: Path) -> Trial:
+    """A store for a history that is made in code."""
+    return Trial(cache / name, _questions(history, _store(cache / name, history, [])))
+
+
 def facts(cache: Path, among: History | None = None) -> Trial:
     """The short facts in one store, alone or among a conversation. Its questions are asked too, as a check on them."""
     rows = _labelled()

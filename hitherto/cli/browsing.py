@@ -55,7 +55,7 @@ def print_listing(page: "Listing[Message | Fact] | Listing[Sitting]") -> None:
 
 
 def _row(item: "Message | Fact | Sitting") -> tuple[str, str, str, str]:
-    from hitherto.memory.recall.lines import who
+    from hitherto.memory.recall.render import who
     from hitherto.memory.records.facts import Fact
 
     if isinstance(item, Message):

@@ -15,6 +15,7 @@ from prompt_toolkit.key_binding import KeyBindings
 
 from hitherto.agent.offline import CONNECTING
 from hitherto.assistant import GOING_PRIVATE, Agent
+from hitherto.cli import review
 from hitherto.cli.browsing import print_listing
 from hitherto.cli.facts import say_what_is_held_back
 from hitherto.cli.forgetting import forget_with_preview
@@ -74,6 +75,7 @@ class Chat:
                 self._browse,
                 self._forget,
                 self._about,
+                self._review,
                 self._reject,
                 self._accept,
                 self._correct,
@@ -255,13 +257,23 @@ class Chat:
         """Show what is known about you, or about someone: /about Mei"""
         print_about(self._memory, name)
 
+    def _review(self, word: str) -> None:
+        """Go through what may be stale, duplicated or in conflict. To take that back: /review undo"""
+        if word.strip("-") == "undo":
+            self._memory.review.undo()
+            say("The last review is undone.")
+        elif sys.stdin.isatty():
+            review.go_through(self._memory, "/review undo")
+        elif review.print_doubts(self._memory.review.items()):
+            say(review.HOW.format("hitherto review"))
+
     def _reject(self, item: str) -> None:
         """Undo something that was learned, for good: /reject ID"""
         self._memory.reject(item)
         say("Rejected.")
 
     def _accept(self, item: str) -> None:
-        """Make a change that was proposed to a pinned fact: /accept ID"""
+        """Make a change that was only proposed: /accept ID"""
         say(f"Saved as {self._memory.learning.accept(item).id}.")
 
     def _correct(self, line: str) -> None:

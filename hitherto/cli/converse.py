@@ -76,7 +76,7 @@ def ask(
         warn(OFF_THE_RECORD)
     reply = view.show(
         agent_for(memory, memory.session(session, private=private), view, only=_names(only)).stream(
-            message, files=files or ()
+            message, files=files or (), typed=None if message == text else len(text)
         )
     )
     print_json(reply) if as_json else say(reply.text)

@@ -1,6 +1,7 @@
 """Commands that keep the facts by hand."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -26,11 +27,22 @@ def save(
     ] = None,
     replaces: Annotated[str | None, typer.Option(help="The id of the fact that this corrects.")] = None,
     pinned: Annotated[bool | None, typer.Option("--pin/--unpin", help="Keep it in every prompt, or stop.")] = None,
+    on: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The day of an event.")] = None,
+    instruction: Annotated[bool, typer.Option("--instruction", help="Have it followed in every conversation.")] = False,
+    sensitive: Annotated[bool | None, typer.Option(help="Send it only with a turn that is about it.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Remember a fact, and print its id."""
     memory = open_memory(context)
-    fact = memory.save(text, key=key, replaces=replaces, pinned=pinned)
+    fact = memory.save(
+        text,
+        key=key,
+        replaces=replaces,
+        pinned=pinned,
+        on=on and on.date(),
+        instruction=instruction,
+        sensitive=sensitive,
+    )
     print_json(fact) if as_json else say(fact.id)
     say_what_is_held_back(memory, fact)
 
@@ -97,7 +109,9 @@ def print_facts(facts: "Sequence[Fact]") -> None:
     from hitherto.memory.records.unmasked import secrets_of
 
     def marked(fact: "Fact") -> str:
-        return fact.text + (" (pinned)" if fact.pinned else " (secret, held back)" if secrets_of(fact) else "")
+        marks = {"pinned": fact.pinned, "secret, held back": secrets_of(fact), "sensitive": fact.sensitive}
+        marks |= {"instruction": fact.kind == "instruction", f"event on {fact.when}": fact.when}
+        return fact.text + "".join(f" ({mark})" for mark, applies in marks.items() if applies)
 
     def held(fact: "Fact") -> str:
         return f"{fact.valid_from:%Y-%m-%d}" + (f" to {fact.valid_to:%Y-%m-%d}" if fact.valid_to else "")

@@ -26,7 +26,7 @@ def recall(
     as_json: AsJson = False,
 ) -> None:
     """Search the facts and everything that was said."""
-    from hitherto.memory.recall.briefing import absent
+    from hitherto.memory.recall.search import absent_ids
 
     memory = open_memory(context)
     hits = memory.recall(query, limit=limit, as_of=end_of(as_of) if as_of else None, session=session, wait=WAIT_SECONDS)
@@ -35,7 +35,7 @@ def recall(
             f"{pending:,} passages are not indexed by meaning yet, and were searched by keyword only. "
             "`hitherto reindex` finishes them."
         )
-    if missing := absent(query, hits):
+    if missing := absent_ids(query, hits):
         warn(missing)
     print_json(hits) if as_json else print_hits(hits, explain=explain)
 
@@ -56,7 +56,7 @@ def reindex(context: typer.Context) -> None:
 
 
 def print_hits(hits: "Sequence[Hit]", *, explain: bool = False) -> None:
-    from hitherto.memory.recall.lines import shown, who
+    from hitherto.memory.recall.render import shown, who
 
     if not hits:
         warn("Nothing is remembered about that.")

@@ -113,6 +113,7 @@ def _key_for(backup: Path, settings: "Settings") -> str | None:
 
 
 def _checks(context: typer.Context) -> "Iterator[Check]":
+    from hitherto import learning
     from hitherto.memory import tokens
     from hitherto.memory.views.health import Check
 
@@ -127,6 +128,9 @@ def _checks(context: typer.Context) -> "Iterator[Check]":
         yield Check(stage, "cannot be read", str(error))
         return
     yield from memory.health.in_full()
+    summary, *sittings = learning.set_aside(memory) or [""]
+    waiting = " ".join(learning.status(memory, settings)) or "nothing is waiting"
+    yield Check("learning", "; ".join(sittings) or waiting, summary or None)
     if tokens.has_vocabulary():
         yield Check("token vocabulary", f"{tokens.VOCABULARY} loads")
     else:

@@ -15,6 +15,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from hitherto.agent.events import Event, Reply
 from hitherto.memory.errors import InputError
+from hitherto.memory.recall.retrieval import BRIEF_WAIT
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.subjects import Subject
 from hitherto.memory.storage.paging import Place
@@ -22,7 +23,6 @@ from hitherto.memory.text import checked, encodable
 from hitherto.memory.times import end_of
 from hitherto.memory.views.portrait import Portrait
 from hitherto.memory.window import private_names
-from hitherto.tools.memory_tools import BRIEF_WAIT
 from hitherto.web import bodies, errors, files_api, todos_api
 from hitherto.web.turns import Approval
 from hitherto.web.wiring import TheMemory, TheTurns
@@ -136,7 +136,7 @@ def reject(id: str, memory: TheMemory) -> None:
 
 @router.post("/accept/{id}")
 def accept(id: str, memory: TheMemory) -> Fact:
-    """Make a change that was proposed to a pinned fact."""
+    """Make a proposed change."""
     return memory.learning.accept(id)
 
 

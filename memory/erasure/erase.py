@@ -120,6 +120,10 @@ def _remove(db: Database, changes: Changes) -> None:
     gone += [item for item in provenance.derived(db, changes.sessions) if is_a("session", item)]  # a note's other ids
     files.erase(db, _files(db, changes))
     tombstones.add(db, gone)
+    learned = (fact for fact in changes.facts.values() if fact.origin == "learned")
+    tombstones.add(
+        db, [tombstones.of_learning(source) for fact in learned for source in fact.sources if source not in gone]
+    )
     provenance.remove(db, [*gone, *changes.notes])
     passages.remove(db, gone)
     facts.remove(db, changes.unlearned, revive=True)
@@ -156,5 +160,5 @@ def _reframe(db: Database, changes: Changes) -> None:
     changed = {message.session for message in edited} | set(changes.plans.values())
     for session in db.column("SELECT DISTINCT session FROM frames"):
         frame = frames.latest(db, session)
-        if session in changed or not changes.facts.keys().isdisjoint(frame.profile):
+        if session in changed or not changes.ids.union(changes.todos).isdisjoint(frame.references):
             frames.add(db, session, frame)

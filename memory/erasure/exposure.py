@@ -28,6 +28,6 @@ class Exposure:
         return not Message.from_row(row).is_users and self.saw(row["session"], row["seq"])
 
     def _in_view_since(self, session: str, frame: frames.Frame) -> int:
-        if self._ids.isdisjoint(frame.profile) and self._notes.isdisjoint(frame.notes):
+        if self._ids.isdisjoint(frame.references) and self._notes.isdisjoint(frame.notes):
             return min((seq for seq in self._said.get(session, ()) if seq >= frame.first), default=log.END)
         return 0

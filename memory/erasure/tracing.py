@@ -17,7 +17,7 @@ from hitherto.memory.ids import is_a
 from hitherto.memory.messages import Message, text_of
 from hitherto.memory.records import digests, facts, findings, log, provenance, sessions
 from hitherto.memory.records.facts import Fact
-from hitherto.memory.records.findings import HeldBack
+from hitherto.memory.records.findings import Undecided
 from hitherto.memory.records.notes import StoredNote
 from hitherto.memory.records.sessions import SessionSummary
 from hitherto.memory.storage.database import Database
@@ -150,7 +150,7 @@ class _Tracer:
         db, changes = self._db, self.changes
         cut = {message.id for message in changes.cut}
 
-        def is_orphan(item: Fact | HeldBack) -> bool:
+        def is_orphan(item: Fact | Undecided) -> bool:
             lost = {*changes.messages, *(cut if self._near.found_in(item.text) else ())}
             return bool(item.sources) and lost >= set(item.sources)
 

@@ -45,6 +45,11 @@ class Fact(BaseModel):
     kind: facts.Kind = "fact"
     day: date | None = None
     outside: bool = False
+    sensitive: bool | None = None
+    precision: facts.Precision = "day"
+    reviewed_at: AwareDatetime | None = None
+    former_names: list[Name] = []  # those of its aliases that last
+    spans: dict[str, tuple[Count, Count]] = {}  # by source: the characters that it rests on
     about: list[Name] = []
     aliases: list[tuple[Name, Name]] = []  # another name, and its subject's
     sources: list[str] = []
@@ -72,6 +77,7 @@ class Finding(BaseModel):
     replaces: str | None
     at: AwareDatetime
     sources: list[str]
+    kind: facts.Kind = "fact"
 
 
 class Prefix(BaseModel):
@@ -115,6 +121,7 @@ class Message(BaseModel):
     reason: str | None = None
     outdated_at: AwareDatetime | None = None
     unread: str | None = "history"
+    typed: Count | None = None
 
 
 MediaType = Literal[
@@ -181,6 +188,8 @@ class Frame(BaseModel):
     prefix: str | None
     profile: list[str]
     budget: Count | None = None
+    standing: dict[str, list[str]] = {}
+    outdated: dict[str, str] = {}
 
 
 class Windows(BaseModel):

@@ -42,9 +42,13 @@ class ArchiveReader:
             case archive.Header() if line.format > archive.FORMAT:
                 raise StoreError("This export was written by a newer release of hitherto. Upgrade hitherto.")
             case archive.Fact() if intake.is_new("facts", line.id):
-                facts.adopt(db, _row(line, "sources", "repeats", "about", "aliases"))
-                subjects.add(db, line.id, line.about, line.aliases)
+                facts.adopt(db, _row(line, "sources", "spans", "former_names", "repeats", "about", "aliases"))
+                subjects.add(db, line.id, line.about, line.aliases, as_given=True)
+                for name in line.former_names:
+                    db.run("UPDATE subjects SET lasting = 1 WHERE fact = ? AND name = ?", line.id, name)
                 provenance.add(db, line.id, line.sources)
+                for source, span in line.spans.items():
+                    provenance.set_span(db, line.id, source, span)
                 for repeat in line.repeats:
                     provenance.add(db, repeat, [line.id])
                 intake.added("facts", line.id)

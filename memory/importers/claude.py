@@ -8,7 +8,7 @@ from hitherto.memory.ids import derived_id
 from hitherto.memory.importers.moments import exported
 from hitherto.memory.importers.records import FILE, REASONING, TOOL, Conversation, Record, Said, Skipped, guarded
 from hitherto.memory.importers.sources import Source
-from hitherto.memory.learning.reading import ATTACHED
+from hitherto.memory.messages import ATTACHED
 
 _ROLES = {"human": "user", "assistant": "assistant"}
 

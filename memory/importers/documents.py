@@ -11,7 +11,7 @@ from hitherto.memory.importers.records import Conversation, Said
 from hitherto.memory.importers.shelf import Shelf
 from hitherto.memory.importers.sources import Source
 from hitherto.memory.messages import Message
-from hitherto.memory.records import log
+from hitherto.memory.records import facts, log
 from hitherto.memory.text import checked
 
 
@@ -101,6 +101,7 @@ class Document:
         self._tally.present["messages"] += 1
         if stored.outdated_at:
             self._db.run("UPDATE messages SET outdated_at = NULL WHERE id = ?", stored.id)
+            facts.follow_sources(self._db, [stored.id])
         is_dated = said.at != self.source.modified
         redated = is_dated and mending.redate(self._db, stored, said.at, whole_session=True)
         reworded = stored.text != said.text and mending.reword(self._db, stored, self._safely_headed(said))

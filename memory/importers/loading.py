@@ -210,7 +210,11 @@ class _Loader:
         if not self._intake.is_new("facts", next(chain(repeated, [made])), *owners):
             self._tally.mended += mending.rezone(self._db, made, stated.since)
             return
-        versions = facts.history(self._db, stated.key) if stated.key else []
+        edited = facts.history(self._db, stated.known_as) if stated.known_as and is_a("fact", stated.known_as) else []
+        if any(fact.id == stated.known_as and fact.text == stated.text.strip() for fact in edited):
+            self._tally.present["facts"] += 1
+            return
+        versions = edited or (facts.history(self._db, stated.key) if stated.key else [])
         if versions and versions[-1].pinned and gist(versions[-1].text) != gist(stated.text):
             raise InputError("Its key belongs to a pinned fact, which an import does not change.")
         sources = [said.id] if said and log.find(self._db, said.id) else []
@@ -218,8 +222,9 @@ class _Loader:
             self._db,
             stated.text,
             key=stated.key,
-            valid_from=stated.since,
-            origin="import",
+            replaces=edited[-1].id if edited else None,
+            valid_from=None if edited else stated.since,
+            origin="user" if edited else "import",  # they changed their own store's words
             sources=sources,
             fact_id=made,
         )

@@ -20,7 +20,7 @@ from hitherto.memory.importers.intake import Intake
 from hitherto.memory.importers.records import Conversation, Said
 from hitherto.memory.importers.sources import Source
 from hitherto.memory.messages import ERASED
-from hitherto.memory.records import paths, provenance
+from hitherto.memory.records import facts, paths, provenance
 from hitherto.memory.storage.database import ANY, listed
 from hitherto.memory.text import clip, encodable
 from hitherto.memory.times import stamp
@@ -117,6 +117,7 @@ class Shelf:
     def outdate(self, items: list[str], place: Place) -> None:
         if items:
             self._db.run(f"UPDATE messages SET outdated_at = ? WHERE id IN {ANY}", stamp(), listed(items))
+            facts.follow_sources(self._db, items)
             # Another file of this name may still have one of them, which was stored only once.
             sql = "UPDATE sessions SET file_stamp = '' WHERE file_name = ? AND file_stamp IS NOT NULL"
             self._db.run(sql, encodable(place.first_name))

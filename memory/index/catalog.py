@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from hitherto.memory.index import snapshots
 from hitherto.memory.index.growing import Growing
 from hitherto.memory.storage.database import Database
-from hitherto.memory.times import SITTING_GAP
 
 Table = NDArray[np.void]
 Rows = NDArray[np.integer[Any]]  # places in a table
@@ -45,7 +44,7 @@ _COLUMNS = np.dtype(
     align=True,
 )
 _NEW = """
-SELECT p.seq, p.item, coalesce(m.at, f.valid_from, d.at) AS time, coalesce(m.session, d.session), m.speaker, m.role,
+SELECT p.seq, p.item, coalesce(m.at, f.valid_from, d.at) AS time, coalesce(m.session, d.session), m.speaker, m.sitting,
        m.origin = 'tool' OR p.call,
        p.terms, p.personal, p.asks, p.dated, p.chinese, p.question, p.call, f.id IS NOT NULL,
        coalesce(m.role = 'user' AND m.origin != 'tool', 0)
@@ -68,9 +67,8 @@ class Catalog:
         sessions, speakers, latest = state or ([None], [None], {})
         self.sessions: dict[str | None, int] = _codes(sessions)
         self.speakers: dict[str | None, int] = _codes(speakers)
-        self._latest: dict[str, tuple[int, float, int, int]] = (
-            latest  # each session's last item, time, sitting and turn
-        )
+        # By session: its last item, its stored sitting, the row where that began, and how many turns it has had.
+        self._latest: dict[str, tuple[int, int, int, int]] = latest
         self._append(db, saved)
 
     @property
@@ -115,21 +113,21 @@ class Catalog:
 
     def _entries(self, rows: Iterable[sqlite3.Row]) -> Iterator[tuple[object, ...]]:
         current = None
-        for row, (seq, item, time, session, speaker, role, aside, *traits) in enumerate(rows, len(self.table)):
+        for row, (seq, item, time, session, speaker, sitting, aside, *traits) in enumerate(rows, len(self.table)):
             if item != current:
                 current, at = item, _seconds(time)
-                place = self._place(row, session, at, aside) if role else (row, NONE, NONE, 0)
+                place = self._place(row, session, sitting, aside) if sitting else (row, NONE, NONE, 0)
                 who = (_code(self.sessions, session), _code(self.speakers, speaker))
                 shared = (at, np.inf, row, *place, *who)
             yield (seq, *shared, *traits)
 
-    def _place(self, row: int, session: str, at: float, aside: bool) -> tuple[int, int, int, int]:
+    def _place(self, row: int, session: str, sitting: int, aside: bool) -> tuple[int, int, int, int]:
         """A message's sitting, its neighbours as far as they are known, and its turn. Tool traffic is no neighbour."""
-        before, then, sitting, turn = self._latest.get(session, (NONE, np.inf, row, 0))
-        if abs(at - then) > SITTING_GAP:
-            before, sitting, turn = NONE, row, 0
-        self._latest[session] = (before if aside else row, at, sitting, turn + 1)
-        return sitting, before, NONE, turn
+        before, last, opening, turn = self._latest.get(session, (NONE, NONE, row, 0))
+        if sitting != last:
+            before, opening, turn = NONE, row, 0
+        self._latest[session] = (before if aside else row, sitting, opening, turn + 1)
+        return opening, before, NONE, turn
 
 
 def rows_of(held: Rows, wanted: Rows | list[int]) -> Rows:

@@ -11,7 +11,7 @@ import numpy as np
 
 from hitherto.memory.index import passages
 from hitherto.memory.index.catalog import Catalog, Rows, Scores, rows_of
-from hitherto.memory.language import irregular
+from hitherto.memory.language import english
 from hitherto.memory.storage.database import Database
 
 KEPT_TERMS = 4000
@@ -31,7 +31,7 @@ class Keywords:
     def holding(self, db: Database, term: str) -> Rows:
         """The catalog's rows that hold a term."""
         through, rows = self._postings.pop(term, (0, np.empty(0, np.int32)))
-        match = " OR ".join(f'"{form}"' for form in irregular.forms(term))
+        match = " OR ".join(f'"{form}"' for form in english.forms(term))
         if through < self.catalog.last and (found := db.value(_POSTINGS, match, through)):
             new = rows_of(self.catalog.seqs, np.fromstring(found, np.int64, sep=","))
             rows = np.concatenate([rows, new], dtype=np.int32)

@@ -9,18 +9,18 @@ from itertools import groupby
 from typing import NamedTuple
 
 from hitherto.memory import messages
-from hitherto.memory.language import chunks, dates
-from hitherto.memory.language.cues import only_asks
+from hitherto.memory.language import chunks, dates, english
+from hitherto.memory.language.analysis import is_chinese, only_asks
+from hitherto.memory.language.chinese import CHINESE
+from hitherto.memory.language.english import ENGLISH
 from hitherto.memory.language.terms import terms
 from hitherto.memory.storage.database import ANY, Database, listed
-from hitherto.memory.text import is_chinese
 from hitherto.memory.times import local
 
 EDITION = "passages"  # a meta key whose value changes whenever passages do, other than by growing
 STALE = "stale_passages"  # a meta key: the passages up to this number were indexed by an earlier release
 LONGEST_PERIOD = timedelta(31)  # "last year" says too little about any one day to be indexed
-_SELF = frozenset({"i", "my", "me", "we", "our", "我"})
-_OTHER = frozenset({"you", "your", "你", "您"})
+_SELF, _OTHER = ENGLISH.first_person | CHINESE.first_person, ENGLISH.second_person | CHINESE.second_person
 _UNINDEXED = """
 SELECT id FROM (
     SELECT id FROM facts UNION ALL SELECT id FROM messages WHERE kind = 'said' AND text != ''
@@ -71,6 +71,8 @@ def refresh(db: Database) -> None:
             for seq, words in reversed(entries):
                 _index(db, seq, words)
             db.put(STALE, rows[-1]["seq"] - 1 if rows else 0)
+            for item in () if db.get(STALE) else db.column(_UNINDEXED):
+                add(db, item, text_of(db, item))
             renew(db)
 
 
@@ -124,7 +126,8 @@ def holding(db: Database, term: str, limit: int) -> list[str]:
 
 def having(db: Database, name: str) -> list[str]:
     """The items with a passage that has every word of a name, or words with the same stems."""
-    words = " AND ".join(f'"{term}"' for term in terms(name))
+    either = (" OR ".join(f'"{form}"' for form in english.forms(term)) for term in terms(name))
+    words = " AND ".join(f"({forms})" for forms in either)
     sql = "SELECT DISTINCT item FROM passages WHERE seq IN (SELECT rowid FROM keywords WHERE keywords MATCH ?)"
     return db.column(sql, words) if words else []
 
@@ -166,7 +169,7 @@ def _traits(source: _Source, part: str, start: int, words: list[str]) -> dict[st
         "personal": (own - other) / (own + other + 1),
         "asks": question or "?" in part or "？" in part or part.rstrip().endswith(("吗", "呢")),
         "dated": dates.tells_time(words),
-        "chinese": not part.isascii() and is_chinese(part),
+        "chinese": is_chinese(part),
         "question": question,
         "call": start + len(part) / 2 > source.calls_from,
     }

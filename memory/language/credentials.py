@@ -60,11 +60,6 @@ def mask(text: str, asked: str = "", *, about: str = "", searched: bool = False)
     return "".join([*pieces, text[done:]])
 
 
-def mask_reply(text: str, before: str) -> str:
-    """The same for a message in a conversation, which may be the bare answer to the one `before` it."""
-    return mask(text, about=before)
-
-
 def is_model_key(text: str, *, alone: bool) -> bool:
     """Whether a message gives a model provider's API key. `alone`, it may say little else."""
     rest, found = _MODEL_KEY.subn(" ", text)

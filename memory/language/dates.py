@@ -106,6 +106,19 @@ def told(text: str, said: date) -> list[Period]:
     return [period for sentence in dated for period in _read(sentence, said, _AHEAD_IF_TOLD)[0]]
 
 
+def moved_to(text: str, old: date, said: date) -> date | None:
+    """The other day that a correction of an event names. Without a year, it is the one nearest to the old day."""
+
+    def nearest(period: Period) -> date:
+        years = range(old.year - 1, old.year + 2) if period.yearless and period.first.strftime("%m%d") != "0229" else ()
+        return min(
+            (period.first.replace(year=year) for year in years), key=lambda day: abs(day - old), default=period.first
+        )
+
+    days = [nearest(period) for period in told(text, said) if period.first == period.last]
+    return next((day for day in reversed(days) if day != old), None)
+
+
 def bounds(moment: Moment, today: date) -> tuple[datetime, datetime]:
     """The first and last instants of a time, of a day, or of a period as a person would write it."""
     if isinstance(moment, datetime):

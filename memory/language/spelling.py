@@ -1,4 +1,4 @@
-"""One spelling for words that have several: Chinese in either script, and Latin letters with or without accents."""
+"""One spelling for words that have several: Chinese in either script, and letters with or without their marks."""
 
 import re
 import string
@@ -9,6 +9,8 @@ from functools import cache
 from hitherto.memory.text import CJK
 
 _CJK = re.compile(f"[{CJK}]")
+# Accents that have no composed form, and the vowel points of Hebrew and Arabic, which writers mostly leave out.
+_OPTIONAL_MARK = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u0652\u0670]")
 _LETTER = f"[^\\W_{CJK}]"
 
 
@@ -65,8 +67,10 @@ def _simplify(character: str) -> str:
 
 
 def _plain(character: str) -> str:
-    if "\u0300" <= character <= "\u036f":  # an accent that has no composed form
+    if _OPTIONAL_MARK.fullmatch(character):
         return ""
+    if character in "ёЁ" or unicodedata.name(character, "").startswith(("GREEK", "ARABIC LETTER ALEF WITH")):
+        return unicodedata.normalize("NFD", character)[0]  # й is a letter of its own, and ё is mostly typed as е
     if character.isascii() or not unicodedata.name(character, "").startswith("LATIN"):
         return _simplify(character)
     from anyascii import anyascii

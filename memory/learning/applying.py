@@ -1,131 +1,175 @@
-"""Checking a finding, and making a fact of it. Versions go by when things were said, not when they were read."""
+"""Making a fact of a claim. Versions go by when things were said, not when they were read."""
 
-from collections.abc import Mapping
-from datetime import date, datetime, time
-from typing import Literal, get_args
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
 
-from hitherto.memory.errors import InputError
-from hitherto.memory.ids import new_id
-from hitherto.memory.language import credentials
-from hitherto.memory.learning.finding import Finding
-from hitherto.memory.messages import ERASED, Message
-from hitherto.memory.records import facts, findings, log, provenance, subjects
-from hitherto.memory.records.facts import HOLDS, Fact
+from hitherto.memory.ids import is_a, new_id
+from hitherto.memory.language.terms import stems
+from hitherto.memory.learning import checks, matching, naming
+from hitherto.memory.learning.checks import Claim
+from hitherto.memory.learning.matching import Closeness
+from hitherto.memory.messages import Message
+from hitherto.memory.records import facts, findings, log, provenance
+from hitherto.memory.records.facts import Fact
+from hitherto.memory.records.findings import Undecided
 from hitherto.memory.storage.database import Database
-from hitherto.memory.text import LIMITS, encodable, folded, gist, one_line
+from hitherto.memory.text import gist
 from hitherto.memory.times import stamp
 
 Outcome = Literal["added", "repeated", "proposed", "dropped"]
+_GROUNDED = 0.3  # the least closeness of an instruction to the words that it is said to come from
 
 
-def apply(db: Database, finding: Finding, unread: Mapping[str, Message]) -> Outcome:
-    """`unread` has the user's own messages that the learner was given, which are all that it may cite."""
-    if not isinstance(finding, Finding):
-        raise InputError(f"A learner returns Findings, not {type(finding).__name__}.")
-    cited = [unread[source] for source in dict.fromkeys(_names(finding.sources)) if source in unread]
-    if not (cited and _is_sound(finding) and _is_quoted(finding, cited)):
-        return "dropped"
-    text, sources, said = encodable(one_line(finding.text)), [message.id for message in cited], max(m.at for m in cited)
-    day = _day(finding.on or said).isoformat() if finding.on or finding.kind == "event" else None
-    if held := findings.saying(db, text, day):
-        if held.state == "rejected" or _is_pinned(db, held.replaces):
-            provenance.add(db, held.id, sources)
-            return "dropped" if held.state == "rejected" else "repeated"
-        findings.remove(db, [held.id])  # a proposal that nothing stands in the way of any more
-    versions = _history(db, finding, text, day)
-    before = next((fact for fact in reversed(versions) if fact.valid_from <= said), None)
-    after = next((fact for fact in versions if fact.valid_from > said), None)
-    for same in (before if before and before.holds(said) else None, after):
-        if same and (gist(same.text), same.on and same.on.isoformat()) == (gist(text), day):
-            if same.origin == "learned" and (end := _end(finding, said)) and not _said_since(db, same, said):
-                facts.expire(db, same.id, end)
-            _confirm(db, same, finding, sources)
+@dataclass
+class Applier:
+    """Applies the claims of one batch, inside its transaction."""
+
+    db: Database
+    closeness: Closeness
+    _touched: set[str] = field(default_factory=set)  # the facts that this batch has made or confirmed
+
+    def apply(self, claim: Claim) -> Outcome:
+        db = self.db
+        if is_a("fact", claim.sources[0]):  # a saved or imported fact, which the learner only marks
+            self._mark(facts.get(db, claim.sources[0]), claim)
             return "repeated"
-    if before and before.pinned and not (after and after.valid_from <= datetime.now().astimezone()):
-        findings.add(db, "proposed", text, day, sources, before.id)
+        if outcome := self._as_decided_before(claim):
+            return outcome
+        versions = matching.history(db, claim)
+        if same := self._repeated(claim, versions):
+            self._confirm(same, claim)
+            return "repeated"
+        before = next((fact for fact in reversed(versions) if fact.valid_from <= claim.said), None)
+        after = next((fact for fact in versions if fact.valid_from > claim.said), None)
+        if after and self._shares_a_source(after, claim) and after.origin != "learned":
+            before, after = after, None  # the model saved it in this very turn
+        if before and self._shares_a_source(before, claim) and claim.kind != "instruction":
+            before = after = None  # findings from one message do not replace each other
+        overtaken = after is not None and after.valid_from <= datetime.now().astimezone()
+        orders = claim.kind == "instruction" or (before is not None and before.kind == "instruction")
+        if (before and before.pinned and not overtaken) or (orders and not self._is_typed(claim, before)):
+            return self._propose(claim, before)
+        findings.remove(db, [each.id for each in self._proposed(claim)])  # nothing stands in its way any more
+        self._add(claim, before, after)
+        return "added"
+
+    def _as_decided_before(self, claim: Claim) -> Outcome | None:
+        db = self.db
+        if (rejected := matching.rejection(db, claim, self.closeness)) is None:
+            return None
+        if self._holding(claim):  # the user has saved it since
+            return None
+        if not rejected[1]:
+            return self._propose(claim, next((f for f in matching.history(db, claim) if f.holds(claim.said)), None))
+        provenance.add(db, rejected[0].id, claim.sources)
+        return "dropped"
+
+    def _holding(self, claim: Claim) -> bool:
+        held = (fact for fact in matching.history(self.db, claim) if fact.holds(datetime.now().astimezone()))
+        return any(gist(fact.text) == gist(claim.text) for fact in held)
+
+    def _repeated(self, claim: Claim, versions: list[Fact]) -> Fact | None:
+        """The fact that says this already, in the same words or in others from the same message."""
+        near = [fact for fact in versions if fact.holds(claim.said)]
+        near += [fact for fact in versions if fact.valid_from > claim.said][:1]
+        same = [fact for fact in near if gist(fact.text) == gist(claim.text) and matching.same_day(fact, claim)]
+        same += filter(None, [matching.twin(self.db, claim)])
+        same += [
+            fact
+            for fact in versions
+            if self._shares_a_source(fact, claim)
+            and fact.id not in self._touched
+            and (fact.origin != "learned" or fact.id == claim.replaces)
+        ]
+        # Nothing becomes an instruction by being marked.
+        return next((fact for fact in same if claim.kind != "instruction" or fact.kind == "instruction"), None)
+
+    def _confirm(self, fact: Fact, claim: Claim) -> None:
+        db = self.db
+        if fact.origin == "learned" and not fact.pinned:
+            self._set_apart(fact, claim)
+            told_anew = set(fact.sources).isdisjoint(claim.sources) and not _said_since(db, fact, claim.said)
+            if told_anew and facts.is_passing(db, fact.id):  # the latest telling decides when it ends
+                facts.expire(db, fact.id, claim.end)
+        self._cite(fact.id, claim)
+        self._mark(fact, claim)
+
+    def _set_apart(self, fact: Fact, claim: Claim) -> None:
+        """Undo what a store may hold from before these rules: a holiday over a home, or one allergy over another."""
+        others = [each for each in facts.history(self.db, fact.id) if each.id != fact.id]
+        lies_over = claim.end and fact.valid_to and any(not facts.is_passing(self.db, each.id) for each in others)
+        if (lies_over and facts.is_passing(self.db, fact.id)) or any(
+            each.valid_from == fact.valid_from == fact.valid_to and each.sources == fact.sources for each in others
+        ):
+            facts.detach(self.db, fact.id)
+
+    def _mark(self, fact: Fact, claim: Claim) -> None:
+        core = claim.kind == "core" and fact.kind == "fact"
+        cleared = self.db.value("SELECT sensitive = 0 FROM facts WHERE id = ?", fact.id)  # by the user
+        facts.mark(self.db, fact.id, kind="core" if core else None, sensitive=(claim.sensitive and not cleared) or None)
+        naming.name_subjects(self.db, fact.id, claim.about, claim.aliases, self.closeness)
+        self._touched.add(fact.id)
+
+    def _add(self, claim: Claim, before: Fact | None, after: Fact | None) -> None:
+        db, made, old = self.db, new_id("fact"), before or after
+        kind = "core" if old and old.kind == "core" and claim.kind == "fact" else claim.kind
+        row = {
+            "id": made,
+            "lineage": facts.lineage_of(db, old.id) if old else made,
+            "key": old.key if old else matching.key_for(db, claim),
+            "text": claim.text,
+            "origin": "learned",
+            "kind": kind,
+            "day": claim.day,
+            "precision": claim.precision,
+            "sensitive": claim.sensitive or bool(old and old.sensitive) or None,
+            "valid_from": stamp(max(claim.said, before.valid_from) if before else claim.said),
+            "expires": claim.end,
+        }
+        facts.insert(db, row)
+        self._cite(made, claim)
+        naming.name_subjects(db, made, claim.about, claim.aliases, self.closeness)
+        if old:
+            facts.inherit_subjects(db, old.id, made)
+        self._touched.add(made)
+        if kind == "instruction" or (old and old.kind == "instruction"):
+            facts.renew_profile(db)
+        if before and (since := [m for m in _said_since(db, before, claim.said) if before.holds(m.at)]):
+            facts.resume(db, before.id, since[0].at, [message.id for message in since])  # it was said again after this
+
+    def _propose(self, claim: Claim, old: Fact | None) -> Outcome:
+        if waiting := self._proposed(claim):
+            provenance.add(self.db, waiting[0].id, claim.sources)
+            return "repeated"
+        findings.add(self.db, "proposed", claim.text, claim.day, claim.sources, old.id if old else None, claim.kind)
         return "proposed"
-    made, old = new_id("fact"), before or after
-    row = {"id": made, "lineage": facts.lineage_of(db, old.id) if old else made, "text": text, "origin": "learned"}
-    kind = "core" if old and old.kind == "core" and finding.kind == "fact" else finding.kind
-    key = old.key if old else None if kind == "event" else encodable(finding.key and finding.key.strip()) or None
-    facts.insert(
-        db, row | {"key": key, "kind": kind, "day": day, "valid_from": stamp(said), "expires": _end(finding, said)}
-    )
-    provenance.add(db, made, sources)
-    _name_subjects(db, made, finding)
-    if before and (since := [m for m in _said_since(db, before, said) if before.holds(m.at)]):
-        facts.resume(db, before.id, since[0].at, [message.id for message in since])  # it was said again after this
-    return "added"
 
+    def _proposed(self, claim: Claim) -> list[Undecided]:
+        return findings.where(self.db, "state = 'proposed' AND gist = ? AND day IS ?", gist(claim.text), claim.day)
 
-def _is_sound(finding: Finding) -> bool:
-    """Whether it has the right shape, and no secret or mark of one."""
-    text, names = finding.text, [finding.key or "key", *_names(finding.about), *_names(finding.aliases)]
-    return (
-        isinstance(text, str)
-        and 0 < len(text.strip()) <= LIMITS["fact"]
-        and finding.kind in get_args(facts.Kind)
-        and all(isinstance(name, str) and 0 < len(name.strip()) <= LIMITS["name"] for name in names)
-        and all(
-            when is None or (isinstance(when, date) and 1 < when.year < 9999) for when in (finding.on, finding.valid_to)
+    def _cite(self, fact_id: str, claim: Claim) -> None:
+        provenance.add(self.db, fact_id, claim.sources)
+        for stored in filter(None, (log.find(self.db, source) for source in claim.sources if claim.quote)):
+            if span := checks.span_of(claim.quote or "", stored.text):
+                provenance.set_span(self.db, fact_id, stored.id, span)
+
+    def _is_typed(self, claim: Claim, old: Fact | None) -> bool:
+        """Whether the user typed the words of an instruction, and it says what they do."""
+        if old and self.db.value("SELECT outside FROM facts WHERE id = ?", old.id):
+            return False
+        stored = filter(None, (log.find(self.db, source) for source in claim.sources))
+        typed = [claim.quote or message.text for message in stored if message.has_typed(claim.quote)]
+        return any(
+            stems(words) & stems(claim.text) or self.closeness(words, claim.text) >= _GROUNDED for words in typed
         )
-        and not (credentials.MASK in text or ERASED in text or credentials.find(text, finding.key or ""))
-    )
 
-
-def _is_quoted(finding: Finding, cited: list[Message]) -> bool:
-    def bare(text: str) -> str:
-        return "".join(filter(str.isalnum, folded(text)))
-
-    if finding.quote is None:
-        return True
-    pieces = [piece for part in finding.quote.replace("...", "…").split("…") if (piece := bare(part))]
-    return bool(pieces) and all(any(piece in bare(message.text) for message in cited) for piece in pieces)
-
-
-def _history(db: Database, finding: Finding, text: str, day: str | None) -> list[Fact]:
-    """The versions of the fact that a finding changes or repeats. An event and a lasting fact are never one."""
-    alike = db.column("SELECT id FROM facts WHERE gist = ? AND day IS ? ORDER BY valid_from DESC", gist(text), day)
-    for name in filter(None, (finding.replaces, finding.kind != "event" and finding.key, *alike)):
-        versions = facts.history(db, name) if isinstance(name, str) else []
-        if versions and (versions[0].kind == "event") == (finding.kind == "event"):
-            return versions
-    return []
-
-
-def _is_pinned(db: Database, fact_id: str | None) -> bool:
-    return bool(db.value(f"SELECT 1 FROM facts WHERE {HOLDS} AND id = ?2 AND pinned", stamp(), fact_id))
+    def _shares_a_source(self, fact: Fact, claim: Claim) -> bool:
+        """Whether the fact was first told by one of the claim's own messages."""
+        return fact.source in claim.sources and (fact.origin == "assistant" or fact.valid_from == claim.said)
 
 
 def _said_since(db: Database, fact: Fact, moment: datetime) -> list[Message]:
     """The sources of a fact that are later than a moment, oldest first."""
     sources = filter(None, (log.find(db, source) for source in fact.sources))
     return sorted((message for message in sources if message.at > moment), key=lambda message: message.at)
-
-
-def _confirm(db: Database, fact: Fact, finding: Finding, sources: list[str]) -> None:
-    provenance.add(db, fact.id, sources)
-    _name_subjects(db, fact.id, finding)
-    if finding.kind == "core":
-        db.run("UPDATE facts SET kind = 'core' WHERE id = ?", fact.id)
-
-
-def _name_subjects(db: Database, fact_id: str, finding: Finding) -> None:
-    about = encodable(_names(finding.about))
-    subjects.add(
-        db, fact_id, about, [(alias, name) for alias in encodable(_names(finding.aliases)) for name in about[:1]]
-    )
-
-
-def _names(given: object) -> list[str]:
-    return [given] if isinstance(given, str) else list(given) if isinstance(given, list | tuple) else []
-
-
-def _day(when: date) -> date:
-    return when.astimezone().date() if isinstance(when, datetime) else when
-
-
-def _end(finding: Finding, said: datetime) -> str | None:
-    if (until := finding.valid_to) is None or finding.kind == "event":
-        return None
-    return max(stamp(until if isinstance(until, datetime) else datetime.combine(until, time.max)), stamp(said))

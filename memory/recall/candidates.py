@@ -1,21 +1,24 @@
 """Gathering the two hundred or so passages worth ranking: by keyword, by date, by meaning, and their neighbours."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
 from functools import partial
 
 import numpy as np
 
+from hitherto.memory.classifiers.classify import classify
 from hitherto.memory.embedding.encoders import Vectors
 from hitherto.memory.index import keywords, passages, vectors
 from hitherto.memory.index.catalog import NONE, Catalog, Mask, Rows, Scores, Seqs, Table, rows_of
 from hitherto.memory.index.keywords import Keywords
 from hitherto.memory.index.semantic import Semantic
-from hitherto.memory.language import cues
+from hitherto.memory.language.analysis import shows
 from hitherto.memory.language.terms import terms
-from hitherto.memory.recall import misspelling, signals, subject
+from hitherto.memory.recall import misspelling, signals
 from hitherto.memory.recall.query import DAY, Query, Span, read
 from hitherto.memory.recall.signals import Candidates
+from hitherto.memory.records import subjects
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import folded
 
@@ -38,6 +41,7 @@ class Bounds:
     session: str | None = None
     without: str | None = None
     before: str = ""  # the turns that a follow-up leans on
+    hidden: Sequence[str] = ()  # and their ids
 
     @property
     def moment(self) -> datetime:
@@ -50,18 +54,15 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
     with keywords.current(db) as index:
         table, seqs, facts = index.catalog.table, index.catalog.seqs, index.catalog.facts
         times = index.catalog.column("at")
-        sitting = _last_sitting(db, index.catalog, bounds) if cues.means_last_sitting(text) else None
+        sitting = _last_sitting(db, index.catalog, bounds) if shows("last_sitting", text) else None
         speakers = list(filter(None, index.catalog.speakers))
         understood = partial(read, now=bounds.now, speakers=speakers, before=bounds.before, sitting=sitting)
-        query = understood(text, subjects=subject.names_in(db, f"{text}\n{bounds.before}"))
+        query = understood(text, subjects=subjects.meant_in(db, f"{text}\n{bounds.before}"))
         visible = _visible(db, index.catalog, query, bounds)
         if not visible.any():
             return None
         if not query.open_ended and (meant := misspelling.corrected(db, index, text, visible)) != text:
-            query = understood(meant, subjects=subject.names_in(db, f"{meant}\n{bounds.before}"))
-        for rows in (index.holding(db, name) for name in cues.actors(query.text)[:5] if not query.personal):
-            if (visible[rows] & table["user"][rows] & ~table["question"][rows]).any():
-                query = replace(query, personal=True)
+            query = understood(meant, subjects=subjects.meant_in(db, f"{meant}\n{bounds.before}"))
         happening = _happening(db, query, seqs, visible)
         coverage = index.scores(db, query.terms)
         coverage *= visible
@@ -87,8 +88,15 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
     made = vectors.of(db, seqs[rows].tolist(), len(vector))
     # Until a passage has a vector, its keywords stand in for its meaning.
     closeness = np.where(made.any(axis=1), semantic.embedder.closeness(made @ vector), coverage[rows].clip(max=1) * 0.7)
+    revises = classify(semantic.embedder, "change", made)
+    content = classify(semantic.embedder, "content", made)
     return Candidates(
         query=query,
+        turn={kind: float(chance[0]) for kind, chance in classify(semantic.embedder, "turn", vector[None]).items()},
+        filler=content["filler"],
+        sensitive=content["sensitive"],
+        change=revises["change"],
+        correction=revises["correction"],
         absent=[code for code, holding in holders.items() if not visible[holding].any()],
         passages=table[rows],
         vectors=made,
@@ -110,8 +118,8 @@ def _visible(db: Database, catalog: Catalog, query: Query, bounds: Bounds) -> Ma
     if bounds.session:
         sessions = catalog.column("session")
         visible &= (sessions == NONE) | (sessions == catalog.sessions.get(bounds.session, NONE))
-    if bounds.without:
-        visible[rows_of(catalog.seqs, db.column("SELECT seq FROM passages WHERE item = ?", bounds.without))] = False
+    for item in filter(None, (bounds.without, *bounds.hidden)):
+        visible[rows_of(catalog.seqs, db.column("SELECT seq FROM passages WHERE item = ?", item))] = False
     return visible
 
 
@@ -176,7 +184,7 @@ def _by_keyword(
 ) -> Rows:
     """The best by what is known without a vector, best first."""
     relative = coverage / (coverage.max() or 1)
-    relative[exact] += signals.EXACT
+    relative[exact] += 100  # more than any keywords
     rows = _best(relative, 10 * count)
     if query.spans:
         rows = np.union1d(rows, dated[_best(relative[dated] + 1 + 0.01 / (1 + table["turn"][dated]), 10 * count)])
@@ -205,7 +213,8 @@ def _neighbours(table: Table, rows: Rows) -> Rows:
 
     items = table["item"][rows]
     replies = step(items, "after")
-    return np.concatenate([step(items, "before"), replies, step(replies, "after")])
+    resumed = items[items < len(table) - 2][:3] + 2  # a correction may come after the sitting has ended
+    return np.concatenate([step(items, "before"), replies, step(replies, "after"), resumed, resumed - 1])
 
 
 def _best(scores: Scores, count: int) -> Rows:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 
-from hitherto.memory.language import chunks, cues, dates
+from hitherto.memory.language import chunks, dates
+from hitherto.memory.language.analysis import is_chinese, lexicon_of, shows, without
 from hitherto.memory.language.spelling import plain, simplified
 from hitherto.memory.language.terms import identifiers, query_terms, terms, uncommon_terms
-from hitherto.memory.text import is_chinese
 
 DAY = 86400
 MOST_TERMS = 300
@@ -17,37 +17,6 @@ SHORT = 60  # terms. A date in a longer text is less likely to be what it asks a
 EARLIER_YEARS = (1.0, 0.6, 0.5, 0.4)  # how likely "in June" is to mean the latest June, the one before, and so on
 COMING_UP = timedelta(45)
 ONLY_A_DATE = 3  # how much more a date counts when the query asks for nothing else
-_ANYTHING = re.compile(
-    r"\b(?:happen|talk|chat|discuss|sa[iy]|t[eo]l[ld]|ask|plan|schedul|summar|recap|remind|mention)\w*"
-    r"|\b(?:(?:any|every|some)?things?|go|going|went|got|get|up|coming|upcoming|ahead|soon|agenda|calendar|diary|due"
-    r"|appointments?|deadlines?|events?|doing|done|list|show|give|please|need|spoke|speak|topics?|conversations?)\b"
-    r"|发生|讨论|什么|事情|安排|计划|日程|接下来|即将|总结|内容|[聊谈说做干问了过些啥我你们有事要]",
-    re.ASCII,
-)
-_SITTING = re.compile(
-    r"\b(?:last|previous|latest|most|recent|time|session|leave|left|off)\b|上一?[次回]|对话|[到哪里儿]"
-)
-_INTRODUCTION = {
-    False: "My name is. I am years old. I live in. I work as. My family.",
-    True: "我叫什么名字。我今年几岁。我住在。我的工作是。我的家人。",
-}
-_WHEN = re.compile(
-    r"\bwhen (?:did|was|were|is|are|do|does|will|ha[sd]|have)\b|\bhow long\b|\b(?:what|which) (?:date|day|month|year)\b"
-    r"|什么时候|哪一?[天年]|何时|多久|几月|几号",
-    re.IGNORECASE,
-)
-_COUNTING = re.compile(
-    r"\b(?:tell me |list )?(?:often|times|list|everything|altogether|(?:in )?total|overall)\b"
-    r"|[一总]共|多少次|几次|列[出举]",
-    re.ASCII | re.IGNORECASE,
-)
-_OPEN = re.compile(r"\b(?:since|before|after|until|till)\b|以来|[之以][前后]|至今|为止", re.IGNORECASE)
-_YOU_SAID = re.compile(
-    r"\byou (?:said|told|wrote|gave|(?:mention|recommend|suggest|list|explain)ed)\b"
-    r"|\bdid you (?:say|tell|write|give|mention|recommend|suggest|list|explain)\b"
-    r"|你(?:之前|上次|刚才|以前)?(?:跟我|给我)?(?:说|讲|写|提到|推荐|建议)[的过了]",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -72,10 +41,8 @@ class Query:
     chinese: bool
     asks_when: bool
     asks_assistant: bool
-    wants_all: bool  # a list or a count
     open_ended: bool  # it names a time, and asks for nothing in particular
     about_self: bool  # "who am I?"
-    personal: bool  # its wording, its time or a name in it points at the user's own life
     subjects: Sequence[str]  # the known ones that it names
     open_period: bool  # its time is only where a period begins or ends
 
@@ -94,15 +61,15 @@ def read(
     periods, rest = dates.periods(text, today)
     earlier, before = (dates.periods(before, today)[0], _timeless(before, today)) if before else ([], "")
     if sitting:
-        rest = _SITTING.sub(" ", rest)
-    open_ended = not uncommon_terms(_ANYTHING.sub(" ", f"{rest} {before}"))
-    if not periods and not sitting and open_ended and cues.looks_ahead(text):
+        rest = without("sitting_words", rest)
+    open_ended = not uncommon_terms(without("about_anything", f"{rest} {before}"))
+    if not periods and not sitting and open_ended and shows("looks_ahead", text):
         periods = [dates.Period(today, today + COMING_UP)]
     focus = ONLY_A_DATE if open_ended else min(1, SHORT / max(len(terms(text)), 1))
     spans = [replace(sitting, confidence=focus)] if sitting else list(_spans(periods or earlier, today, focus))
 
-    who = cues.asks_who_i_am(text)
-    asked = _INTRODUCTION[is_chinese(text)] if who else _timeless(text, today)
+    who = shows("asks_who_i_am", text)
+    asked = lexicon_of(text).introduction if who else _timeless(text, today)
     whole = f"{before}\n{asked}".strip()
     lowered = plain(whole)
     whole = " ".join([*(name.title() for name in subjects if name not in lowered), whole])  # given by an alias
@@ -113,28 +80,20 @@ def read(
     for name in named:
         meant = _name(name).sub(lambda found: "my" if found[1] else "I" if found[0].isascii() else "我", meant)
     parts = [meant[start:stop] for start, stop in chunks.spans(meant)]
-    wants_all = who or cues.wants_all(text)
-    counted = (
-        uncommon_terms(_COUNTING.sub(" ", whole)) if wants_all else []
-    )  # no answer has the words that ask for a count
-    concern = cues.concern(text)
-    recent = any(period.last.year >= today.year - 1 for period in periods)
     return Query(
         text=text,
-        terms=(counted or query_terms(whole))[:MOST_TERMS],
+        terms=(uncommon_terms(without("counting", whole)) or query_terms(whole))[:MOST_TERMS],
         ids=identifiers(text),
         parts=parts if len(parts) <= MOST_PARTS else [*parts[: MOST_PARTS // 2], *parts[-MOST_PARTS // 2 :]],
         speakers=named,
         spans=spans,
         chinese=is_chinese(text),
-        asks_when=bool(_WHEN.search(simplified(text))),
-        asks_assistant=bool(_YOU_SAID.search(simplified(text))),
-        wants_all=wants_all,
+        asks_when=shows("asks_when", text),
+        asks_assistant=shows("asks_assistant", text),
         open_ended=open_ended and bool(spans),
         about_self=who,
-        personal=bool(named or sitting or who or concern == "own" or (recent and concern != "general")),
         subjects=subjects,
-        open_period=bool(_OPEN.search(simplified(text))),
+        open_period=shows("open_period", text),
     )
 
 

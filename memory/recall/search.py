@@ -1,77 +1,171 @@
-"""Recall: gather candidates, weigh their signals, and read the best from the store."""
+"""Ranking: weigh the candidates' signals, give each its chance, and read the best from the store."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from difflib import SequenceMatcher
 from itertools import islice
 
 import numpy as np
 
-from hitherto.memory.embedding.encoders import Vectors
+from hitherto.memory.index.catalog import Scores
 from hitherto.memory.index.semantic import Semantic
 from hitherto.memory.language.terms import identifiers, query_terms
-from hitherto.memory.recall import filed, hits, signals, standing, variety
+from hitherto.memory.recall import chance, hits, redundancy, replacement, signals
 from hitherto.memory.recall.candidates import Bounds, gather
 from hitherto.memory.recall.hits import Hit as Hit
+from hitherto.memory.recall.hits import Stored
 from hitherto.memory.recall.query import Query
+from hitherto.memory.recall.replacement import Replacement
 from hitherto.memory.recall.signals import Candidates
+from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage.database import Database
 from hitherto.memory.times import stamp
 
-_SPARE = 5
 _LEAST_REASON = 0.005
 
 
-def recall(db: Database, semantic: Semantic, query: str, bounds: Bounds, limit: int) -> tuple[Query | None, list[Hit]]:
-    """The query as it was understood, and the best hits, best first."""
+@dataclass(frozen=True)
+class Found:
+    """A hit, with what selecting and rendering need to know of it."""
+
+    hit: Hit
+    stored: Stored
+    start: int  # of the excerpt in the stored text
+    stop: int
+    match: float = 1  # how much it has in common with the query, on a fixed scale
+    filler: bool = False
+    sensitive: float = 0  # the chance that it is, by the classifier. `Hit.sensitive` says whether it is marked so
+    told: list[Fact] = field(default_factory=list)  # the facts that came from it, or from the messages under it
+    replaced: list[Replacement] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Results:
+    query: Query | None = None  # as it was understood, unless there was nothing to search
+    found: list[Found] = field(default_factory=list)  # best first
+    turn: dict[str, float] = field(default_factory=dict)  # the chance of each kind of turn
+    personal: float = 1
+
+
+def search(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: int, *, least: float = 0) -> Results:
+    """The best hits. Those whose chance is under `least` are not read."""
     for moment in (bounds.now, bounds.as_of):
         stamp(moment)  # refuses what is no time
-    found = gather(db, semantic, query, bounds, limit)
+    found = gather(db, semantic, text, bounds, limit)
     if found is None or _asks_only_for_absent_ids(found):
-        return None, []
+        return Results()
+    personal = chance.personal(found)
     with db.read():
-        vectors: dict[str, Vectors] = {}
-        fitting = (hit for hit in _ranked(db, found, bounds.moment, vectors) if not _is_lookalike(hit, found))
-        ranked = filed.marked(db, fitting, bounds.moment, limit=limit)
-        # A few more than are wanted, since some will lose their places.
-        best = list(islice(variety.varied(ranked, vectors, found.query, semantic.embedder.unrelated), limit + _SPARE))
-        best = [_as_echo(db, hit, found.query) for hit in best]
-        best = standing.with_successors(db, best, bounds.moment)
-        return found.query, standing.with_corrections(db, best, bounds.moment, bounds.without)[:limit]
+        ranked = _ranked(db, found, bounds.moment, personal, least, semantic.embedder.unrelated, limit)
+        return Results(found.query, list(islice(ranked, limit)), found.turn, personal)
 
 
-def _ranked(db: Database, found: Candidates, moment: datetime, vectors: dict[str, Vectors]) -> Iterator[Hit]:
-    """Each hit is read only when it is wanted, and its vector is then in `vectors`."""
+def read(db: Database, stored: Stored, moment: datetime, start: int = 0, stop: int | None = None) -> Found:
+    """A stretch of a stored item, marked if it is sensitive or has been replaced."""
+    stop = len(stored.text) if stop is None else stop
+    hit = hits.of(db, stored, moment, stored.text[start:stop].strip())
+    if isinstance(stored, Fact):
+        return Found(hit, stored, start, stop)
+    told = replacement.facts_from(db, stored)
+    replaced = [
+        each for each in replacement.replaced_in(db, stored, told, moment) if each.start < stop and each.stop > start
+    ]
+    whole = replacement.covers(replaced, stored.text, start, stop) and not any(fact.holds(moment) for fact in told)
+    sensitive = any(fact.sensitive and not fact.pinned for fact in told)
+    hit = replace(hit, outdated=hit.outdated or whole, sensitive=sensitive)
+    return Found(hit, stored, start, stop, told=told, replaced=replaced)
+
+
+def judged(found: Found, sensitive: float, filler: float, match: float) -> Found:
+    """With the classifiers' view of it. A fact has its own mark of being sensitive, which the user can set."""
+    guess = 0 if isinstance(found.stored, Fact) or any(fact.pinned for fact in found.told) else float(sensitive)
+    return replace(found, filler=bool(filler > 0.5), match=float(match), sensitive=guess)
+
+
+def with_chance(found: Found, value: float) -> Found:
+    relevant, weak = value >= chance.RELEVANT, value < chance.LIKELY
+    return replace(found, hit=replace(found.hit, chance=value, strength=value, relevant=relevant, weak=weak))
+
+
+def absent_ids(query: str, found: list[Hit]) -> str:
+    """A sentence that names the query's ids which no hit has, or nothing. Whatever has one would have come first."""
+    held = {code for hit in found for code in identifiers(f"{hit.key or ''} {hit.speaker or ''} {hit.text}")}
+    missing = [written for code, written in identifiers(query).items() if code not in held]
+    return f"Nothing found has the id {' or '.join(missing)}." if missing else ""
+
+
+def _ranked(
+    db: Database, found: Candidates, moment: datetime, personal: float, least: float, unrelated: float, limit: int
+) -> Iterator[Found]:
+    """Each hit is read only when it is wanted. What adds nothing waits for the end, and a successor leads the way."""
+    query, seen, last = found.query, set(), []
+    duplicates = redundancy.Duplicates(
+        unrelated, listing=found.turn["many"] > 0.3, dated=bool(query.spans) or query.asks_when
+    )
+    lowest = np.inf
+    for row, each in _scored(db, found, moment, personal, least):
+        hit, lowest = each.hit, min(lowest, each.hit.score)
+        if hit.id in seen or _is_lookalike(hit, found):
+            continue
+        for new in (change.successor for change in each.replaced if change.successor.id not in seen):
+            seen.add(new.id)
+            yield _in_place_of(each, read(db, new, moment))
+        seen.add(hit.id)
+        echo = redundancy.is_echo(db, each.stored, hit.excerpt)
+        each = replace(each, hit=replace(hit, echo=echo, repeats=duplicates.repeated_by(hit, found.vectors[row])))
+        if rule := _why_last(each, query):
+            last.append((rule, each))
+        else:
+            yield each
+    for place, (rule, each) in enumerate(last[:limit], 1):
+        score = min(each.hit.score, lowest) - place / 100
+        reasons = (*each.hit.reasons, f"{rule} {score - each.hit.score:+.2f}")
+        lowest, spare = score, each.hit.chance if rule == "outdated" else 0
+        yield with_chance(replace(each, hit=replace(each.hit, score=score, reasons=reasons)), spare / 10)
+
+
+def _scored(
+    db: Database, found: Candidates, moment: datetime, personal: float, least: float
+) -> Iterator[tuple[int, Found]]:
     measured, passages = signals.measure(found), found.passages
-    parts = {name: weight * measured[name] for name, weight in signals.WEIGHTS.items()} | signals.fixed(found)
+    parts = {name: weight * measured[name] for name, weight in signals.WEIGHTS.items()}
+    fitted: Scores = np.sum(list(parts.values()), axis=0)
+    chances = np.where(found.exact > 0, 1, personal * chance.matters(found, fitted))
+    match, idle, filler = signals.match(found), signals.idle(found), signals.filler(found)
+    # A tier is worth more than any difference in the fitted scores.
+    parts |= {"exact": found.exact * (np.ptp(fitted) + 1), "idle": idle * -(np.ptp(fitted) + 1)}
     table = np.column_stack(list(parts.values()))
-    scores, strength = table.sum(axis=1), signals.strength(found)
-    relevant = strength >= np.where(passages["fact"], signals.RELEVANT_FACT, signals.RELEVANT)
-    during = measured["during"] >= next((span.confidence / 3 for span in found.query.spans), np.inf)
-    for row in np.lexsort((-passages["at"], -scores)):
-        if hit := hits.load(db, int(passages["seq"][row]), moment):
+    scores = table.sum(axis=1)
+    for row in np.lexsort((-passages["at"], -scores)).tolist():
+        passage = chances[row] >= least and db.row("SELECT * FROM passages WHERE seq = ?", int(passages["seq"][row]))
+        if passage and (stored := hits.find(db, passage["item"])):  # it may have been erased meanwhile
+            each = read(db, stored, moment, passage["start"], passage["stop"])
             shares = sorted(zip(table[row].tolist(), parts, strict=True), reverse=True)
-            vectors[hit.id] = found.vectors[row]
-            yield replace(
-                hit,
+            hit = replace(
+                each.hit,
                 score=float(scores[row]),
                 reasons=tuple(f"{name} {share:+.2f}" for share, name in shares if abs(share) >= _LEAST_REASON),
-                relevant=bool(relevant[row]),
                 closeness=float(found.closeness[row]),
-                strength=float(strength[row]),
-                weak=bool(strength[row] < signals.FIRM),
-                during=bool(during[row]),
-                question=bool(passages["question"][row]),
-                idle=bool(parts["idle"][row]),
+                idle=bool(idle[row]),
             )
+            each = judged(replace(each, hit=hit), found.sensitive[row], filler[row], match[row])
+            yield row, with_chance(each, float(chances[row]))
 
 
-def _as_echo(db: Database, hit: Hit, query: Query) -> Hit:
-    if hit.role != "assistant" or not standing.is_echo(db, hit.id, hit.excerpt):
-        return hit
-    return replace(hit if query.asks_assistant else hits.lowered(hit, "echo", standing.ECHO), echo=True)
+def _why_last(found: Found, query: Query) -> str | None:
+    hit = found.hit
+    if hit.repeats:
+        return "repeat"
+    if hit.echo and not query.asks_assistant:
+        return "echo"
+    return "outdated" if hit.outdated and hit.file else None  # a paragraph that its note no longer has
+
+
+def _in_place_of(old: Found, new: Found) -> Found:
+    hit = replace(new.hit, score=old.hit.score, reasons=(f"replaces {old.hit.id} {old.hit.score:+.2f}",))
+    return with_chance(replace(new, hit=hit, match=old.match), old.hit.chance)
 
 
 def _asks_only_for_absent_ids(found: Candidates) -> bool:

@@ -12,28 +12,26 @@ from hitherto.memory.language.terms import terms
 from hitherto.memory.recall.query import DAY, Query
 
 WEIGHTS = {
-    "meaning": 0.94,
-    "keywords": 1.9,
-    "answer": 1.13,
-    "nearby": 0.82,
-    "sitting": 1.76,
-    "theme": 0.94,
-    "speaker": 3.05,
-    "period": 2.87,
+    "meaning": 0.95,
+    "keywords": 1.71,
+    "answer": 0.99,
+    "nearby": 1.13,
+    "sitting": 1.75,
+    "theme": 1.09,
+    "speaker": 3.06,
+    "period": 3.08,
     "during": 2.0,
-    "when": 1.95,
-    "user": 3.38,
-    "personal": 0.57,
-    "opening": 0.95,
-    "length": 0.36,
-    "language": 1.78,
-    "tells": 0.79,
-    "fact": 12.54,
+    "when": 2.25,
+    "user": 3.41,
+    "personal": 0.56,
+    "opening": 0.83,
+    "length": 0.16,
+    "language": 1.96,
+    "tells": 0.95,
+    "fact": 12.87,
+    "filler": 2.68,
+    "revises": 1.0,
 }
-EXACT = 100.0  # not fitted: an id or a key that is asked for comes before all else
-RELEVANT, RELEVANT_FACT = 0.33, 0.28  # a stray fact costs one short line, and a missed one may be an allergy
-FIRM = 0.6  # a hit with less strength is marked as weak
-IDLE = 50.0  # not fitted: what a tool call loses, and a question that only asks what the query does
 _LEADERS = 10
 
 
@@ -42,6 +40,7 @@ class Candidates:
     """Passages, and what was measured of each."""
 
     query: Query
+    turn: dict[str, float]  # the chance of each kind of turn, by the classes of classifiers/turn.toml
     absent: list[str]  # the query's ids that nothing has
     passages: Table
     vectors: Vectors  # zero for a passage that is not embedded yet
@@ -50,6 +49,10 @@ class Candidates:
     named: Scores  # said by, or a fact about, someone whom the query names
     happens: Scores  # how well a date in it fits a period that the query names
     exact: Rows  # how many of the query's ids and keys it has
+    filler: Scores  # this and the next three are chances, from the classifiers
+    sensitive: Scores
+    change: Scores
+    correction: Scores
 
     @property
     def keywords(self) -> Scores:
@@ -58,7 +61,7 @@ class Candidates:
 
     def best_of_each(self) -> "Candidates":
         """One passage for each item, in the order of the items."""
-        order = np.argsort(-(self.closeness + self.keywords + EXACT * self.exact))
+        order = np.lexsort((-(self.closeness + self.keywords), -self.exact))
         kept = order[np.unique(self.passages["item"][order], return_index=True)[1]]
         columns: dict[str, Any] = {
             name: value[kept] for name, value in vars(self).items() if isinstance(value, np.ndarray)
@@ -78,13 +81,13 @@ def measure(found: Candidates, weights: Mapping[str, float] = WEIGHTS) -> dict[s
     query, passages = found.query, found.passages
     fact, said = passages["fact"], ~passages["fact"]
     meaning = (found.closeness - found.closeness.mean()) / (found.closeness.std() + 0.02)
-    match = np.maximum(found.keywords + meaning / 6, 0)
+    fit = np.maximum(found.keywords + meaning / 6, 0)
     signals = {
         "meaning": meaning,
         "keywords": found.keywords * said,
-        "answer": found.of_neighbour("before", match * passages["asks"]),  # it rarely repeats the question's words
-        "nearby": _best_within_two(found, match),
-        "sitting": _best_in_sitting(passages, match) * said,
+        "answer": found.of_neighbour("before", fit * passages["asks"]),  # it rarely repeats the question's words
+        "nearby": _best_within_two(found, fit),
+        "sitting": _best_in_sitting(passages, fit) * said,
         "speaker": found.named,
         "period": np.maximum(_period(query, passages), found.happens),
         "during": during(query, passages, found.happens),
@@ -95,11 +98,12 @@ def measure(found: Candidates, weights: Mapping[str, float] = WEIGHTS) -> dict[s
         "length": np.log(np.clip(passages["terms"], 3, 40) / 40) * said,
         "language": (passages["chinese"] == query.chinese) * 1.0,
         "tells": -1.0 * passages["question"],
+        "filler": -filler(found),
         # A fact has no surroundings and few words, so a chance keyword counts for little, and all of them for much.
         "fact": (found.closeness + 0.75 * np.minimum(found.coverage, 1) ** 2) * fact,
     }
     so_far = np.sum([weights[name] * signal for name, signal in signals.items()], axis=0)
-    return signals | {"theme": _theme(found.vectors, so_far) * said}
+    return signals | {"theme": _theme(found.vectors, so_far) * said, "revises": _revises(found, so_far)}
 
 
 def promise(query: Query, passages: Table, keywords: Scores, named: Scores, happens: Scores) -> Scores:
@@ -119,20 +123,28 @@ def during(query: Query, passages: Table, happens: Scores) -> Scores:
     return happens
 
 
-def fixed(found: Candidates) -> dict[str, Scores]:
-    """The parts of a score that are rules, and are not fitted."""
-    return {"exact": EXACT * found.exact, "idle": -IDLE * _idle(found)}
+def filler(found: Candidates) -> Scores:
+    """The chance that a message only acknowledges. A bare yes from the user is an answer, if a question came first."""
+    passages = found.passages
+    answers = found.of_neighbour("before", passages["asks"] * 1.0) * passages["user"]
+    chance: Scores = found.filler * ~passages["fact"] * (1 - answers) * np.clip((30 - passages["terms"]) / 18, 0, 1)
+    return chance
 
 
-def _idle(found: Candidates) -> Mask:
+def tiers(found: Candidates) -> Rows:
+    """The rules that no score overrides: an id or a key that is asked for comes first, and what is idle comes last."""
+    return found.exact - idle(found)
+
+
+def idle(found: Candidates) -> Mask:
     """Tool calls, and the user's questions that add nothing to the query. Their answers count instead."""
     passages, length = found.passages, len(terms(found.query.text))
     same = (found.closeness >= 0.8) | ((found.coverage >= 0.95) & (passages["terms"] <= length + 2))
-    idle: Mask = passages["call"] | (passages["question"] & passages["user"] & same & (found.exact == 0))
-    return idle
+    marked: Mask = passages["call"] | (passages["question"] & passages["user"] & same & (found.exact == 0))
+    return marked
 
 
-def strength(found: Candidates) -> Scores:
+def match(found: Candidates) -> Scores:
     """How much each candidate, or the question that it answers, has in common with the query, on a fixed scale."""
     time = np.maximum(_period(found.query, found.passages), found.happens)
     evidence = found.closeness + found.coverage / 2 + time / 4 + (found.exact > 0)
@@ -185,3 +197,25 @@ def _theme(vectors: Vectors, scores: Scores) -> Scores:
     alike[leaders, np.arange(len(leaders))] = 0
     theme: Scores = alike @ (shares / shares.sum())
     return theme
+
+
+def _revises(found: Candidates, scores: Scores) -> Scores:
+    """How far a statement has to rise to pass an earlier leader, times the chance that it changes or corrects that."""
+    passages = found.passages
+    told = passages["user"] & ~passages["question"]
+    leaders = np.argsort(-scores)[:2]
+    leaders = leaders[told[leaders]]
+    if not len(leaders) or found.query.spans:  # a query that names a time wants what held then
+        return np.zeros(len(scores))
+    earlier, later = passages[leaders], passages[:, None]
+    apart = later["item"] - earlier["item"]
+    after = (later["at"] > earlier["at"]) | ((later["at"] == earlier["at"]) & (apart > 0))
+    follows = (apart > 0) & (apart <= 2) & (later["session"] == earlier["session"])
+    alike = np.clip(np.einsum("cd,ld->cl", found.vectors, found.vectors[leaders]) * 4 - 0.8, 0, 1)
+    chance = np.maximum(alike * (found.change + found.correction)[:, None], follows * found.correction[:, None])
+    chance = np.clip(3 * chance - 0.8, 0, 1) * (after & told[:, None] & (later["speaker"] == earlier["speaker"]))
+    chance *= np.clip((30 - later["terms"]) / 12, 0, 1)  # a long message has a change of something in it anyway
+    chance *= chance == chance.max(axis=0)
+    leading = np.exp((scores[leaders] - scores.max()) / 2)
+    revises: Scores = (chance * leading * np.maximum(scores[leaders] + 2 - scores[:, None], 0)).max(axis=1)
+    return revises

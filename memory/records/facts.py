@@ -1,25 +1,32 @@
 """Facts and their versions. One is replaced only by key or id, and the old value stays with the dates when it held."""
 
 import json
+import re
 import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
+from difflib import SequenceMatcher
 from typing import Any, Literal
 
 from hitherto.memory.errors import InputError, NotFoundError
 from hitherto.memory.ids import new_id
 from hitherto.memory.index import passages
-from hitherto.memory.language import credentials, spelling
+from hitherto.memory.language import credentials, dates, spelling
+from hitherto.memory.language.lexicon import PRONOUNS
+from hitherto.memory.language.terms import uncommon_terms
 from hitherto.memory.messages import Origin, checked_origin
 from hitherto.memory.records import findings, provenance
 from hitherto.memory.storage.database import ANY, Database, listed
-from hitherto.memory.text import checked, encodable, folded, gist
+from hitherto.memory.text import CJK, checked, encodable, folded, gist
 from hitherto.memory.times import in_local_zone, local, stamp
 
-Kind = Literal["core", "fact", "event"]  # a core fact is worth having in every request
+# A core fact is worth having in every request. An instruction is followed, and all other kinds are data.
+Kind = Literal["core", "fact", "event", "instruction", "decision", "task"]
+Precision = Literal["day", "month", "year", "none"]  # how exactly an event's day was told
 PROFILE_EDITION = "profile"  # a meta key, whose change has every session rebuild its profile at once
+_WORD = rf"[{CJK}]|[^\W{CJK}]+"
 _ABOUT = "SELECT name FROM subjects WHERE fact = facts.id AND alias_of IS NULL ORDER BY seq"
 SELECT = f"""SELECT facts.*, {provenance.sources_of("facts.id")} AS sources,
     (SELECT json_group_array(name) FROM ({_ABOUT})) AS about FROM facts"""
@@ -39,18 +46,24 @@ class Fact:
     sources: tuple[str, ...] = ()  # the ids of the messages that it came from
     kind: Kind = "fact"
     about: tuple[str, ...] = ()  # the people, places and topics that it is about, other than the user
-    on: date | None = None  # when an event happens
+    on: date | None = None  # when an event happens: the first day of its month or year, if no more was told
+    sensitive: bool = False  # it goes only to a turn that is about it, unless it is pinned
+    precision: Precision = "day"
 
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> "Fact":
         held = local(row["valid_from"]), local(row["valid_to"]) if row["valid_to"] else None
         sources = tuple(json.loads(row["sources"]))
         first = sources[0] if sources else None
-        about, on = tuple(json.loads(row["about"])), date.fromisoformat(row["day"]) if row["day"] else None
-        said = row["id"], row["text"], row["key"]
-        return cls(
-            *said, *held, bool(row["pinned"]), row["origin"], first, sources, kind=row["kind"], about=about, on=on
-        )
+        on = date.fromisoformat(row["day"]) if row["day"] and row["precision"] != "none" else None
+        said, about = (row["id"], row["text"], row["key"], *held), tuple(json.loads(row["about"]))
+        pinned, sensitive = bool(row["pinned"]), bool(row["sensitive"])
+        return cls(*said, pinned, row["origin"], first, sources, row["kind"], about, on, sensitive, row["precision"])
+
+    @property
+    def when(self) -> str:
+        """An event's date, only as exact as it was told: 2026-03-14, 2026-03 or 2026."""
+        return self.on.isoformat()[: {"month": 7, "year": 4}.get(self.precision, 10)] if self.on else ""
 
     @property
     def at(self) -> datetime:
@@ -73,38 +86,92 @@ def save(
     sources: Iterable[str | None] = (),
     fact_id: str | None = None,
     outside: bool = False,
+    on: date | None = None,
+    sensitive: bool | None = None,
+    instruction: bool = False,
 ) -> Fact:
     """Add a fact or a new version of one. A repeat adds only its sources, and returns the fact that was there."""
     text = checked(text, "fact").strip()
-    key = checked(key, "key").strip() if key else None
+    key, sources = checked(key, "key").strip() if key else None, list(filter(None, sources))
     with db.write():
         lineage, key = _lineage(db, key, replaces)
         since = stamp(valid_from)
         if replaces and valid_from is None:  # the correction of a version that is still to come begins when it does
             since = max(since, db.value("SELECT valid_from FROM facts WHERE id = ?", encodable(replaces.strip())) or "")
-        if repeat := _repeat(db, text, since, lineage, key, is_correction=bool(replaces)):
+        old = db.row("SELECT * FROM facts WHERE lineage = ? ORDER BY valid_from DESC, seq DESC LIMIT 1", lineage)
+        trusted = origin in ("user", "assistant") and not outside
+        details = _details(text, old, on, since, trusted=trusted, own=origin == "user" and not outside)
+        details |= {"kind": "instruction"} if instruction else {}
+        details |= {} if sensitive is None else {"sensitive": sensitive}
+        if repeat := _repeat(db, text, since, lineage, key, details.get("day"), is_correction=bool(replaces)):
             fact_id, lineage = repeat["id"], repeat["lineage"]
-            if origin == "user" or (origin == "assistant" and not outside and repeat["origin"] == "learned"):
-                db.run(
-                    "UPDATE facts SET origin = ?, outside = 0 WHERE id = ? AND (outside OR origin = 'learned')",
-                    origin,
-                    fact_id,
-                )
+            if trusted:
+                _vouch_for(db, repeat, origin)
+            if instruction or sensitive is not None:
+                mark(db, repeat["id"], kind="instruction" if instruction else None, sensitive=sensitive)
         else:
             fact_id = fact_id or new_id("fact")
             lineage = lineage or fact_id
             row = {"id": fact_id, "lineage": lineage, "key": key, "text": text, "valid_from": since}
-            old = db.row("SELECT * FROM facts WHERE lineage = ? ORDER BY valid_from DESC, seq DESC LIMIT 1", lineage)
-            trusted = origin in ("user", "assistant") and not outside
-            if old and (trusted or old["kind"] == "event"):
-                row |= {"kind": old["kind"], "day": old["day"]}
-            insert(db, row | {"origin": checked_origin(origin), "outside": outside})
+            unread = "import" if origin == "import" else "new" if origin == "assistant" and not sources else None
+            insert(db, row | details | {"origin": checked_origin(origin), "outside": outside, "unread": unread})
             if old:
-                _carry_over(db, old, fact_id, text, is_correction=bool(replaces) and origin == "user")
+                _carry_over(db, old, fact_id, is_correction=bool(replaces) and origin == "user")
         if key:
             _set_key(db, lineage, key)
         provenance.add(db, fact_id, sources)
         return get(db, fact_id) if pinned is None else set_pinned(db, fact_id, pinned)
+
+
+def mark(db: Database, fact_id: str, *, kind: Kind | None = None, sensitive: bool | None = None) -> None:
+    """Change how a version is treated. Every session takes that in at once."""
+    sql = """UPDATE facts SET kind = coalesce(?1, kind), sensitive = coalesce(?2, sensitive),
+        importance = iif(?2 = 0, max(importance, 0), importance)
+        WHERE id = ?3 AND (kind != coalesce(?1, kind) OR sensitive IS NOT coalesce(?2, sensitive)) RETURNING 1"""
+    if db.rows(sql, kind, sensitive, fact_id) and (sensitive or kind == "instruction"):
+        renew_profile(db)
+
+
+def inherit_subjects(db: Database, old_id: str, made: str) -> None:
+    """A new version keeps the subjects of the one before, unless it has other words in their place."""
+    old, new = (db.value("SELECT text FROM facts WHERE id = ?", item) for item in (old_id, made))
+    rows, own = (db.rows("SELECT * FROM subjects WHERE fact = ? ORDER BY seq", item) for item in (old_id, made))
+    gone = {row["folded"] for row in rows if not row["alias_of"] and _is_swapped(row["name"], old, new)}
+    for row in rows:
+        ended = (row["alias_of"] or row["folded"]) in gone or (row["alias_of"] and _is_dropped(row, old, new))
+        if not ended and not any(
+            (row["folded"], row["alias_of"]) == (each["folded"], each["alias_of"]) for each in own
+        ):
+            db.insert("subjects", **{name: row[name] for name in ("name", "folded", "alias_of", "lasting")}, fact=made)
+
+
+def is_passing(db: Database, fact_id: str) -> bool:
+    """Whether a version has an end of its own."""
+    return bool(db.value("SELECT expires FROM facts WHERE id = ?", fact_id))
+
+
+def detach(db: Database, fact_id: str) -> None:
+    """Give a version a history of its own, so that it neither replaces nor is replaced."""
+    lineage = lineage_of(db, fact_id)
+    db.run("UPDATE facts SET lineage = ?, key = NULL, folded_key = NULL WHERE id = ?", new_id("fact"), fact_id)
+    for version in db.rows("SELECT * FROM facts WHERE lineage = ? OR id = ?", lineage, fact_id):
+        _end(db, version)
+    passages.relabel(db, fact_id, get(db, fact_id).text)
+    renew_profile(db)
+
+
+def follow_sources(db: Database, message_ids: Iterable[str]) -> None:
+    """What was learned from a note ends when the note has lost every paragraph that told it, and returns with one."""
+    sql = """SELECT iif(count(*) = count(outdated_at), max(outdated_at), NULL), max(outdated_at IS NULL)
+    FROM provenance p JOIN messages m ON m.id = p.source WHERE p.item = ?"""
+    for fact in by_ids(db, provenance.derived(db, message_ids)):
+        if fact.origin == "learned" and not fact.pinned:
+            [(lost_at, stands)], ended = db.rows(sql, fact.id), f"ended:{fact.id}"
+            if lost_at and not is_passing(db, fact.id):
+                expire(db, fact.id, lost_at)
+                db.put(ended, True)
+            elif stands and db.rows("DELETE FROM meta WHERE key = ? RETURNING 1", ended):
+                expire(db, fact.id, None)
 
 
 def adopt(db: Database, row: dict[str, Any]) -> None:
@@ -124,7 +191,7 @@ def remove(db: Database, ids: Iterable[str], *, revive: bool) -> None:
             _end(db, earlier)
     passages.remove(db, gone)
     if gone:
-        _renew_profile(db)
+        renew_profile(db)
 
 
 def redate(db: Database, fact_id: str, since: datetime) -> None:
@@ -134,16 +201,18 @@ def redate(db: Database, fact_id: str, since: datetime) -> None:
     passages.replace(db, fact_id)
 
 
-def expire(db: Database, fact_id: str, until: str) -> None:
-    """Move the end of a passing state. A lasting fact gets none."""
-    sql = "UPDATE facts SET expires = ? WHERE id = ? AND expires IS NOT NULL RETURNING *"
-    for version in db.rows(sql, until, fact_id):
+def expire(db: Database, fact_id: str, until: str | None) -> None:
+    """Give a version an end of its own, or take that away."""
+    for version in db.rows(
+        "UPDATE facts SET expires = ?1 WHERE id = ?2 AND expires IS NOT ?1 RETURNING *", until, fact_id
+    ):
         _end(db, version)
+        passages.renew(db)  # a search holds the ends in memory
 
 
 def resume(db: Database, fact_id: str, since: datetime, sources: Iterable[str]) -> None:
     """Have a version that was replaced hold again from a later time, as a new one."""
-    sql = "SELECT lineage, key, text, origin, outside, kind, day, expires FROM facts WHERE id = ?"
+    sql = "SELECT lineage, key, text, origin, outside, kind, day, precision, sensitive, expires FROM facts WHERE id = ?"
     made = new_id("fact")
     insert(db, dict(db.rows(sql, fact_id)[0]) | {"id": made, "valid_from": stamp(since)})
     provenance.add(db, made, sources)
@@ -182,7 +251,10 @@ def set_pinned(db: Database, key_or_id: str, pinned: bool) -> Fact:
     with db.write():
         sql = "UPDATE facts SET pinned = ?1 WHERE lineage = ?2 AND pinned != ?1 RETURNING 1"
         if db.rows(sql, pinned, lineage_of(db, key_or_id)):
-            _renew_profile(db)
+            renew_profile(db)
+        for last in history(db, key_or_id)[-1:] if pinned else ():
+            if last.origin == "learned":  # its end was only a guess
+                expire(db, last.id, None)
         versions = history(db, key_or_id)
     if not versions:
         raise NotFoundError(f"No fact has the id or key {key_or_id!r}.")
@@ -195,8 +267,8 @@ def insert(db: Database, row: dict[str, Any]) -> None:
     pinned = bool(db.value("SELECT pinned FROM facts WHERE lineage = ? LIMIT 1", row["lineage"]))
     if row["pinned"] and not pinned:
         db.run("UPDATE facts SET pinned = 1 WHERE lineage = ?", row["lineage"])
-    if pinned or row["pinned"]:
-        _renew_profile(db)
+    if pinned or row["pinned"] or row.get("kind") == "instruction":
+        renew_profile(db)
     derived = {"gist": gist(row["text"]), "folded_key": row["key"] and folded(row["key"])}
     row = row | {"seq": db.insert("facts", **row | derived | {"pinned": pinned or row["pinned"]})}
     passages.add(db, row["id"], row["text"])
@@ -205,17 +277,55 @@ def insert(db: Database, row: dict[str, Any]) -> None:
         _end(db, earlier)
 
 
-def _carry_over(db: Database, old: sqlite3.Row, new: str, text: str, *, is_correction: bool) -> None:
-    """A new version keeps the subjects that it still names. What the user corrects is not learned again."""
-    for name, plain, alias_of in db.rows("SELECT name, folded, alias_of FROM subjects WHERE fact = ?", old["id"]):
-        if plain in spelling.plain(text):
-            db.insert("subjects", fact=new, name=name, folded=plain, alias_of=alias_of)
+def _details(
+    text: str, old: sqlite3.Row | None, on: date | None, since: str, *, trusted: bool, own: bool
+) -> dict[str, Any]:
+    """The kind and the day of a new version. Only the user's `own` words go on being an instruction."""
+    if on is not None and (not isinstance(on, date) or not 1 < on.year < 9999):
+        raise InputError(f"`on` takes the date of an event, not {on!r}.")
+    details: dict[str, Any] = {"sensitive": 1} if old and old["sensitive"] else {}
+    if on:
+        return details | {"kind": "event", "day": on.isoformat()[:10]}
+    if old and old["kind"] == "event":
+        moved = dates.moved_to(text, date.fromisoformat(old["day"]), local(since).date())
+        when = {"day": moved.isoformat()} if moved else {"day": old["day"], "precision": old["precision"]}
+        return details | {"kind": "event"} | when
+    keeps = old and (own if old["kind"] == "instruction" else trusted)
+    return details | {"kind": old["kind"]} if old and keeps else details
+
+
+def _vouch_for(db: Database, repeat: sqlite3.Row, origin: Origin) -> None:
+    """What is saved in so many words is no longer a guess, and neither is its end."""
+    if repeat["origin"] == "learned":
+        expire(db, repeat["id"], None)
+    if repeat["origin"] == "learned" or origin == "user":
+        db.run("UPDATE facts SET origin = ?, outside = 0 WHERE id = ?", origin, repeat["id"])
+
+
+def _carry_over(db: Database, old: sqlite3.Row, new: str, *, is_correction: bool) -> None:
+    """What the user corrects is not learned again."""
+    inherit_subjects(db, old["id"], new)
     if is_correction and old["origin"] == "learned":
         findings.add(db, "rejected", old["text"], old["day"], provenance.sources(db, old["id"]))
-        _renew_profile(db)
+        renew_profile(db)
 
 
-def _renew_profile(db: Database) -> None:
+def _is_swapped(name: str, old: str, new: str) -> bool:
+    """Whether a correction has other words where a name stood. A pronoun is no other."""
+    before, after, own = (re.findall(_WORD, spelling.plain(text)) for text in (old, new, name))
+    if not set(own) <= set(before) or set(own) <= set(after):
+        return False
+    changes = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    put = [after[c:d] for change, a, b, c, d in changes if change == "replace" and own[0] in before[a:b]]
+    return any(words[0] not in PRONOUNS and uncommon_terms(" ".join(words)) for words in put)
+
+
+def _is_dropped(alias: sqlite3.Row, old: str, new: str) -> bool:
+    """ "Mei is my cousin" ends the alias "my sister" that the old words gave."""
+    return alias["folded"] in spelling.plain(old) and alias["folded"] not in spelling.plain(new)
+
+
+def renew_profile(db: Database) -> None:
     db.put(PROFILE_EDITION, secrets.token_hex(4))
 
 
@@ -273,7 +383,7 @@ def _lineage(db: Database, key: str | None, replaces: str | None) -> tuple[str |
 
 
 def _repeat(
-    db: Database, text: str, since: str, lineage: str | None, key: str | None, *, is_correction: bool
+    db: Database, text: str, since: str, lineage: str | None, key: str | None, day: str | None, *, is_correction: bool
 ) -> sqlite3.Row | None:
     """The fact that already says this. The same words under another key are another fact.
 
@@ -281,10 +391,10 @@ def _repeat(
     """
     exact = is_correction or (lineage and " " not in text and text.isascii()) or credentials.find(text, key or "")
     for row in db.rows(
-        f"SELECT * FROM facts WHERE {HOLDS} AND gist = ?2 AND (kind != 'event' OR lineage = ?3)",
+        f"SELECT * FROM facts WHERE {HOLDS} AND gist = ?2 AND day IS ?3",
         since,
         gist(text),
-        lineage,
+        day,
     ):
         same_fact = row["lineage"] == lineage or (lineage is None and not (key and row["key"]))
         if same_fact and (row["text"] == text or not exact):

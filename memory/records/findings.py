@@ -1,4 +1,4 @@
-"""Findings that are no facts: a change to a pinned fact, which is only proposed, or what the user rejected."""
+"""Findings that are no facts: what is only proposed, and what the user has rejected."""
 
 import json
 import sqlite3
@@ -13,39 +13,44 @@ from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.text import gist
 from hitherto.memory.times import local, stamp
 
-State = Literal["proposed", "rejected"]
+State = Literal["proposed", "rejected", "accepted"]  # an accepted one is kept for as long as that can be undone
 
 
 @dataclass(frozen=True)
-class HeldBack:
+class Undecided:
     id: str
     state: State
     text: str
-    replaces: str | None  # the id of the pinned fact
+    replaces: str | None  # the id of the fact that it would replace
     at: datetime
     sources: tuple[str, ...]
+    kind: str = "fact"
 
     @classmethod
-    def from_row(cls, row: sqlite3.Row) -> "HeldBack":
+    def from_row(cls, row: sqlite3.Row) -> "Undecided":
         sources = tuple(json.loads(row["sources"]))
-        return cls(row["id"], row["state"], row["text"], row["replaces"], local(row["at"]), sources)
+        return cls(row["id"], row["state"], row["text"], row["replaces"], local(row["at"]), sources, row["kind"])
 
 
 def add(
-    db: Database, state: State, text: str, day: str | None, sources: Iterable[str], replaces: str | None = None
+    db: Database,
+    state: State,
+    text: str,
+    day: str | None,
+    sources: Iterable[str],
+    replaces: str | None = None,
+    kind: str = "fact",
 ) -> None:
     made = new_id("finding")
-    db.insert("findings", id=made, state=state, text=text, gist=gist(text), day=day, replaces=replaces, at=stamp())
+    db.insert(
+        "findings", id=made, state=state, text=text, gist=gist(text), day=day, replaces=replaces, at=stamp(), kind=kind
+    )
     provenance.add(db, made, sources)
 
 
-def saying(db: Database, text: str, day: str | None) -> HeldBack | None:
-    return next(iter(where(db, "gist = ? AND day IS ?", gist(text), day)), None)
-
-
-def where(db: Database, condition: str, *parameters: object) -> list[HeldBack]:
+def where(db: Database, condition: str, *parameters: object) -> list[Undecided]:
     sql = f"SELECT *, {provenance.sources_of('findings.id')} AS sources FROM findings WHERE {condition}"
-    return [HeldBack.from_row(row) for row in db.rows(sql, *parameters)]
+    return [Undecided.from_row(row) for row in db.rows(sql, *parameters)]
 
 
 def remove(db: Database, ids: Iterable[str]) -> None:

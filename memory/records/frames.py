@@ -36,7 +36,15 @@ class Frame:
     profile: Sequence[str] = ()
     edition: str | None = None  # of the pins, rejections and erasures that the profile was chosen after
     budget: int | None = None  # that the profile was chosen for
+    standing: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the rest of the standing layer, by section
+    outdated: Mapping[str, str] = field(default_factory=dict)  # by a note's id: the fact or todo that overtook it
     seq: int = 0
+
+    @property
+    def references(self) -> set[str]:
+        """The ids of all that its prefix and its notes show from outside the session."""
+        listed = (reference.partition(":")[0] for section in self.standing.values() for reference in section)
+        return {*self.profile, *listed, *self.outdated.values()}
 
 
 @dataclass(frozen=True)

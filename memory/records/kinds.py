@@ -25,16 +25,17 @@ TABLES = {
     "messages": Table(
         "Message",
         "text blocks recalled speaker reason",
-        "seq id session role dateline origin at kind thinking_tokens outcome outdated_at unread",
-        unexported="seq text blocks",
+        "seq id session role dateline origin at kind thinking_tokens outcome outdated_at unread sitting typed read_to",
+        unexported="seq text blocks sitting read_to",
     ),
     "facts": Table(
         "Fact",
         "key folded_key text gist",
-        "seq id lineage valid_from valid_to expires pinned origin saved_at kind day outside",
-        unexported="seq folded_key gist",
+        "seq id lineage valid_from valid_to expires pinned origin saved_at kind day outside sensitive importance"
+        " precision unread reviewed_at",
+        unexported="seq folded_key gist importance unread",
     ),
-    "findings": Table("Finding", "text gist", "id state day replaces at", unexported="gist"),
+    "findings": Table("Finding", "text gist", "id state day replaces at kind", unexported="gist"),
     "digests": Table("Digest", "text", "id session first last method at", unexported="session"),
     "notes": Table(
         "Note",
@@ -55,8 +56,8 @@ TABLES = {
     ),
     "tombstones": Table("Tombstone", plain="id at"),
     # Exported with the item that each row belongs to.
-    "provenance": Table(None, plain="seq item source"),
-    "subjects": Table(None, "name folded alias_of", "seq fact"),
+    "provenance": Table(None, plain="seq item source start stop"),
+    "subjects": Table(None, "name folded alias_of", "seq fact lasting"),
     # Made again from the records.
     "calls": Table(None, plain="session id name message result"),
     "passages": Table(None, plain="seq item start stop terms personal asks dated chinese question call"),

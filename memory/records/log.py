@@ -29,7 +29,7 @@ from hitherto.memory.messages import (
 from hitherto.memory.records import provenance, sessions
 from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.text import checked, encodable
-from hitherto.memory.times import stamp
+from hitherto.memory.times import SITTING_GAP, local, stamp
 
 END = 2**62
 _BETWEEN = "SELECT * FROM messages WHERE session = ? AND seq BETWEEN ? AND ? ORDER BY seq"
@@ -52,13 +52,14 @@ def append(
     outcome: Outcome | None = None,
     reason: str | None = None,
     outdated_at: datetime | None = None,
+    typed: int | None = None,
 ) -> str:
     """Log a message and return its id. Calls that it leaves unanswered for good are closed first."""
     role, content = checked_message(message)
     results = blocks_of(content, "tool_result")
     speaker = checked(speaker, "name") if speaker else None
     origin = checked_origin(origin or ("tool" if results else "user" if role == "user" else "assistant"))
-    message_id = message_id or new_id("message")
+    message_id, is_own = message_id or new_id("message"), (role, kind, speaker) == ("user", "said", None)
     with db.write():
         when = stamp(at)
         sessions.ensure(db, session, at=at)
@@ -85,8 +86,11 @@ def append(
             outcome=outcome,
             reason=reason,
             outdated_at=outdated_at and stamp(outdated_at),
-            unread=_UNREAD.get(origin) if (role, kind, speaker) == ("user", "said", None) and text else None,
+            unread=_UNREAD.get(origin) if is_own and text and outcome != "refused" else None,
+            sitting=_open_sitting(db, session, when) or 0,
+            typed=typed,
         )
+        db.run("UPDATE messages SET sitting = seq WHERE seq = ? AND NOT sitting", seq)
         _pair(db, session, seq, content)
         sql = "UPDATE sessions SET messages = messages + 1, updated_at = max(updated_at, ?) WHERE name = ?"
         db.run(sql, when, session)
@@ -112,6 +116,8 @@ def rewrite(db: Database, message: Message) -> None:
     db.run(f"UPDATE messages SET {columns} WHERE id = ?", text, stored_blocks(message.content), *details, message.id)
     set_recalled(db, message.id, message.recalled)
     if not indexed:
+        db.run("UPDATE messages SET read_to = 0 WHERE id = ?", message.id)
+        db.run("UPDATE provenance SET start = NULL, stop = NULL WHERE source = ?", message.id)
         passages.remove(db, [message.id])
         if message.searchable:
             passages.add(db, message.id, text)
@@ -124,12 +130,18 @@ def mark_end(db: Database, session: str, outcome: Outcome, reason: str | None) -
 
 
 def withdraw(db: Database, asked: Message) -> None:
-    """Mark the turn that began with this message as refused. It stays in the log, and leaves the indexes."""
+    """Mark the turn that began with this message as refused. Only the user's own words can still be searched."""
     later = takewhile(lambda message: not message.starts_turn, between(db, asked.session, asked.seq + 1))
-    ids = [asked.id, *(message.id for message in later)]
-    db.run(f"UPDATE messages SET outcome = 'refused', kind = 'aside', unread = NULL WHERE id IN {ANY}", listed(ids))
+    ids = [message.id for message in later]
+    db.run("UPDATE messages SET outcome = 'refused', unread = NULL WHERE id = ?", asked.id)
+    db.run(f"UPDATE messages SET outcome = 'refused', kind = 'aside' WHERE id IN {ANY}", listed(ids))
     db.run("DELETE FROM plans WHERE source = ?", asked.id)
     passages.remove(db, ids)
+
+
+def current_sitting(db: Database, session: str, now: datetime | None = None) -> int | None:
+    """The sitting that a message would join now, unless the last one is over."""
+    return _open_sitting(db, session, stamp(now))
 
 
 def set_recalled(db: Database, message_id: str, copies: Sequence[Copy]) -> None:
@@ -174,6 +186,31 @@ def between(db: Database, session: str, first: int = 0, last: int = END) -> Iter
     return map(Message.from_row, db.each(_BETWEEN, session, first, last))
 
 
+def backwards(db: Database, session: str) -> Iterator[Message]:
+    return map(Message.from_row, db.each("SELECT * FROM messages WHERE session = ? ORDER BY seq DESC", session))
+
+
+def latest_sittings(db: Database, count: int, now: datetime, *, without: int | None) -> list[int]:
+    """The last few sittings of the user's own conversations, latest first."""
+    ends: list[tuple[str, int]] = []
+    last = "SELECT at, sitting FROM messages WHERE session = ? AND seq < ? ORDER BY seq DESC LIMIT 1"
+    for session in db.column(
+        "SELECT name FROM sessions WHERE kind = 'chat' ORDER BY updated_at DESC LIMIT ?", count + 1
+    ):
+        before = END
+        for _ in range(count + 1):
+            if row := db.row(last, session, before):
+                ends.append((row["at"], before := row["sitting"]))
+    return [sitting for at, sitting in sorted(ends, reverse=True) if sitting != without and at <= stamp(now)][:count]
+
+
+def said_in(db: Database, sitting: int, count: int, *, from_end: bool = False) -> list[Message]:
+    """The first or the last few things that people said in a sitting, from that end inwards."""
+    said = "sitting = ? AND role = 'user' AND origin = 'user' AND kind = 'said' AND outcome IS NOT 'refused'"
+    sql = f"SELECT * FROM messages WHERE {said} ORDER BY seq {'DESC' if from_end else 'ASC'} LIMIT ?"
+    return [Message.from_row(row) for row in db.rows(sql, sitting, count)]
+
+
 class Rereader:
     """`between` for a stretch that is read again and again. A row is parsed only when it is new or has changed."""
 
@@ -213,6 +250,11 @@ def turn_of(db: Database, message: Message) -> list[Message]:
     first = db.value(f"{sql} ORDER BY seq DESC LIMIT 1", message.session, message.seq) or 0
     onward = between(db, message.session, first)
     return list(takewhile(lambda each: each.seq <= message.seq or not each.starts_turn, onward))
+
+
+def _open_sitting(db: Database, session: str, at: str) -> int | None:
+    last = db.row("SELECT at, sitting FROM messages WHERE session = ? ORDER BY seq DESC LIMIT 1", session)
+    return last["sitting"] if last and abs(local(at) - local(last["at"])).total_seconds() <= SITTING_GAP else None
 
 
 def _pair(db: Database, session: str, seq: int, content: Content) -> None:

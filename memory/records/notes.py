@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from hitherto.memory.language import credentials
 from hitherto.memory.text import LIMITS, clip, encodable, one_line
 
 # In order of priority, with the share of the room that each kind is sure of.
@@ -73,13 +72,11 @@ class StoredNote:
     def text(self) -> str:
         return str(self.note)
 
-    @property
-    def line(self) -> str:
-        """As it stands in every request of its session, and so without any secret."""
-        return f"- {self.at:%Y-%m-%d} {credentials.mask(self.text)}"
+
+Line = Callable[[StoredNote], str]  # a note as a model is shown it
 
 
-def merge(standing: Sequence[StoredNote], room: int, cost: Callable[[str], int]) -> list[int]:
+def merge(standing: Sequence[StoredNote], room: int, cost: Callable[[str], int], line: Line) -> list[int]:
     """Choose the notes that fit, given newest first. Each kind fills its share, then what is left goes by priority."""
     chosen: set[int] = set()
     left = room - cost("\n".join(SHARES))
@@ -88,16 +85,16 @@ def merge(standing: Sequence[StoredNote], room: int, cost: Callable[[str], int])
             for note in standing:
                 if note.kind != kind or note.seq in chosen:
                     continue
-                if (price := cost(note.line + "\n")) <= min(allowance, left):
+                if (price := cost(line(note) + "\n")) <= min(allowance, left):
                     chosen.add(note.seq)
                     allowance -= price
                     left -= price
     return sorted(chosen)
 
 
-def render(notes: Sequence[StoredNote]) -> str:
+def by_kind(notes: Sequence[StoredNote], line: Line) -> str:
     lines = []
     for kind in SHARES:
-        if section := [note.line for note in notes if note.kind == kind]:
+        if section := [line(note) for note in notes if note.kind == kind]:
             lines += [f"{kind.capitalize()}:", *section]
     return "\n".join(lines)

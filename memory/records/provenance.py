@@ -10,6 +10,16 @@ def add(db: Database, item: str, sources: Iterable[str | None]) -> None:
         db.run("INSERT OR IGNORE INTO provenance (item, source) VALUES (?, ?)", item, source)
 
 
+def set_span(db: Database, item: str, source: str, span: tuple[int, int]) -> None:
+    """Record which characters of its source an item rests on. They are positions, so erasure has no copy to chase."""
+    db.run("UPDATE provenance SET start = ?, stop = ? WHERE item = ? AND source = ?", *span, item, source)
+
+
+def spans(db: Database, item: str) -> dict[str, tuple[int, int]]:
+    rows = db.rows("SELECT source, start, stop FROM provenance WHERE item = ? AND start IS NOT NULL ORDER BY seq", item)
+    return {source: (start, stop) for source, start, stop in rows}
+
+
 def set_sources(db: Database, item: str, sources: Iterable[str | None]) -> None:
     db.run("DELETE FROM provenance WHERE item = ?", item)
     add(db, item, sources)

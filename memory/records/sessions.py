@@ -11,8 +11,9 @@ from hitherto.memory.storage.database import Database
 from hitherto.memory.text import encodable
 from hitherto.memory.times import local, stamp
 
-# The last two belong to one message: a sub-agent's or a report's work for it, and the text of a file that it came with.
-Kind = Literal["chat", "import", "backstage", "file"]
+# "backstage" is a sub-agent's or a report's work for one message, and "file" is the text of a file that came with one.
+Kind = Literal["chat", "import", "backstage", "file", "report"]
+CONVERSATIONS = "kind NOT IN ('backstage', 'report')"  # the sessions that are listed as the user's
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The user's todos. One is due on a day of the local calendar or at a time of the local clock, and can repeat."""
 
 import sqlite3
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import takewhile
@@ -8,7 +9,7 @@ from itertools import takewhile
 from hitherto.memory.errors import InputError, NotFoundError
 from hitherto.memory.ids import new_id
 from hitherto.memory.records.repeats import Repeat, begins, on_the_clock, read_due, written
-from hitherto.memory.storage.database import Database
+from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.text import checked, encodable, one_line
 from hitherto.memory.times import day_range, local, stamp
 
@@ -77,6 +78,9 @@ class Todos:
                 if due := next((each for each in dates(todo.first_due or todo.due) if begins(each) > passed), None):
                     self._add(todo.text, due, todo.repeat, todo.first_due, todo.source)
             return done
+
+    def by_ids(self, ids: Iterable[str]) -> list[Todo]:
+        return self._select(f"SELECT * FROM todos WHERE id IN {ANY} {_ORDER}", listed(ids))
 
     def following(self, done: Todo) -> list[Todo]:
         """The open todo that continues one that repeats."""

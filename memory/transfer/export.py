@@ -55,7 +55,7 @@ def _markdown(db: Database) -> Iterator[str]:
         due = f" (due {Todo.from_row(todo).when})" if todo["due"] else ""
         yield f"- [{'x' if todo['done_at'] else ' '}] {_inline(todo['text'])}{due}"
     yield "\n# Conversations"
-    for session in reversed(overview.sessions(db)):
+    for session in reversed(overview.sessions(db, everything=True)):
         yield f"\n## {_inline(f'{session.title} ({session.name})' if session.title else session.name)}"
         digests = db.rows(
             "SELECT last, text FROM digests WHERE session = ? AND text != '' ORDER BY last DESC", session.name
@@ -136,7 +136,13 @@ def _kin(db: Database, fact_id: str) -> dict[str, Any]:
     repeats = [item for item in provenance.derived(db, [fact_id]) if is_a("fact", item)]
     names = db.rows("SELECT name, alias_of FROM subjects WHERE fact = ? ORDER BY seq", fact_id)
     about, aliases = [name for name, of in names if not of], [(name, of) for name, of in names if of]
-    return {"sources": provenance.sources(db, fact_id), "repeats": sorted(repeats), "about": about, "aliases": aliases}
+    former = db.column("SELECT name FROM subjects WHERE fact = ? AND lasting ORDER BY seq", fact_id)
+    origins = {
+        "former_names": former,
+        "sources": provenance.sources(db, fact_id),
+        "spans": provenance.spans(db, fact_id),
+    }
+    return origins | {"repeats": sorted(repeats), "about": about, "aliases": aliases}
 
 
 def _with(row: sqlite3.Row, **changes: Any) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from hitherto.memory.errors import NotFoundError
 from hitherto.memory.messages import Message
 from hitherto.memory.records import digests, facts, frames, log
-from hitherto.memory.records.sessions import SessionSummary
+from hitherto.memory.records.sessions import CONVERSATIONS, SessionSummary
 from hitherto.memory.records.sessions import find as find_session
 from hitherto.memory.records.trace import Step
 from hitherto.memory.storage import paging
@@ -16,7 +16,6 @@ from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.paging import Page, Place
 from hitherto.memory.text import encodable
 from hitherto.memory.times import day_range, stamp
-from hitherto.memory.window.prompter import Prompter
 
 
 @dataclass(frozen=True)
@@ -31,12 +30,14 @@ class Context:
     messages: list[dict[str, Any]]
 
 
-def sessions(db: Database) -> list[SessionSummary]:
-    return [SessionSummary.from_row(row) for row in db.rows("SELECT * FROM sessions ORDER BY updated_at DESC")]
+def sessions(db: Database, *, everything: bool = False) -> list[SessionSummary]:
+    """The user's conversations, latest first. `everything` adds the work of sub-agents and reports."""
+    rows = db.rows(f"SELECT * FROM sessions WHERE ? OR {CONVERSATIONS} ORDER BY updated_at DESC", everything)
+    return [SessionSummary.from_row(row) for row in rows]
 
 
 def sessions_page(db: Database, place: Place, size: int) -> Page[SessionSummary]:
-    sql = "SELECT *, updated_at || id AS place FROM sessions WHERE 1"
+    sql = f"SELECT *, updated_at || id AS place FROM sessions WHERE {CONVERSATIONS}"
     return paging.select(db, sql, place=place, size=size, key="place").map(SessionSummary.from_row)
 
 
@@ -52,6 +53,8 @@ def is_empty(db: Database) -> bool:
 
 def context(db: Database, session: str, budget: int, step: Step | None = None) -> Context:
     """The session's window now, or the request of a past step, less whatever has been erased since."""
+    from hitherto.memory.window.prompter import Prompter
+
     frame = frames.get(db, step.frame) if step else frames.latest(db, session)
     prompter = Prompter(db, session, (step and step.budget) or budget, frames.prefix_of(db, frame))
     view = prompter.window(frame, (step.through or 0) if step else log.END)

@@ -1,10 +1,10 @@
 """Browsing: what was said in a period, in a conversation, by someone or about something, in order and in full."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import islice
+from itertools import groupby, islice
 from sqlite3 import Row
 from typing import Generic, NamedTuple, TypeVar
 
@@ -17,8 +17,9 @@ from hitherto.memory.messages import Message
 from hitherto.memory.records import facts, log, sessions, subjects
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage.database import ANY, Database, listed
-from hitherto.memory.text import checked, encodable
-from hitherto.memory.times import SITTING_GAP, local, stamp
+from hitherto.memory.text import CJK, checked, encodable
+from hitherto.memory.times import local, stamp
+from hitherto.memory.tokens import is_common_word
 
 T = TypeVar("T")
 MOST = 1000  # items in a page
@@ -26,6 +27,7 @@ LAST = "last"  # as a session, the latest sitting
 LONG = 2 * 86400  # seconds. What spans more, and overflows a page, is better outlined
 _LONGEST_SITTING = 2000  # messages, after which an outline begins another
 _HIGHLIGHTS = 4
+_WORD = re.compile(rf"[^\W_{CJK}]+")
 _CURSOR = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]{15}Z)(-?\d{1,18})")
 # This must stay the condition of the spoken_by indexes and of the triggers that keep `tallies`.
 _SPOKEN = """kind = 'said' AND origin != 'tool' AND text != '' AND (blocks IS NULL
@@ -135,12 +137,12 @@ def page(db: Database, chosen: Selection, limit: int, after: str | None = None) 
 
 
 def naming(db: Database, names: Sequence[str], chosen: Selection) -> list[Message | Fact]:
-    """The chosen messages and facts that have any of these names, whatever their case, accents or script.
+    """The chosen messages and facts that have any of these names or words, whatever their case, accents or script.
 
     What was learned about the first is among them, whether it names it or not.
     """
     items = listed({item for name in names for item in passages.having(db, name)})
-    patterns, (by, values) = [spelling.naming(name) for name in names], chosen.by
+    by, values = chosen.by
     sql = f"""SELECT * FROM messages WHERE id IN {ANY} AND {_SPOKEN} AND +at BETWEEN ? AND ? AND {by}
               AND session = coalesce(?, session)"""
     rows = db.each(sql, items, chosen.since, chosen.until, *values, chosen.session)
@@ -150,9 +152,23 @@ def naming(db: Database, names: Sequence[str], chosen: Selection) -> list[Messag
         found += [(fact, f"{fact.key or ''}\0{fact.text}") for fact in facts.where(db, f"id IN {ANY}", items)]
         subject = subjects.find(db, names[0])
         learned = (*subject.facts, *subject.events, *subject.earlier)
-    named = [item for item, text in found if any(each.search(spelling.plain(text)) for each in patterns)]
+    texts = [text for _, text in found]
+    tests = [_as_written(name, texts) for name in names]
+    named = [item for item, text in found if any(has(spelling.plain(text)) for has in tests)]
     distinct = ({item.id: item for item in named} | {fact.id: fact for fact in learned}).values()
     return sorted((item for item in distinct if chosen.since <= _key(item).at <= chosen.until), key=_key)
+
+
+def _as_written(name: str, texts: Sequence[str]) -> Callable[[str], bool]:
+    """The index has found every word in some form. That will do for a word, and a name must be there whole."""
+    exact = []
+    for word in name.split():
+        pattern = spelling.naming(word)
+        uses = [each for text in texts[:200] for each in _WORD.findall(text) if pattern.fullmatch(spelling.plain(each))]
+        proper = uses and all(each[0].isupper() for each in uses) and not is_common_word(word.lower())
+        if proper or not spelling.plain(word).isascii():
+            exact.append(pattern)
+    return lambda text: all(pattern.search(text) for pattern in exact)
 
 
 def outline(db: Database, chosen: Selection, limit: int, after: str | None = None) -> Listing[Sitting]:
@@ -160,14 +176,14 @@ def outline(db: Database, chosen: Selection, limit: int, after: str | None = Non
     if chosen.names:
         raise InputError("A subject has no outline. Leave out one or the other.")
     with db.read():
-        runs = list(islice(_runs(chosen.rows(db, "at, seq, session, role", key)), limit + 1))
+        runs = list(islice(_runs(chosen.rows(db, "at, seq, session, sitting, role", key)), limit + 1))
         sittings = [_sitting(db, run) for run in runs[:limit]]
         return Listing(sittings, _total(db, chosen), sittings[-1].cursor if len(runs) > limit else None)
 
 
 def latest(db: Database, chosen: Selection, sittings: int) -> Selection:
     """The same, from the start of its last few sittings."""
-    runs = list(islice(_runs(chosen.rows(db, "at, seq, session", order="DESC")), sittings))
+    runs = list(islice(_runs(chosen.rows(db, "at, seq, session, sitting", order="DESC")), sittings))
     return replace(chosen, since=runs[-1][-1]["at"]) if runs else chosen
 
 
@@ -223,25 +239,16 @@ def _spoken_by(db: Database, chosen: Selection, speaker: str) -> Selection:
 
 def _last_sitting(db: Database, chosen: Selection, asking: Message | None) -> Selection:
     before = replace(chosen, until=min(chosen.until, stamp(asking.at))) if asking else chosen
-    for run in _runs(before.rows(db, "at, seq, session", order="DESC")):
+    for run in _runs(before.rows(db, "at, seq, session, sitting", order="DESC")):
         if not asking or all(row["seq"] != asking.seq for row in run):
             return replace(chosen, session=run[0]["session"], since=run[-1]["at"], until=run[0]["at"])
     return replace(chosen, until=chosen.since)
 
 
 def _runs(rows: Iterator[Row]) -> Iterator[list[Row]]:
-    run: list[Row] = []
-    before = 0.0
-    for row in rows:
-        at = datetime.fromisoformat(row["at"]).timestamp()
-        ends = abs(at - before) > SITTING_GAP or len(run) == _LONGEST_SITTING
-        if run and (ends or row["session"] != run[-1]["session"]):
+    for _, sitting in groupby(rows, key=lambda row: row["sitting"]):
+        while run := list(islice(sitting, _LONGEST_SITTING)):
             yield run
-            run = []
-        run.append(row)
-        before = at
-    if run:
-        yield run
 
 
 def _sitting(db: Database, run: list[Row]) -> Sitting:

@@ -4,8 +4,7 @@ from functools import partial
 
 from hitherto.memory.records import digests, facts, files, log, sessions, subjects, trace
 from hitherto.memory.storage.database import Database
-from hitherto.memory.views import fact_list, names, overview, portrait, requests, spend, timeline, transcript
-from hitherto.memory.window import profile
+from hitherto.memory.views import digest_notes, fact_list, overview, portrait, requests, spend, timeline, transcript
 
 
 class Views:
@@ -18,7 +17,6 @@ class Views:
         self.subject = partial(portrait.subject, db)
         self.subjects = partial(subjects.counts, db)
         self.subjects_in = partial(subjects.named_in, db)
-        self.profile = partial(profile.select, db)
         self.basis = partial(portrait.basis, db)
         self.saved_from = partial(facts.saved_from, db)
 
@@ -51,9 +49,7 @@ class Views:
         self.files_of_turn = partial(files.of_turn, db)
 
         self.note = partial(digests.get_note, db)
-        self.names = partial(names.page, db)
-        self.mentions = partial(names.mentions, db)
-        self.mentions_in = partial(names.of_digest, db)
+        self.notes_of = partial(digest_notes.of_digest, db)
 
         self.context = partial(overview.context, db)
         self.tokens_in_use = partial(overview.tokens_in_use, db)

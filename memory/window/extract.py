@@ -5,43 +5,23 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from hitherto.memory.language.analysis import shows, without
+from hitherto.memory.language.lexicon import Cue
 from hitherto.memory.language.terms import content_words
 from hitherto.memory.messages import Message
 from hitherto.memory.records.notes import NOTE_LENGTH, UNNAMED, Digest, Note, StoredNote
 from hitherto.memory.text import CJK, clip, gist, is_question, sentences
 
-
-def _cue(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE)
-
-
-_DECIDES = _cue(
-    r"\b(?:decided|decision|we agreed|settled on|(?:we|I) chose|from now on|go(?:ing)? with|"
-    r"(?:let['’]s|we['’]ll|we will) (?:use|pick|keep)|switch(?:ed|ing)? to)\b|"
-    r"决定|就用|选定|定了|采用|改用|改为|改成|从今以后"
-)
-_REVERSES = _cue(
-    r"\b(?:instead|no longer|not any ?more|changed? (?:my|our) minds?|change of plans?|cancel(?:led|ed)?|scrap(?:ped)?|"
-    r"revers(?:e|ed|ing)|decided (?:against|not)|switch(?:ed|ing)?|drop(?:ped|ping)|called off|after all)\b|"
-    r"不再|取消|改用|改为|改成|换成|改主意|不用|不去|放弃|算了|作废"
-)
-_PROMISES = _cue(
-    r"\b(?:remind me|(?:I|we) (?:still )?(?:need to|have to|must)|to-?do|don['’]t forget)\b|"
-    r"提醒我|待办|别忘了|还得|需要"
-)
-_FINISHES = _cue(
-    r"\b(?:done|finished|completed|sent|paid|booked|renewed|cancel(?:led|ed)|no need)\b|"
-    r"完成|做完|办好|搞定|已经|取消"
-)
 _FIGURE = re.compile(r"[$€£¥]\s?\d|\d[\d,.]{2,}\d|\d{3}|\d\s?(?:%|元|块|万|公斤|公里|kg\b|km\b)|[A-Z]{2,}-?\d")
 _WORD = rf"[A-ZÀ-ÖØ-ÞĀ-Ž][^\W\d_{CJK}]{{2,}}(?:-[A-Z][^\W\d_{CJK}]+)?"
 _NAME = re.compile(
     rf"(?:\b(?:Dr|Mrs?|Ms|Prof|St)\. |(?<=[a-z,] )(?!(?:Mrs|Prof)\.)){_WORD}(?: {_WORD})*"
     r"|(?<=[叫《「])\w{2,6}(?=[，。》」！]|$)"
 )
-_CALENDAR = _cue(
+_CALENDAR = re.compile(
     r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)days?|(?:jan|febr)uary|march|april|may|june|july|august"
-    r"|(?:septem|octo|novem|decem)ber)"
+    r"|(?:septem|octo|novem|decem)ber)",
+    re.IGNORECASE,
 )
 _READ = 20_000  # characters of one message; the rest of a pasted document stays searchable
 _EACH = 8
@@ -58,8 +38,8 @@ def digest(messages: Sequence[Message], earlier: Sequence[StoredNote]) -> Digest
         summary=" / ".join(clip(topic, 100) for topic in topics),
         summary_sources=[asked[topic] for topic in topics],
         entities=[replace(quote, subject=name, text=clip(quote.text, 120)) for name, quote in names.items()][-_EACH:],
-        decisions=_track(told, _of_kind(earlier, "decisions"), _DECIDES, _REVERSES),
-        tasks=_track(told, _of_kind(earlier, "tasks"), _PROMISES, _FINISHES),
+        decisions=_track(told, _of_kind(earlier, "decisions"), "decides", "reverses"),
+        tasks=_track(told, _of_kind(earlier, "tasks"), "promises", "finishes"),
         figures=[quote for quote in loose if _FIGURE.search(quote.text)][-_EACH:],
     )
 
@@ -67,7 +47,7 @@ def digest(messages: Sequence[Message], earlier: Sequence[StoredNote]) -> Digest
 def reversals(messages: Sequence[Message], earlier: Sequence[StoredNote]) -> list[Note]:
     """Closings for the extracted decisions that these messages undo, which a model cannot name by subject."""
     unnamed = [note for note in _of_kind(earlier, "decisions") if note.subject.startswith(UNNAMED)]
-    return [note for note in _track(list(_statements(messages, "user")), unnamed, _DECIDES, _REVERSES) if note.closed]
+    return [note for note in _track(list(_statements(messages, "user")), unnamed, "decides", "reverses") if note.closed]
 
 
 def _statements(messages: Sequence[Message], role: str) -> Iterator[Note]:
@@ -82,13 +62,13 @@ def _names(sentence: str) -> list[str]:
     return [" ".join(words) for words in found if words]
 
 
-def _track(told: list[Note], open_notes: list[Note], opens: re.Pattern[str], ends: re.Pattern[str]) -> list[Note]:
+def _track(told: list[Note], open_notes: list[Note], opens: Cue, ends: Cue) -> list[Note]:
     """Follow sentences that open a note, and close the open note that an ending sentence has most in common with."""
     notes = []
     for quote in told:
         sentence = quote.text
         ended = None
-        if ends.search(sentence):
+        if shows(ends, sentence):
             topic = _topic(sentence)
             shared = {note: len(topic & _topic(str(note))) for note in open_notes if note.text != sentence}
             best = max(shared, key=lambda note: shared[note], default=None)
@@ -96,7 +76,7 @@ def _track(told: list[Note], open_notes: list[Note], opens: re.Pattern[str], end
                 ended = best
                 open_notes = [note for note in open_notes if note != best]
                 notes.append(Note(best.subject, closed=True, sources=quote.sources))
-        if opens.search(sentence) or (ended and opens is _DECIDES):
+        if shows(opens, sentence) or (ended and opens == "decides"):
             notes.append(quote)
             open_notes = [notes[-1], *open_notes]
     return notes
@@ -104,12 +84,11 @@ def _track(told: list[Note], open_notes: list[Note], opens: re.Pattern[str], end
 
 def _tracked(sentence: str) -> bool:
     """A decision or task is kept in that form alone, or it would outlive its own reversal as a figure or a topic."""
-    return bool(_DECIDES.search(sentence) or _PROMISES.search(sentence))
+    return shows("decides", sentence) or shows("promises", sentence)
 
 
 def _topic(sentence: str) -> set[str]:
-    for cue in (_DECIDES, _REVERSES, _PROMISES):
-        sentence = cue.sub(" ", sentence)
+    sentence = without("promises", without("reverses", without("decides", sentence)))
     return content_words(sentence) - {"use", "using", "actually"}
 
 

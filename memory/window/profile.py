@@ -1,58 +1,60 @@
-"""The profile: a small selection of facts, made by code, with which every request begins."""
+"""The profile: the facts with which every request begins, in the order of what it would cost to lack them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
+from contextlib import suppress
 
-from hitherto.memory.language import credentials
-from hitherto.memory.messages import Copy, joined
-from hitherto.memory.records import facts
+from hitherto.memory.embedding.embedder import Embedder
+from hitherto.memory.errors import EmbedderError
+from hitherto.memory.recall import judging, render
+from hitherto.memory.recall.judging import IDENTITY, ORDINARY, VITAL
+from hitherto.memory.records import facts, subjects
 from hitherto.memory.records.facts import HOLDS, Fact
 from hitherto.memory.storage.database import Database
-from hitherto.memory.text import as_data, one_line
 from hitherto.memory.times import stamp
 from hitherto.memory.tokens import estimate
 
 SHARE = 0.1  # of the budget
+STRETCH = 2  # times that share, which what makes advice unsafe may take
+_HEADINGS = 40  # tokens
 _MISSES = 20  # facts in a row that do not fit, after which no more are tried
-# In order of priority, each newest first. Other learned facts, imports, and what a tool said are left to recall.
-_TIERS = (
-    "pinned AND {} ORDER BY seq DESC",
-    "kind = 'core' AND NOT pinned AND {} ORDER BY valid_from DESC",
-    "origin IN ('user', 'assistant') AND kind = 'fact' AND NOT outside AND NOT pinned AND {} ORDER BY valid_from DESC",
+# Imports, and what was saved after reading outside text, wait until the learner or the user calls them core.
+_OPEN = f"""{HOLDS} AND NOT pinned AND sensitive IS NOT 1 AND kind NOT IN ('event', 'instruction')
+AND (kind = 'core' OR (origin IN ('user', 'assistant', 'learned') AND NOT outside))"""
+_PINNED = f"pinned AND {HOLDS} ORDER BY seq DESC"
+_INSTRUCTIONS = f"kind = 'instruction' AND NOT pinned AND sensitive IS NOT 1 AND {HOLDS} ORDER BY valid_from DESC"
+_VITAL = f"importance >= {VITAL} AND {_OPEN} ORDER BY importance DESC"
+_IDENTITY = f"(importance = {IDENTITY} OR kind = 'core') AND {_OPEN} ORDER BY valid_from DESC LIMIT 300"
+_REST = (
+    f"(importance = {ORDINARY} OR importance IS NULL) AND {_OPEN} AND origin {{}} 'learned' ORDER BY valid_from DESC"
 )
 
 
-def select(db: Database, room: float) -> list[Fact]:
-    """The facts that fit so many tokens, in order of priority."""
-    chosen: list[Fact] = []
-    room -= estimate(_framed(""))
-    for tier in _TIERS:
+def select(db: Database, model: Embedder, room: float, most: float | None = None) -> list[Fact]:
+    """The facts that fit `room` tokens, most important first. For vital ones it stretches, but never past `most`."""
+    with suppress(EmbedderError):  # then the newest come first
+        judging.judge_facts(db, model, embed=True)
+    chosen: dict[str, Fact] = {}
+    spent = _HEADINGS
+
+    def fill(tier: Iterable[Fact], limit: float) -> None:
+        nonlocal spent
         misses = 0
-        for fact in _fit_for_it(db, tier):
-            if (price := estimate(line(fact).text + "\n")) <= room:
-                chosen.append(fact)
-                room, misses = room - price, 0
+        for fact in (fact for fact in tier if fact.id not in chosen and not _has_secret(fact)):
+            if spent + (price := estimate(render.fact_line(fact, plain=True).text + "\n")) <= limit:
+                chosen[fact.id], spent, misses = fact, spent + price, 0
             elif (misses := misses + 1) == _MISSES:
                 break
-    return chosen
+
+    now, most = stamp(), room * STRETCH if most is None else most
+    room = min(room, most)
+    fill(facts.where(db, _PINNED, now), room)
+    fill(facts.where(db, _INSTRUCTIONS, now), min(room * (1 + STRETCH) / 2, most))
+    fill(facts.where(db, _VITAL, now), min(room * STRETCH, most))
+    fill(sorted(facts.where(db, _IDENTITY, now), key=lambda fact: subjects.is_told_of(fact.text, fact.about)), room)
+    for learned in ("!=", "="):
+        fill(facts.where(db, _REST.format(learned), now), room)
+    return list(chosen.values())
 
 
-def text(profile: Sequence[Fact]) -> str:
-    return _framed(joined(map(line, profile))) if profile else ""
-
-
-def line(fact: Fact, label: str = "") -> Copy:
-    said = f"{fact.key}: {fact.text}" if fact.key else fact.text
-    return Copy(fact.id, one_line(f"[{fact.id}] {fact.valid_from:%Y-%m-%d} {label} {said}"))
-
-
-def ended(fact_id: str) -> Copy:
-    return Copy(fact_id, f"[{fact_id}] no longer holds.")
-
-
-def _fit_for_it(db: Database, tier: str) -> Iterator[Fact]:
-    found = facts.where(db, tier.format(HOLDS), stamp())
-    return (fact for fact in found if fact.pinned or not credentials.find(fact.text, fact.key or ""))
-
-
-def _framed(lines: str) -> str:
-    return "\n\nWhat is known of the user:\n" + as_data("profile data", lines)
+def _has_secret(fact: Fact) -> bool:
+    return not fact.pinned and render.masked(fact.text, fact.key or "") != fact.text

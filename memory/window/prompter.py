@@ -1,26 +1,29 @@
 """Keeping one session's request inside a budget: the thin shell of reads and writes around the pure window."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 from hitherto.memory import calibration, tokens
 from hitherto.memory.calibration import Calibration
+from hitherto.memory.embedding.embedder import Embedder
 from hitherto.memory.errors import BudgetError, InputError
 from hitherto.memory.messages import THINKING, Copy, Message, blocks_of, joined, pictures_in
+from hitherto.memory.recall import render
 from hitherto.memory.records import digests, facts, frames, log, notes
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.frames import Anchor, Frame, Prefix
+from hitherto.memory.records.todos import Todo, Todos
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip
-from hitherto.memory.times import SITTING_GAP, local, stamp
+from hitherto.memory.times import stamp
 from hitherto.memory.tokens import Size, measure, measure_content
-from hitherto.memory.window import compaction, folding, layout, profile
+from hitherto.memory.window import compaction, folding, layout, overtaken, profile, reminders, standing_layer
 from hitherto.memory.window.folding import Writer
 from hitherto.memory.window.layout import Window
+from hitherto.memory.window.standing_layer import Layer, References
 
-_NEW = "new in the profile:"
 LEAST_ROOM = 250  # tokens for the conversation, without a prefix; with one, twice that
 MODEL_DIGESTS = 2  # in one compaction; an imported history gets extractive digests before these
 
@@ -34,13 +37,20 @@ class Compaction:
 
 class Prompter:
     def __init__(
-        self, db: Database, session: str, budget: int, prefix: Prefix | None = None, *, store: Database | None = None
+        self,
+        db: Database,
+        session: str,
+        budget: int,
+        prefix: Prefix | None = None,
+        model: Embedder | None = None,
+        *,
+        store: Database | None = None,
     ) -> None:
-        """`store` has the facts, where `db` has only a private session."""
+        """`store` has the facts, where `db` has only a private session. A standing layer needs the `model`."""
         if not isinstance(budget, int):
             raise InputError(f"A budget is a whole number of tokens, not {budget!r}.")
         self._db, self._session, self.budget, self.prefix = db, session, budget, prefix
-        self._store, self._log = store or db, log.Rereader(db, session)
+        self._store, self._model, self._log = store or db, model, log.Rereader(db, session)
 
     @property
     def calibration(self) -> Calibration:
@@ -53,9 +63,9 @@ class Prompter:
         with self._db.read():
             frame = frame or frames.latest(self._db, self._session)
             verbatim = self._log.between(frame.first, through)
-            merged = notes.render(digests.notes(self._db, frame.notes))
+            merged = notes.by_kind(digests.notes(self._db, frame.notes), self._note_lines(frame.outdated))
             opening = "\n".join(filter(None, (merged, self._reminder(frame))))
-            return layout.build(frame, verbatim, opening, self.prefix, self._profile_of(frame))
+            return layout.build(frame, verbatim, opening, self.prefix, self._layer(frame))
 
     def verbatim(self) -> list[Message]:
         """The messages that are not folded yet."""
@@ -79,13 +89,13 @@ class Prompter:
     def cost(self, text: str) -> int:
         return self.calibration.tokens(measure(text))
 
-    def room(self, known: Sequence[Fact] = ()) -> int:
+    def room(self, layer: str = "") -> int:
         """The tokens that are left for the conversation. Nothing that was learnt can make a budget too small."""
         least, fixed = LEAST_ROOM * (2 if self.prefix else 1), self._fixed()
         if self.budget < (needed := min(fixed, self._prefix_estimate) + least):
             cause = f"the system prompt and tools take about {needed - least:,}" if fixed else "no conversation fits"
             raise BudgetError(f"A budget of {self.budget:,} tokens is too small: {cause}. Give at least {needed:,}.")
-        return max(self.budget - fixed - self.cost(profile.text(known)), least)
+        return max(self.budget - fixed - self.cost(layer), least)
 
     def observe(self, view: Window, counted: int) -> bool:
         """Learn from the provider's count of a request. Returns whether that count can cover the whole of it."""
@@ -107,9 +117,9 @@ class Prompter:
         return True
 
     def refresh(self, *, force: bool = False) -> int:
-        """Start a new frame if the prefix, the budget or the pins have changed, which drops all thinking so far.
+        """Start a new frame if the prefix, the budget, the pins or a note have changed. That drops all thinking.
 
-        So does any other change of the profile, but only at the start of a sitting, when nothing is cached.
+        So does any other change of the standing layer, but only at the start of a sitting, when nothing is cached.
         Returns how many pinned facts have newly lost their place.
         """
         self._heed_erasures()
@@ -117,35 +127,46 @@ class Prompter:
         if self.prefix is None:
             return 0
         outdated = (frame.prefix, frame.edition, frame.budget) != (self.prefix.id, edition, self.budget)
-        if not (force or outdated or self._begins_sitting()):
+        overtook = overtaken.find(self._store, digests.notes(self._db, frame.notes)) != frame.outdated
+        if not (force or outdated or overtook or self._begins_sitting()):
             return 0
-        chosen = self._profile()
-        if force or outdated or list(frame.profile) != [fact.id for fact in chosen]:
+        new = self._with_layer(frame)
+        if frame.notes:
+            new = self._with_notes(new, int(self.room(self._layer(new).text) * compaction.DIGESTS))
+        if force or outdated or self._differ(frame, new):
             with self._db.write():
                 frames.store_prefix(self._db, self.prefix)
-                frame = replace(frames.latest(self._db, self._session), prefix=self.prefix.id, budget=self.budget)
-                frames.add(self._db, self._session, replace(frame, edition=edition, profile=[f.id for f in chosen]))
-        pinned = (
-            self._store.value(f"SELECT count(*) FROM facts WHERE pinned AND {facts.HOLDS}", stamp()) if outdated else 0
-        )
-        return max(int(pinned) - sum(fact.pinned for fact in chosen), 0)
+                if frames.latest(self._db, self._session).seq != frame.seq:
+                    return self.refresh(force=force)
+                frames.add(
+                    self._db, self._session, replace(new, prefix=self.prefix.id, budget=self.budget, edition=edition)
+                )
+        pinned = self._store.column(f"SELECT id FROM facts WHERE pinned AND {facts.HOLDS}", stamp()) if outdated else []
+        return len(set(pinned) - set(new.profile))
 
     def news(self) -> list[Copy]:
-        """How the profile has changed since the model was told. It travels with a turn, so the prefix stays cached."""
+        """How the standing layer has changed since the model was told. With a turn, it leaves the cache warm."""
+        if self._model is None:
+            return []
         view = self.window()
         told = view.shown | {copy.source for message in view.verbatim for copy in message.recalled if copy.source}
-        now = datetime.now().astimezone()
-        lines = [
-            profile.ended(fact.id)
-            for fact in facts.by_ids(self._store, view.shown)
-            if not fact.holds(now) and (fact.id in view.frame.profile or profile.line(fact, _NEW) in view.attached)
-        ]
-        lines += [profile.line(fact, _NEW) for fact in self._profile() if fact.id not in told]
+        current = profile.select(self._store, self._model, self.budget * profile.SHARE, self._most_standing())
+        lines = standing_layer.news(self._store, _references(view.frame), current, told)
         lines = [line for line in lines if line not in view.attached]
-        if self.cost(joined(lines)) > self.budget * profile.SHARE / 2:
+        # An instruction is not to travel as data.
+        ordered = any(fact.kind == "instruction" and fact.id not in view.frame.profile for fact in current)
+        if ordered or self.cost(joined(lines)) > self.budget * profile.SHARE / 2:
             self.refresh(force=True)
             return []
         return lines
+
+    def due(self, view: Window, now: datetime) -> list[Copy]:
+        """The reminders that the window does not show yet."""
+        if self._model is None:
+            return []
+        covered, room = partial(_references(view.frame).cover, now=now), self.room() * reminders.SHARE
+        lines = reminders.due_lines(Todos(self._store), self._model, now, room, self.cost, covered)
+        return [line for line in lines if line not in view.attached]
 
     def drop_pictures(self, view: Window) -> None:
         """Leave the pictures out of the window, for a model that cannot see."""
@@ -173,16 +194,14 @@ class Prompter:
         while True:  # again only after an erasure, or if another writer started a frame meanwhile
             generation, view = self._db.generation, self.window()
             before = self.tokens(view)
-            known = self._profile() if self.prefix else []
-            room = self.room(known) - self.calibration.tokens(measure_content(layout.earlier("")))
+            renewed = self._with_layer(view.frame)
+            room = self.room(self._layer(renewed).text) - self.calibration.tokens(measure_content(layout.earlier("")))
             if depth < 1:
                 used = self.calibration.tokens(view.parts["verbatim"] + view.parts["recalled"] + view.parts["digests"])
                 room = max(int(min(room, used * 1.5) * depth), LEAST_ROOM // 2)
             frame = compaction.plan(
-                view.verbatim, view.frame, room, self.calibration.tokens, reserve=reserve, last_turn_only=last_turn_only
+                view.verbatim, renewed, room, self.calibration.tokens, reserve=reserve, last_turn_only=last_turn_only
             )
-            if self.prefix:
-                frame = replace(frame, profile=[fact.id for fact in known])
             folded = [message for message in view.verbatim if message.seq < frame.first]
             if not view.verbatim and not view.frame.seq:
                 return Compaction(0, before, before)
@@ -227,11 +246,23 @@ class Prompter:
     def _with_notes(self, frame: Frame, share: int) -> Frame:
         left, price = share - self.cost(self._reminder(frame)), self.calibration.tokens
         standing = digests.standing(self._db, self._session)
-        return replace(frame, notes=notes.merge(standing, left, lambda text: price(measure(text))))
+        standing = [note for note in standing if not overtaken.is_sensitive(self._store, note)]
+        outdated = overtaken.find(self._store, standing)
+        chosen = notes.merge(standing, left, lambda text: price(measure(text)), self._note_lines(outdated))
+        kept = {note.id: outdated[note.id] for note in standing if note.seq in chosen and note.id in outdated}
+        return replace(frame, notes=chosen, outdated=kept)
+
+    def _note_lines(self, outdated: Mapping[str, str]) -> notes.Line:
+        later: list[Fact | Todo] = [
+            *facts.by_ids(self._store, outdated.values()),
+            *Todos(self._store).by_ids(outdated.values()),
+        ]
+        by_id = {each.id: each for each in later}
+        return lambda note: render.note_line(note, by_id.get(outdated.get(note.id, "")))
 
     @cached_property
     def _prefix_estimate(self) -> int:
-        return sum(layout.prefix_parts(self.prefix, ()).values(), Size()).estimated
+        return sum(layout.prefix_parts(self.prefix, Layer()).values(), Size()).estimated
 
     def _fixed(self) -> int:
         return self.calibration.fixed or self._prefix_estimate
@@ -253,13 +284,31 @@ class Prompter:
         return "\n".join(lines)
 
     def _begins_sitting(self) -> bool:
-        """Whether the session's last message came after a long silence."""
-        times = self._db.column("SELECT at FROM messages WHERE session = ? ORDER BY seq DESC LIMIT 2", self._session)
-        return len(times) < 2 or abs(local(times[0]) - local(times[1])).total_seconds() > SITTING_GAP
+        last = next(log.backwards(self._db, self._session), None)
+        return last is None or last.sitting == last.seq
 
-    def _profile(self) -> list[Fact]:
-        return profile.select(self._store, min(self.budget * profile.SHARE, self.room() - 2 * LEAST_ROOM))
+    def _with_layer(self, frame: Frame) -> Frame:
+        """The frame with the standing layer that suits the session's last message."""
+        if self.prefix is None or self._model is None:
+            return frame
+        last = next(log.backwards(self._db, self._session), None)
+        now, sitting = (last.at, last.sitting) if last else (datetime.now().astimezone(), None)
+        own = sitting if self._db is self._store else None
+        chosen = standing_layer.choose(
+            self._store, self._model, self.budget, now, sitting=own, most=self._most_standing()
+        )
+        return replace(frame, profile=chosen.profile, standing=chosen.sections)
 
-    def _profile_of(self, frame: Frame) -> list[Fact]:
-        found = {fact.id: fact for fact in facts.by_ids(self._store, frame.profile)}
-        return [found[item] for item in frame.profile if item in found]
+    def _most_standing(self) -> int:
+        return self.room() - 2 * LEAST_ROOM
+
+    def _layer(self, frame: Frame) -> Layer:
+        return standing_layer.read(self._store, _references(frame)) if self.prefix else Layer()
+
+    def _differ(self, one: Frame, other: Frame) -> bool:
+        notes_differ = (list(one.notes), one.outdated) != (list(other.notes), other.outdated)
+        return notes_differ or self._layer(one) != self._layer(other)
+
+
+def _references(frame: Frame) -> References:
+    return References(frame.profile, frame.standing)

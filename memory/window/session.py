@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import Timeout
 
@@ -18,7 +18,9 @@ from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.home import lock, open_in_memory
 from hitherto.memory.text import checked
 from hitherto.memory.window.journal import Journal
-from hitherto.memory.window.prompter import Compaction
+
+if TYPE_CHECKING:
+    from hitherto.memory.window.prompter import Compaction
 
 
 class Session:
@@ -44,7 +46,7 @@ class Session:
         """The whole transcript, folded or not."""
         return list(log.between(self.db, self.name))
 
-    def compact(self, *, budget: int, summarize: Summarize | None = None, force: bool = False) -> Compaction | None:
+    def compact(self, *, budget: int, summarize: Summarize | None = None, force: bool = False) -> "Compaction | None":
         """Fold older turns into digests if the window is over the budget. It is cheap to call before every request.
 
         `force` folds all but the last turn, whatever the window's size.

@@ -48,7 +48,10 @@ def as_pictures(file: File, data: bytes, parts: Sequence[Message], room: int) ->
     return lines, [attachments.picture_of(data, part.text, room // count) for part in parts[:count]]
 
 
-def from_offset(file: File, parts: Sequence[Message], offset: int, room: int, cost: Cost) -> list[Copy]:
+def from_offset(
+    file: File, parts: Sequence[Message], offset: int, room: int, cost: Cost, quote: Callable[[Message, int, int], str]
+) -> list[Copy]:
+    """`quote` gives a stretch of a part without its secrets."""
     ends = [0, *accumulate(len(part.text) for part in parts)]
     if not 0 <= offset < max(ends[-1], 1):
         raise InputError(f"The offset must be from 0 to {ends[-1] - 1}.")
@@ -56,7 +59,7 @@ def from_offset(file: File, parts: Sequence[Message], offset: int, room: int, co
     for part, start, end in zip(parts, ends, ends[1:], strict=False):
         if end > stop and room > 0:
             text = _start(part.text[stop - start :], room, cost)
-            lines.append(Copy(part.id, f"[{part.id}] {text}"))
+            lines.append(Copy(part.id, f"[{part.id}] {quote(part, stop - start, stop - start + len(text))}"))
             stop += len(text)
             room = room - cost(lines[-1].text) if stop == end else 0
     more = f"Continue with offset={stop}." if stop < ends[-1] else "This is the end."

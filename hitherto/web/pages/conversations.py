@@ -1,16 +1,15 @@
-"""Conversations: their list, their transcripts, and what their digests say of each name."""
+"""Conversations: their list, their transcripts, and the notes of their digests."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from hitherto.memory.errors import NotFoundError
 from hitherto.memory.ids import is_a
 from hitherto.memory.messages import Message
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage.paging import Place
 from hitherto.web.rendering import redirect, render
-from hitherto.web.wiring import PathNumber, TheMemory, ThePlace
+from hitherto.web.wiring import TheMemory, ThePlace
 
 router = APIRouter(prefix="/ui")
 PAGE = 30
@@ -29,7 +28,7 @@ def one(memory: TheMemory, session_id: str, place: ThePlace) -> Response:
     session = views.session(session_id)
     page = views.transcript(session.name, place, PAGE)
     runs = views.by_digest(page.items)
-    notes = {digest.id: views.mentions_in(digest.id) for digest, _ in runs if digest}
+    notes = {digest.id: views.notes_of(digest.id) for digest, _ in runs if digest}
     saved = {entry.message.id: views.saved_from(entry.message.id) for entry in page.items}
     return render("conversation.html", session=session, page=page, runs=runs, notes=notes, saved=saved)
 
@@ -50,23 +49,6 @@ def whole(memory: TheMemory, item: str) -> Response:
     if not isinstance(message := memory.get(item), Message):
         return find(memory, item)
     return render("message.html", message=message)
-
-
-@router.get("/names")
-def all_names(
-    memory: TheMemory,
-    place: ThePlace,
-    kind: Literal["entities", "decisions", "tasks", "figures"] = "entities",
-    q: str = "",
-) -> Response:
-    return render("names.html", page=memory.views.names(kind, place, PAGE, containing=q.strip()), kind=kind, q=q)
-
-
-@router.get("/names/{note}")
-def one_name(memory: TheMemory, note: PathNumber, place: ThePlace) -> Response:
-    if not (page := memory.views.mentions(note, place, PAGE)).items:
-        raise NotFoundError("No digest has that note. It may have been forgotten.")
-    return render("name.html", page=page, note=note)
 
 
 @router.get("/notes/{item}")

@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from hitherto.memory.messages import Message
-from hitherto.memory.recall import briefing, lines
-from hitherto.memory.recall.search import Hit
+from hitherto.memory.recall.render import shown
+from hitherto.memory.recall.retrieval import BRIEF_WAIT
+from hitherto.memory.recall.search import Hit, absent_ids
 from hitherto.memory.times import end_of
 from hitherto.memory.views.views import Views
-from hitherto.tools.memory_tools import BRIEF_WAIT
 from hitherto.web.rendering import render
 from hitherto.web.wiring import TheMemory
 
@@ -28,8 +28,8 @@ def recall(
         "recall.html",
         q=q,
         as_of=as_of,
-        hits=[(hit, lines.shown(hit), *_beside(memory.views, hit), _shares(hit)) for hit in hits],
-        absent=briefing.absent(q, hits),
+        hits=[(hit, shown(hit), *_beside(memory.views, hit), _shares(hit)) for hit in hits],
+        absent=absent_ids(q, hits),
         pending=memory.pending(),
         more=min(limit + PAGE, MOST) if len(hits) == limit < MOST else None,
     )

@@ -1,0 +1,1 @@
+"""Small models that judge a text from its vector, and so work in every language that the embedding model knows."""

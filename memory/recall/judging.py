@@ -1,0 +1,95 @@
+"""What the classifiers make of stored things: which facts matter most, and what is sensitive or only filler."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from hitherto.memory.classifiers.classify import classify
+from hitherto.memory.embedding.embedder import Embedder, Vectors
+from hitherto.memory.index import vectors
+from hitherto.memory.language import chunks
+from hitherto.memory.messages import Message
+from hitherto.memory.records.facts import Fact
+from hitherto.memory.storage.database import ANY, Database, listed
+
+# A fact's importance. A vital one has its chance added, so that the surest come first.
+VITAL, IDENTITY, ORDINARY, DELICATE = 2, 1, 0, -1
+DOUBT = 0.3  # the chance of being sensitive from which a text stays out of what every request carries
+_BATCH = 500
+_UNJUDGED = """SELECT f.id, f.key, f.text, v.vector FROM facts f
+LEFT JOIN vectors v ON v.passage = (SELECT min(seq) FROM passages WHERE item = f.id)
+WHERE f.importance IS NULL
+AND (v.vector IS NOT NULL OR (? AND (? OR f.origin != 'import' OR f.kind = 'core'))) LIMIT ?"""
+_MARKED = """SELECT 1 FROM provenance p JOIN facts f ON f.id = p.item
+WHERE p.source = ? AND f.sensitive AND NOT f.pinned"""
+
+
+def judge_facts(db: Database, model: Embedder, *, embed: bool, imports: bool = False) -> None:
+    """Give each new fact its importance, and mark it sensitive unless somebody has said whether it is.
+
+    A save never waits for this. With `embed`, the facts that could enter the profile do not wait for their vectors.
+    """
+    while rows := db.rows(_UNJUDGED, embed, imports, _BATCH):
+        vectors.check_model(db, model)
+        made = [
+            np.frombuffer(vector, np.float32) if vector and len(text) > 30 else vector_of(model, _told(key, text))
+            for _, key, text, vector in rows
+        ]
+        kinds = classify(model, "content", np.array(made))
+        with db.write():
+            for place, row in enumerate(rows):
+                vital, identity, sensitive = (kinds[kind][place] for kind in ("vital", "identity", "sensitive"))
+                rank: float = DELICATE if sensitive > DOUBT else IDENTITY if identity > 0.5 else ORDINARY
+                rank = VITAL + float(vital) if vital > max(DOUBT, sensitive) else rank
+                sql = "UPDATE facts SET importance = ?, sensitive = coalesce(sensitive, nullif(?, 0)) WHERE id = ?"
+                db.run(sql, rank, bool(sensitive > 0.5), row["id"])
+
+
+def content_of(db: Database, model: Embedder, message: Message) -> dict[str, float]:
+    """The chance of each class of classifiers/content.toml, for whichever part of a message has it most."""
+    sql = "SELECT vector FROM passages p JOIN vectors v ON v.passage = p.seq WHERE p.item = ? LIMIT 8"
+    made = [np.frombuffer(vector, np.float32) for vector in db.column(sql, message.id)]
+    kinds = classify(model, "content", np.array(made or [vector_of(model, message.text)]))
+    found = {kind: float(chances.max()) for kind, chances in kinds.items()}
+    found["filler"] *= chunks.width(message.text) < 120
+    return found | {"sensitive": 1.0} if is_marked(db, message.id) else found
+
+
+def is_marked(db: Database, message_id: str) -> bool:
+    """Whether a sensitive fact came from a message."""
+    return bool(db.value(_MARKED, message_id))
+
+
+def sound_sensitive(model: Embedder, texts: Sequence[str]) -> list[bool]:
+    """For text that is not indexed, such as a todo."""
+    if not texts:
+        return []
+    chances = classify(model, "content", np.array([vector_of(model, text) for text in texts]))["sensitive"]
+    return [bool(chance > 0.5) for chance in chances]
+
+
+def vectors_of_facts(db: Database, model: Embedder, known: Sequence[Fact]) -> Vectors:
+    sql = f"SELECT item, vector FROM passages p JOIN vectors v ON v.passage = p.seq WHERE item IN {ANY} AND start = 0"
+    stored = {item: np.frombuffer(vector, np.float32) for item, vector in db.rows(sql, listed(f.id for f in known))}
+    vectors.check_model(db, model)
+    return np.array([stored[fact.id] if fact.id in stored else vector_of(model, fact.text) for fact in known])
+
+
+def closeness(model: Embedder, one: str, other: str) -> float:
+    return float(model.closeness(vector_of(model, one) @ vector_of(model, other)))
+
+
+def vector_of(model: Embedder, text: str) -> Vectors:
+    return _embedded(model, text[: chunks.LENGTH])
+
+
+@lru_cache(maxsize=1024)
+def _embedded(model: Embedder, text: str) -> Vectors:
+    vector: Vectors = model.passages([text])[0]
+    return vector
+
+
+def _told(key: str | None, text: str) -> str:
+    """A bare value says little without its key: "allergy: sesame"."""
+    return f"{key.replace('_', ' ')}: {text}" if key and len(text) <= 30 else text

@@ -1,0 +1,188 @@
+"""Selection: take hits by their chance for each token, until that gets low or the room is spent."""
+
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from heapq import heapify, heappop, heappush
+from itertools import count
+
+from hitherto.memory.embedding.embedder import Embedder
+from hitherto.memory.language.analysis import only_asks
+from hitherto.memory.language.terms import informative_words
+from hitherto.memory.messages import Copy, Message
+from hitherto.memory.recall import judging, redundancy, render, search
+from hitherto.memory.recall.hits import Hit
+from hitherto.memory.recall.render import Asked
+from hitherto.memory.recall.search import Found
+from hitherto.memory.records import log
+from hitherto.memory.records.facts import Fact
+from hitherto.memory.storage.database import Database
+from hitherto.memory.text import is_question
+from hitherto.memory.tokens import estimate
+
+Cost = Callable[[str], int]
+WORTH = 0.00009  # the least chance of mattering that pays for one of the first tokens
+CROWDING = 2000  # tokens. The bar rises by as much again for each so many that are taken, since lines bury each other
+LABEL = 15  # tokens of a line's id and speaker
+ABOUT = 0.3  # the least match between a turn and a sensitive hit, for the turn to be about it
+EXPOSURE = 0.3  # the most that may be risked of a sensitive hit going with a general request
+# The share of a hit's chance that passes to the other half of its question and answer, and to its speaker's next words.
+ANSWER, SEQUEL = 0.3, 0.1
+_TERSE = 4  # informative words. An answer with fewer makes no sense without its question
+_NEIGHBOUR = 200  # characters
+_CALLS = 6  # messages of tool traffic that may lie between a question and its answer
+
+
+@dataclass(frozen=True)
+class Selected:
+    lines: list[Copy]
+    hits: list[Hit]
+    left: int  # hits that were worth sending, and did not fit
+
+
+@dataclass
+class Selector:
+    db: Database
+    model: Embedder
+    moment: datetime
+    asked: Asked
+    room: int
+    cost: Cost
+    known: Container[str] = ()  # what the model can read already
+    general: float = 0  # the chance that the turn is a general request
+    worth: float = WORTH
+    every: bool = False  # take each hit however unlikely, as for a search that the model made
+    _spent: int = 0
+    _taken: dict[str, tuple[Found, Copy]] = field(default_factory=dict)
+    _sittings: set[object] = field(default_factory=set)
+
+    def select(self, found: Sequence[Found]) -> Selected:
+        """A hit's neighbours join the queue when it is taken, and wait their turn by their own chance."""
+        order, left = count(), 0
+        queue = [
+            (_rank(each.hit.chance, each), next(order), each.hit.chance, [each], True)
+            for each in found
+            if not each.filler
+        ]
+        heapify(queue)
+        while queue:
+            *_, chance, group, is_hit = heappop(queue)
+            if not ((is_hit and self.every) or self._pays(chance, *group)) or not all(map(self._allows, group)):
+                continue
+            if not self._take([*group, *self._needed_with(group[0])] if is_hit else group):
+                left += is_hit
+            elif is_hit and group[0].hit.id in self._taken:
+                for share, beside in self._neighbours(group[0]):
+                    heappush(queue, (_rank(share, *beside), next(order), share, beside, False))
+        kept = self._once_each()
+        ids = {each.hit.id for each, _ in kept}
+        return Selected(render.under_dates(kept), [each.hit for each in found if each.hit.id in ids], left)
+
+    def _pays(self, chance: float, *group: Found) -> bool:
+        return chance >= self._bar * sum(map(_price, group))
+
+    @property
+    def _bar(self) -> float:
+        return self.worth * (1 + self._spent / CROWDING)
+
+    def _allows(self, found: Found) -> bool:
+        """Nothing from a declined turn is sent, and what is sensitive goes only to a turn that is about it."""
+        item = found.stored
+        if isinstance(item, Message) and item.withheld:
+            return False
+        marked = found.hit.sensitive or any(each.successor.sensitive for each in found.replaced)
+        if isinstance(item, Message) and item.role == "assistant" and not marked:
+            marked = judging.is_marked(self.db, log.around(self.db, item, before=1, after=0)[0].id)
+        sensitive = max(found.sensitive, marked)
+        return sensitive < judging.DOUBT or (
+            sensitive * self.general < EXPOSURE and found.match >= ABOUT * sensitive**2
+        )
+
+    def _take(self, group: list[Found]) -> bool:
+        """Add all of a group that is new, with the successors of whatever is outdated in it, or else none of it."""
+        group = group + [search.read(self.db, new.successor, self.moment) for each in group for new in each.replaced]
+        new = {each.hit.id: each for each in group if each.hit.id not in self._taken and each.hit.id not in self.known}
+        if group[0].hit.id in self.known:  # then only its successors are news
+            new = {item: each for item, each in new.items() if isinstance(each.stored, Fact)}
+        lines = {item: (each, render.found_line(self.db, each, self.asked)) for item, each in new.items()}
+        datelines = {render.sitting_of(each.stored): render.dateline(each.hit.at) for each in new.values()}
+        texts = [line.text for _, line in lines.values()]
+        texts += [text for sitting, text in datelines.items() if sitting and sitting not in self._sittings]
+        if (price := sum(self.cost(f"{text}\n") for text in texts)) > self.room - self._spent:
+            return False
+        self._spent += price
+        self._taken |= lines
+        self._sittings |= datelines.keys()
+        return True
+
+    def _needed_with(self, found: Found) -> list[Found]:
+        """The question that a terse hit answers."""
+        if not isinstance(found.stored, Message) or len(informative_words(found.hit.excerpt)) >= _TERSE:
+            return []
+        asking = [each for each in self._beside(found, before=1) if _asks(each) and self._allows(each)]
+        return [] if found.hit.file else asking
+
+    def _neighbours(self, found: Found) -> Iterator[tuple[float, list[Found]]]:
+        """The turns around a hit that it may need, each with its chance. An answer may lie two turns on."""
+        chance = found.hit.chance
+        if not isinstance(found.stored, Message) or chance * ANSWER < self._bar * 3 * LABEL:
+            return
+        before, after = self._beside(found, before=2), self._beside(found, after=2)
+        if before and _asks(before[-1]):
+            yield chance * ANSWER, before[-1:]
+        if (
+            after
+            and _asks(found)
+            and not after[0].filler
+            and not redundancy.is_echo(self.db, after[0].stored, after[0].hit.excerpt)
+        ):
+            yield chance * ANSWER, after[:1]
+        for other in (*before[:-1], *after[1:]):
+            if other.hit.role == "user" and not only_asks(other.hit.excerpt):
+                if other in after and _asks(after[0]):
+                    yield chance * ANSWER, after
+                elif not other.filler:
+                    yield chance * SEQUEL, [other]
+
+    def _beside(self, found: Found, *, before: int = 0, after: int = 0) -> list[Found]:
+        """The words on one side of a message in its sitting, each cut to the end that is nearer to it."""
+        message = found.stored
+        assert isinstance(message, Message)
+        near = log.around(self.db, message, before=before, after=after and after + _CALLS)
+        said = [m for m in near if m is not message and m.sitting == message.sitting and m.origin != "tool"]
+        read = []
+        for other in [m for m in said if not m.calls][: before or after]:
+            start = max(len(other.text) - _NEIGHBOUR, 0) if before else 0
+            each = search.read(self.db, other, self.moment, start, min(start + _NEIGHBOUR, len(other.text)))
+            content = judging.content_of(self.db, self.model, other)
+            read.append(search.judged(each, content["sensitive"], content["filler"], found.match))
+        return read
+
+    def _once_each(self) -> list[tuple[Found, Copy]]:
+        """A message goes if the facts from it say all that it does. Otherwise a fact goes that only says it again."""
+        kept = dict(self._taken)
+        needed = {each.successor.id for found, _ in kept.values() for each in found.replaced}
+        for item, (found, _) in self._taken.items():
+            given = [fact for fact in found.told if fact.id in kept or fact.id in self.known]
+            if given and redundancy.has_most_of(" ".join(fact.text for fact in given), found.hit.excerpt):
+                del kept[item]
+                needed |= {fact.id for fact in given}
+                continue
+            for fact in given if not found.replaced else ():
+                plain = fact.kind in ("fact", "core") and not fact.valid_to and fact.id not in needed
+                if plain and redundancy.has_most_of(found.hit.excerpt, fact.text, 0.5):
+                    kept.pop(fact.id, None)
+        return list(kept.values())
+
+
+def _rank(chance: float, *group: Found) -> float:
+    """The lower the sooner. A short line goes before a long one of a similar chance."""
+    return float(-chance / sum(map(_price, group)) ** 0.5)
+
+
+def _price(found: Found) -> int:
+    return LABEL + estimate(found.hit.excerpt)
+
+
+def _asks(found: Found) -> bool:
+    return is_question(found.hit.excerpt)
