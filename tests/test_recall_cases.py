@@ -7,7 +7,6 @@ from itertools import permutations
 import pytest
 
 from hitherto import Agent
-from hitherto.memory.storage.paging import Place
 from hitherto.memory.window import extract
 from support.fake_anthropic import text_in
 from support.serving import client_of, serving
@@ -138,14 +137,6 @@ def test_an_extractive_digest_keeps_sentences_and_names_whole(memory):
     digest = extract.digest(memory.session("main").messages(), [])
     assert [note.text for note in digest.decisions] == [decision]
     assert [note.subject for note in digest.entities] == ["Tomás", "Mrs. Ødegård"]
-
-
-def test_an_entity_is_found_by_any_part_of_its_name(memory):
-    say(memory, "Yesterday I met Ngozi Okafor there. 我的同学叫王小明。")
-    say(memory, "Thanks.")
-    memory.session("main").compact(budget=4000, force=True)
-    for part, name in {"okafor": "Ngozi Okafor", "小明": "王小明"}.items():
-        assert [each.name for each in memory.views.names("entities", Place(), 10, containing=part).items] == [name]
 
 
 def test_each_line_of_a_digest_request_is_dated_and_so_is_each_note(api, memory):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from hitherto.memory.language import secret_words
-from hitherto.memory.language.credentials import MASK, mask, mask_reply
+from hitherto.memory.language.credentials import MASK, mask
 from support.serving import client_of, serving
 
 CASES = Path(__file__).with_name("secrets.txt").read_text("utf-8").splitlines()[1:]
@@ -16,7 +16,7 @@ def test_just_the_secret_of_each_case_is_masked():
     wrong = []
     for case in CASES:
         before, _, marked = case.replace("⏎", "\n").rpartition("⇒")
-        if (masked := mask_reply(re.sub("[⟦⟧]", "", marked), before)) != re.sub("(?s)⟦.*?⟧", MASK, marked):
+        if (masked := mask(re.sub("[⟦⟧]", "", marked), about=before)) != re.sub("(?s)⟦.*?⟧", MASK, marked):
             wrong.append(f"{case} → {masked!r}")
     assert not wrong, "\n".join(wrong)
 

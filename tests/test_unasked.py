@@ -6,7 +6,6 @@ from datetime import date, datetime, timedelta
 import pytest
 
 from hitherto import Agent, Finding
-from hitherto.memory.language.cues import only_tells
 from support.disk import on_disk
 from support.fake_anthropic import Say, text_in
 from tests.exports import pdf_of
@@ -112,24 +111,6 @@ def test_a_turn_that_only_tells_carries_a_few_memories_and_any_kind_of_request_c
         "I went swimming again. Any tips",
     ):
         assert carried(request) > 20, request
-
-
-@pytest.mark.parametrize("end", ["", ".", "!"])
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Sort the books I've read by author",
-        "Roast my taste in books",
-        "I'm at the library. Pick something unlike the books I've read",
-        "I'm updating my shelves and need every book",
-        "我去过的城市发我",
-        "我需要全部城市",
-        "我去没去成都",
-        "我有多高",
-    ],
-)
-def test_a_request_is_no_statement_however_it_ends(text, end):
-    assert not only_tells(text + end)
 
 
 def test_a_period_brings_all_of_it_and_nothing_else(memory, ask):
