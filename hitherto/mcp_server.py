@@ -10,9 +10,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from hitherto.library import Memory
-from hitherto.memory.recall.render import LEGEND
+from hitherto.memory.recall.legend import LEGEND
 from hitherto.memory.text import encodable
-from hitherto.memory.window import standing_layer
 from hitherto.tools.memory_tools import MEMORY_TOOLS
 from hitherto.tools.permissions import Permissions
 from hitherto.tools.registry import Arguments, Tool, ToolCall, tool
@@ -39,6 +38,8 @@ def serve(memory: Memory, *, allow_pins: bool) -> None:
 def _server(memory: Memory, allow_pins: bool) -> Server[object]:
     def read_profile() -> str:
         """Who the user is: the facts that are worth having in every conversation."""
+        from hitherto.memory.window import standing_layer
+
         return standing_layer.about_the_user(memory.profile()).strip() or "Nothing is known about the user yet."
 
     def approve(call: ToolCall) -> bool:

@@ -136,7 +136,7 @@ class Message:
         if len(opening) > _MOST_TYPED:
             return False
         if quote is None:
-            return opening == self.text.strip()
+            return opening == self.text.strip() and not _IN_QUOTES.search(opening)
         unquoted = _letters(_IN_QUOTES.sub("|", opening))
         return (
             bool(_letters(quote))

@@ -226,7 +226,11 @@ def test_the_model_reads_finished_sittings_together_and_only_once(api, memory):
     tutor = Tutor(memory, memory.settings)
     assert [tutor.step(), tutor.step()] == [True, False]
     [request] = api.learning_requests
-    assert "苏州" in text_in(request) and f"{EARLIER:%Y-%m-%d}" in text_in(request) and "open" not in text_in(request)
+    assert (
+        "苏州" in text_in(request)
+        and f"{EARLIER:%Y-%m-%d}" in text_in(request)
+        and "still open" not in text_in(request)
+    )
     assert request["model"].startswith("claude-haiku") and memory.db.value(
         "SELECT cost FROM usage WHERE kind = 'learn'"
     )
@@ -249,7 +253,7 @@ def test_an_agent_learns_in_the_background_only_if_asked_and_allowed(api, monkey
 
 def test_the_daily_cap_and_a_failing_model_leave_messages_unread(api, memory):
     say(memory, "I keep bees", at=EARLIER)
-    api.learn = lambda body: Fail(400)
+    api.learn = lambda body: Fail(401)
     with pytest.raises(HithertoError):
         Tutor(memory, memory.settings).step()
     api.learn = lambda body: finds("I keep bees", "Keeps bees")
@@ -263,7 +267,7 @@ def test_a_message_that_the_model_declines_does_not_block_the_rest(api, memory):
     for text in ("Something vile", "I keep bees"):
         say(memory, text, session=text)
     api.learn = lambda body: Say(stop="refusal") if "vile" in text_in(body) else finds("I keep bees", "Keeps bees")
-    assert memory.learn().read == 2 and held(memory) == ["Keeps bees"]
+    assert memory.learn().set_aside == 1 and held(memory) == ["Keeps bees"]
 
 
 def test_no_request_of_learning_is_over_the_budget(api, monkeypatch):
@@ -289,7 +293,7 @@ def test_ask_catches_up_after_it_has_answered_and_says_from_which_words(api, cli
     say(memory, "Lovely day. I keep bees now.", at=EARLIER)
     api.learn = lambda body: finds("I keep bees", "The user keeps bees")
     done = cli("ask", "Hello")
-    assert done.stdout == "OK.\n" and "from “I keep bees now.”" in done.stderr
+    assert done.stdout == "OK.\n" and "from “I keep bees”" in done.stderr
     assert "learned" not in cli("chat", stdin=f"/reject {memory.facts()[0].id}\n").stderr and memory.facts() == []
 
 

@@ -29,7 +29,7 @@ def fill(memory, messages):
             (word, space), at = SCRIPTS[script], at + timedelta(hours=9 * new_sitting, minutes=1)
             words += (own := [word.format(len(words) + number) for number in range(length)])
             say(memory, space.join(own), at)
-            say(memory, "这是一条很长的回复。" * (length % 50), at, role="assistant")
+            say(memory, "这是一条很长的回复。" * (length % 50 + 1), at, role="assistant")
     return words
 
 
@@ -37,7 +37,10 @@ def fill(memory, messages):
 @given(st.lists(MESSAGES, min_size=1, max_size=25), st.sampled_from([3000, 4000, 8000, 32_000]))
 def test_every_word_of_a_message_that_is_marked_read_was_in_a_request(api, messages, budget):
     api.learning_requests.clear()
-    with tempfile.TemporaryDirectory() as home, Memory(settings=load(home=home, budget=budget), one_shot=True) as memory:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        Memory(settings=load(home=home, budget=budget), one_shot=True) as memory,
+    ):
         words = fill(memory, messages)
         assert memory.learn().read == len(messages) and not memory.learning.waiting()
     shown = set(re.findall(r"\w+", " ".join(map(text_in, api.learning_requests))))
@@ -52,7 +55,9 @@ def test_every_word_under_a_models_digest_was_in_a_request(api, memory):
     assert set(words) <= set(re.findall(r"\w+", " ".join(map(text_in, api.digest_requests))))
 
 
-@pytest.mark.parametrize("bad", [Say("I can't help with that."), Say(stop="refusal"), Say("{", stop="max_tokens"), Fail(400)])
+@pytest.mark.parametrize(
+    "bad", [Say("I can't help with that."), Say(stop="refusal"), Say("{", stop="max_tokens"), Fail(400)]
+)
 def test_a_bad_sitting_is_set_aside_and_named_and_the_rest_goes_on(api, cli, memory, bad):
     for hours, text in enumerate(("I like tea", "Something vile", "I keep bees")):
         say(memory, text, EARLIER - timedelta(hours=9 - hours), session=f"talk {hours}")

@@ -38,14 +38,25 @@ def test_a_holiday_lies_over_the_home(memory, link):
 @pytest.mark.parametrize("text", ["Sam lives in {}", "The user's brother Sam lives in {}"])
 def test_anothers_key_is_their_own(memory, kind, text):
     home = memory.save("I live in Ghent", key="home_city", valid_from=ago(90))
-    teach(memory, "Sam", text.format("Ghent"), ago(9), kind=kind, key="home_city", about=["Sam", "Ghent"], replaces=home.id)
+    teach(
+        memory,
+        "Sam",
+        text.format("Ghent"),
+        ago(9),
+        kind=kind,
+        key="home_city",
+        about=["Sam", "Ghent"],
+        replaces=home.id,
+    )
     teach(memory, "Sam", text.format("York"), kind=kind, key="home_city", about=["Sam", "York"])
     assert held(memory) == ["I live in Ghent", text.format("York")]
 
 
 def test_a_second_allergy_replaces_nothing_and_its_end_does(memory):
     allergy = {"kind": "core", "key": "allergy"}
-    finding_all(memory, "Both", *((f"The user is allergic to {cause}", allergy) for cause in ("prawns", "nuts")), at=ago(9))
+    finding_all(
+        memory, "Both", *((f"The user is allergic to {cause}", allergy) for cause in ("prawns", "nuts")), at=ago(9)
+    )
     teach(memory, "And this", "The user is allergic to latex", ago(5), **allergy)
     assert len(held(memory)) == 3
     teach(memory, "Gone", "The user is no longer allergic to prawns", **allergy)
@@ -73,7 +84,9 @@ def test_the_users_own_word_beats_a_guessed_end(memory, way):
 
 
 def test_a_cancellation_ends_its_event(memory):
-    teach(memory, "Dentist", "The user sees the dentist", ago(3), kind="event", on=TODAY + timedelta(2), about=["dentist"])
+    teach(
+        memory, "Dentist", "The user sees the dentist", ago(3), kind="event", on=TODAY + timedelta(2), about=["dentist"]
+    )
     teach(memory, "Off", "The appointment is cancelled", replaces=memory.about("dentist").events[0].id)
     assert memory.about("dentist").events == () and "<coming" not in memory.context("Hi", session="new").system
 
@@ -83,9 +96,15 @@ def test_a_corrected_event_moves(api, memory, way):
     teach(memory, "Tiles", "The tiles arrive", ago(3), kind="event", on=date(2027, 1, 4), about=["kitchen"])
     [old] = memory.about("kitchen").events
     if way == "tool":
-        result_of(api, Agent(memory), "save_memory", value="The tiles slipped from 4 January to 18 January", replaces=old.id)
+        result_of(
+            api, Agent(memory), "save_memory", value="The tiles slipped from 4 January to 18 January", replaces=old.id
+        )
     else:
-        memory.save(*(["The tiles arrive"] if way == "on" else ["The tiles slipped to 2027-01-18"]), replaces=old.id, on=date(2027, 1, 18) if way == "on" else None)
+        memory.save(
+            *(["The tiles arrive"] if way == "on" else ["The tiles slipped to 2027-01-18"]),
+            replaces=old.id,
+            on=date(2027, 1, 18) if way == "on" else None,
+        )
     assert [fact.on.day for fact in memory.history(old.id)] == [4, 18]
     assert [fact.on.day for fact in memory.about("kitchen").events] == [18]
 
@@ -135,7 +154,14 @@ def test_a_rejected_fact_stays_out_in_other_words_and_its_opposite_does_not(memo
 
 def test_two_sisters_are_two_people(memory):
     for name, other in (("Lena", "Ruth"), ("Ruth", "Lena")):
-        teach(memory, name, f"{name} is the user's sister", kind="core", about=[name], aliases=["my sister", other][: 1 + (name == "Ruth")])
+        teach(
+            memory,
+            name,
+            f"{name} is the user's sister",
+            kind="core",
+            about=[name],
+            aliases=["my sister", other][: 1 + (name == "Ruth")],
+        )
     assert [(each.name, each.aliases, len(each.facts)) for each in map(memory.about, ("Lena", "Ruth"))] == [
         ("Lena", (), 1),
         ("Ruth", (), 1),
@@ -144,9 +170,19 @@ def test_two_sisters_are_two_people(memory):
 
 
 def test_a_subject_in_two_scripts_is_one_and_others_stay_apart(memory):
-    for name in ("Bristol", "reading", "swimming", "Shanghai", "布里斯托", "阅读", "跑步", "北京"):
+    for name in ("Hangzhou", "reading", "swimming", "Shanghai", "杭州", "阅读", "跑步", "北京"):
         teach(memory, name, f"Something of {name}", about=[name])
-    assert memory.views.subjects() == {"Bristol": 2, "reading": 2, "swimming": 1, "Shanghai": 1, "跑步": 1, "北京": 1}
+    teach(memory, "Bristol", "Something of Bristol", about=["Bristol"])
+    teach(memory, "布里斯托", "Something else", about=["布里斯托"], aliases=["Bristol"])
+    assert memory.views.subjects() == {
+        "Bristol": 2,
+        "Hangzhou": 2,
+        "reading": 2,
+        "swimming": 1,
+        "Shanghai": 1,
+        "跑步": 1,
+        "北京": 1,
+    }
 
 
 def test_the_user_can_merge_rename_and_split_subjects(memory, cli):
@@ -162,7 +198,12 @@ def test_the_user_can_merge_rename_and_split_subjects(memory, cli):
 
 
 def test_the_basis_of_a_fact_is_the_words_that_were_quoted(memory):
-    teach(memory, "My brother Sam called. He has diabetes.", "The user's brother Sam has diabetes", quote="he has diabetes")
+    teach(
+        memory,
+        "My brother Sam called. He has diabetes.",
+        "The user's brother Sam has diabetes",
+        quote="he has diabetes",
+    )
     assert memory.views.basis(memory.facts()[0]).text == "He has diabetes"
 
 
@@ -228,7 +269,9 @@ def test_a_projects_page_says_where_it_stands_to_a_turn_and_to_browsing(api, mem
         Agent(memory, session=str(number), budget=6000).run(turn)
         sent = text_in(api.requests[-1])
         assert all(fact.text in sent for fact in page.facts) and "14,200" not in sent
-    browsed = result_of(api, Agent(memory, session="b"), "browse_memory", about="kitchen").text.partition("What was said")[0]
+    browsed = result_of(api, Agent(memory, session="b"), "browse_memory", about="kitchen").text.partition(
+        "What was said"
+    )[0]
     assert all(each.text in browsed for each in (*page.facts, *page.todos)) and "14,200" not in browsed
 
 
@@ -271,4 +314,6 @@ def test_any_sequence_leaves_one_home_every_allergy_and_histories_that_read_forw
         assert {text for text in now if "allergic" in text} == allergies and not any("staying" in text for text in now)
         assert sum(text.startswith("Sam") for text in now) == any(step == "brother" for step, _, _ in steps)
         for fact in memory.facts():
-            assert all(old.valid_to and old.valid_to <= new.valid_from for old, new in pairwise(memory.history(fact.id)))
+            assert all(
+                old.valid_to and old.valid_to <= new.valid_from for old, new in pairwise(memory.history(fact.id))
+            )

@@ -17,7 +17,9 @@ def test_the_context_is_what_the_agent_sends(api, memory):
     context = memory.context("Which berth is mine?", session="mine")
     Agent(memory, session="agent").run("Which berth is mine?")
     assert "prawns" in context.system and "C14" in context.recalled and context.hits[0].text == "My berth is C14."
-    assert context.recalled in text_in(api.requests[0]) and context.system.partition("\n\n")[2] in text_in(api.requests[0])
+    assert context.recalled in text_in(api.requests[0]) and context.system.partition("\n\n")[2] in text_in(
+        api.requests[0]
+    )
     assert "mine" not in [session.name for session in memory.views.sessions()]
 
 

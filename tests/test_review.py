@@ -52,7 +52,15 @@ def test_it_lists_what_is_in_doubt_and_nothing_else(memory, doubts):
 
 def test_many_are_decided_at_once_and_undone(memory, cli, doubts):
     before = picture(memory)
-    cli("review", "--reject", f"{doubts['Okafor']},{doubts['hiking']}", "--correct", f"{doubts['year']}=I earn 61,000", "--accept", "all")
+    cli(
+        "review",
+        "--reject",
+        f"{doubts['Okafor']},{doubts['hiking']}",
+        "--correct",
+        f"{doubts['year']}=I earn 61,000",
+        "--accept",
+        "all",
+    )
     now, system = held(memory), memory.context("Hi", session="new").system
     assert {"I earn 61,000", "The user eats fish"} <= set(now) and not any("Okafor" in text for text in now)
     assert "walnut" in system and "Be terse\n</instructions>" in system and "61,000" not in system

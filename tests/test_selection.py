@@ -142,7 +142,7 @@ def test_a_digest_that_was_overtaken_elsewhere_says_so(api, memory):
 
 def test_no_tool_shows_a_secret_that_the_user_did_not_ask_for(api, memory, weather):
     memory.todos.add("Change the router, whose password is sunFlower42", due=date.today())
-    said = say(memory, "The safe's password is mOonlight77. " + "And so on. " * 2000)
+    said = say(memory, "The safe's password is mOonlight77. " + "And so on. " * 2000, session="earlier")
     fact, agent = memory.save("The bank's password is rIver9000"), full_assistant(memory)
     shown = [result_of(api, agent, "read_todos").text]
     shown += [result_of(api, agent, "read_memory", id=item).text for item in (said, fact.id)]
@@ -182,7 +182,8 @@ def test_a_past_that_looks_like_the_present_is_past(text, past):
 
 @pytest.mark.parametrize(("stored", "typed"), [("Артём", "Артем"), ("Федор", "Фёдор"), ("Νίκος", "Νικος")])
 def test_a_name_is_found_without_its_optional_marks(memory, stored, typed):
-    said = {name: say(memory, f"{name}, 19:00", session=name) for name in (stored, "Артур", "Фаддей")}
+    told = {stored: "{} придёт в семь.", "Артур": "{} купил лодку.", "Фаддей": "{} живёт в Твери."}
+    said = {name: say(memory, text.format(name), session=name) for name, text in told.items()}
     assert found(memory, typed)[0] == said[stored]
 
 

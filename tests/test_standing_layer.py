@@ -53,7 +53,12 @@ def test_what_is_due_comes_before_what_is_later_today(api, memory):
 
 
 def test_what_makes_advice_unsafe_outlasts_a_thousand_other_facts(api, memory):
-    vital = ["I am allergic to walnuts", "用户每天吃二甲双胍", "Ich bin Veganerin", "I have a stent and take clopidogrel"]
+    vital = [
+        "I am allergic to walnuts",
+        "用户每天吃二甲双胍",
+        "Ich bin Veganerin",
+        "I have a stent and take clopidogrel",
+    ]
     with memory.db.write():
         for text in ("My name is Noor", *vital):
             memory.save(text)

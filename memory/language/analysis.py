@@ -18,12 +18,14 @@ _HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f
 _KANA, _HANGUL = re.compile("[\u3041-\u30fa]"), re.compile("[\uac00-\ud7af]")
 _LETTER = re.compile(r"[^\W\d_]")
 _CLAUSE_END = r"[;!?。；！？，\n]|[,.](?= |$)"
+_TITLE = re.compile("《[^《》]{1,80}》")
 
 
 def script_of(text: str) -> Script:
     """What a reader would call the text. One character of these scripts carries about as much as five letters."""
     if text.isascii():
         return "other"
+    text = outside if (outside := _TITLE.sub("", text)).strip() else text
     han, kana, hangul = (len(script.findall(text)) for script in (_HAN, _KANA, _HANGUL))
     if 6 * (han + kana + hangul) <= len(_LETTER.findall(text)):
         return "other"

@@ -15,7 +15,7 @@ from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.findings import Undecided
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import gist
-from hitherto.memory.times import stamp
+from hitherto.memory.times import local, stamp
 
 Outcome = Literal["added", "repeated", "proposed", "dropped"]
 _GROUNDED = 0.3  # the least closeness of an instruction to the words that it is said to come from
@@ -135,8 +135,17 @@ class Applier:
         self._touched.add(made)
         if kind == "instruction" or (old and old.kind == "instruction"):
             facts.renew_profile(db)
-        if before and (since := [m for m in _said_since(db, before, claim.said) if before.holds(m.at)]):
-            facts.resume(db, before.id, since[0].at, [message.id for message in since])  # it was said again after this
+        if before:
+            self._resume(before, claim.said)
+
+    def _resume(self, fact: Fact, ended: datetime) -> None:
+        """A fact holds again from when it was next said or confirmed."""
+        since = [message for message in _said_since(self.db, fact, ended) if fact.holds(message.at)]
+        confirmed = self.db.column(
+            "SELECT reviewed_at FROM facts WHERE id = ? AND reviewed_at > ?", fact.id, stamp(ended)
+        )
+        if moments := [*(message.at for message in since), *filter(fact.holds, map(local, confirmed))]:
+            facts.resume(self.db, fact.id, min(moments), [message.id for message in since])
 
     def _propose(self, claim: Claim, old: Fact | None) -> Outcome:
         if waiting := self._proposed(claim):

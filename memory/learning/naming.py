@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from anyascii import anyascii
+
 from hitherto.memory.language.analysis import script_of
 from hitherto.memory.learning.matching import Closeness
 from hitherto.memory.records import subject_edits, subjects
 from hitherto.memory.storage.database import Database
 
-TRANSLATION = 0.88  # the closeness from which names in two scripts are taken for one subject
+TRANSLATION = 0.92  # the closeness from which topics in two scripts are taken for one subject
 _COMPARED = 300  # subjects
 
 
@@ -31,6 +33,19 @@ def _known_as(db: Database, name: str, closeness: Closeness) -> str:
     if subjects.exists(db, name) or subjects.meant_by(db, name):
         return name
     others = [other for other in list(subjects.counts(db))[:_COMPARED] if script_of(other) != script_of(name)]
-    scored = [(closeness(name, other), other) for other in others if not subject_edits.are_apart(db, name, other)]
+    scored = [
+        (_likeness(name, other, closeness), other) for other in others if not subject_edits.are_apart(db, name, other)
+    ]
     best, other = max(scored, default=(0, name))
     return other if best >= TRANSLATION else name
+
+
+def _likeness(one: str, other: str, closeness: Closeness) -> float:
+    """Proper names go by their sound, since two cities are as close in meaning as a word and its translation."""
+    if one[0].isupper() or other[0].isupper():
+        return float(_romanised(one) == _romanised(other))
+    return closeness(one, other)
+
+
+def _romanised(name: str) -> str:
+    return "".join(filter(str.isalnum, anyascii(name))).lower()

@@ -16,6 +16,7 @@ from hitherto.memory.storage.database import ANY, Database, listed
 # A fact's importance. A vital one has its chance added, so that the surest come first.
 VITAL, IDENTITY, ORDINARY, DELICATE = 2, 1, 0, -1
 DOUBT = 0.3  # the chance of being sensitive from which a text stays out of what every request carries
+_MARK = 0.6  # and from which a fact is marked so
 _BATCH = 500
 _UNJUDGED = """SELECT f.id, f.key, f.text, v.vector FROM facts f
 LEFT JOIN vectors v ON v.passage = (SELECT min(seq) FROM passages WHERE item = f.id)
@@ -43,7 +44,7 @@ def judge_facts(db: Database, model: Embedder, *, embed: bool, imports: bool = F
                 rank: float = DELICATE if sensitive > DOUBT else IDENTITY if identity > 0.5 else ORDINARY
                 rank = VITAL + float(vital) if vital > max(DOUBT, sensitive) else rank
                 sql = "UPDATE facts SET importance = ?, sensitive = coalesce(sensitive, nullif(?, 0)) WHERE id = ?"
-                db.run(sql, rank, bool(sensitive > 0.5), row["id"])
+                db.run(sql, rank, bool(sensitive > _MARK), row["id"])
 
 
 def content_of(db: Database, model: Embedder, message: Message) -> dict[str, float]:

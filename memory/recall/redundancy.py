@@ -38,7 +38,7 @@ class Duplicates:
         peers = self._kept[
             hit.kind, hit.key, hit.speaker, hit.role, hit.outdated, hit.file, day, particulars(hit.excerpt)
         ]
-        words, exact = gist(hit.excerpt), self._listing or hit.kind == "fact"
+        words, exact = gist(hit.excerpt), (self._listing and hit.role != "assistant") or hit.kind == "fact"
         alike = [1.0 if words == said else self._closeness(vector, other) for _, said, other in peers]
         crowded = not exact and sum(each >= SIMILAR for each in alike) >= CROWD
         if crowded or max(alike, default=0) >= (1 if exact else SAME):

@@ -18,10 +18,6 @@ from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip, longest, one_line
 from hitherto.memory.tokens import estimate
 
-LEGEND = """\
-Memory lines begin with an [id] and are dated. <recalled> ones are search results, so some are beside the point. \
-"learned" was inferred from the user's words, and "outdated" has been replaced. Of two statements the later holds. \
-[secret] hides a password or the like, which you get only when the user asks for it."""
 WITHHELD = "(in a turn that a model declined, and so not shown)"
 _MARGIN = 2000  # characters beyond what is shown that are looked through for secrets
 _BEFORE = 300  # characters at the end of the message before, which may ask for one

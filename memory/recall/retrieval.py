@@ -63,7 +63,7 @@ class Retrieval:
             before = "\n".join(clip(message.words, 200 if message.is_users else 120) for message in thread)
             together = self._for_turn(text, replace(bounds, before=before, hidden=[each.id for each in thread]))
             readings = [(max(1 - leans, 0.2), alone), (min(2 * leans, 1), together)]
-        results = max(readings, key=lambda reading: reading[0])[1]
+        results = max(readings, key=lambda reading: (bool(reading[1].query), reading[0]))[1]
         about = pages.for_turn(self._db, results, bounds.moment)
         weighed = [search.with_chance(each, odds * each.hit.chance) for odds, read in readings for each in read.found]
         return Offer(text, results, _likeliest([*weighed, *(each for page in about for each in page.found)]), about)

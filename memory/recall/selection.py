@@ -28,6 +28,7 @@ ABOUT = 0.3  # the least match between a turn and a sensitive hit, for the turn 
 EXPOSURE = 0.3  # the most that may be risked of a sensitive hit going with a general request
 # The share of a hit's chance that passes to the other half of its question and answer, and to its speaker's next words.
 ANSWER, SEQUEL = 0.3, 0.1
+_SURELY = 0.97
 _TERSE = 4  # informative words. An answer with fewer makes no sense without its question
 _NEIGHBOUR = 200  # characters
 _CALLS = 6  # messages of tool traffic that may lie between a question and its answer
@@ -86,9 +87,11 @@ class Selector:
         return self.worth * (1 + self._spent / CROWDING)
 
     def _allows(self, found: Found) -> bool:
-        """Nothing from a declined turn is sent, and what is sensitive goes only to a turn that is about it."""
+        """Nothing from a declined turn is sent. A general request, and what is sensitive, need a real match."""
         item = found.stored
         if isinstance(item, Message) and item.withheld:
+            return False
+        if self.general > _SURELY and found.match < ABOUT:
             return False
         marked = found.hit.sensitive or any(each.successor.sensitive for each in found.replaced)
         if isinstance(item, Message) and item.role == "assistant" and not marked:
@@ -102,6 +105,8 @@ class Selector:
         """Add all of a group that is new, with the successors of whatever is outdated in it, or else none of it."""
         group = group + [search.read(self.db, new.successor, self.moment) for each in group for new in each.replaced]
         new = {each.hit.id: each for each in group if each.hit.id not in self._taken and each.hit.id not in self.known}
+        if self._said_already(group[0]):
+            return True
         if group[0].hit.id in self.known:  # then only its successors are news
             new = {item: each for item, each in new.items() if isinstance(each.stored, Fact)}
         lines = {item: (each, render.found_line(self.db, each, self.asked)) for item, each in new.items()}
@@ -114,6 +119,15 @@ class Selector:
         self._taken |= lines
         self._sittings |= datelines.keys()
         return True
+
+    def _said_already(self, found: Found) -> bool:
+        """Whether the same speaker's same words have been taken from the same day."""
+        hit = found.hit
+        said = (each.hit for each, _ in self._taken.values() if each.hit.id != hit.id)
+        return hit.kind == "message" and any(
+            (each.excerpt, each.role, each.speaker, each.day) == (hit.excerpt, hit.role, hit.speaker, hit.day)
+            for each in said
+        )
 
     def _needed_with(self, found: Found) -> list[Found]:
         """The question that a terse hit answers."""

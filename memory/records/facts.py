@@ -107,6 +107,7 @@ def save(
             fact_id, lineage = repeat["id"], repeat["lineage"]
             if trusted:
                 _vouch_for(db, repeat, origin)
+                db.run("UPDATE facts SET reviewed_at = max(coalesce(reviewed_at, ''), ?) WHERE id = ?", since, fact_id)
             if instruction or sensitive is not None:
                 mark(db, repeat["id"], kind="instruction" if instruction else None, sensitive=sensitive)
         else:

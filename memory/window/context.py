@@ -8,8 +8,9 @@ from datetime import datetime
 from hitherto.memory.embedding.embedder import Embedder
 from hitherto.memory.errors import BudgetError
 from hitherto.memory.messages import Message, attached
-from hitherto.memory.recall import render, retrieval
+from hitherto.memory.recall import retrieval
 from hitherto.memory.recall.hits import Hit
+from hitherto.memory.recall.legend import LEGEND
 from hitherto.memory.recall.retrieval import Retrieval
 from hitherto.memory.records import facts, frames, log
 from hitherto.memory.records.facts import Fact
@@ -57,7 +58,7 @@ class Contexts:
         known = {*layer.shown, *(line.source for line in news if line.source), *(message.id for message in recent)}
         room = min(int((budget - estimate(layer.text)) * retrieval.SHARE), retrieval.MOST_TOKENS)
         lines, hits = self._retrieval.select(offer, room, estimate, known)
-        return Context(f"{DATA} {render.LEGEND}{layer.text}", attached([*news, *lines, *due]), tuple(hits))
+        return Context(f"{DATA} {LEGEND}{layer.text}", attached([*news, *lines, *due]), tuple(hits))
 
     def profile(self, budget: int) -> list[Fact]:
         return profile.select(self._db, self._model, budget * profile.SHARE)
