@@ -20,10 +20,10 @@ def attach(turn: Turn, attachments: Sequence[Attachment]) -> Iterator[Event]:
     for attachment in attachments:
         with turn.journal.transaction():
             turn.check_not_erased()
-            file = turn.journal.add_file(attachment, turn.id, turn.at)
+            file = turn.journal.files.add(attachment, turn.id, turn.at)
         if attachment.remark:
             yield Notice(attachment.remark)
-        parts = turn.journal.file_parts(file)
+        parts = turn.journal.files.parts(file)
         pictured = [part for part in parts if is_pictured(part.text)]
         if turn.role.model is None:
             yield from [Notice(UNSEEN.format(file.name))] if pictured else []

@@ -75,7 +75,7 @@ def digest_writer(model: Model, ledger: Ledger, budget: int) -> Writer:
         return Digest(summary=" ".join(each.summary for each in written), **notes)
 
     def written_from(transcript: str, messages: Sequence[Message]) -> Digest:
-        standing = [stored.note.subject for stored in ledger.session.journal.standing_notes(15)]
+        standing = [stored.note.subject for stored in ledger.session.journal.current_notes(15)]
         subjects = clip("; ".join(render.masked(s) for s in standing if s and not s.startswith(UNNAMED)), budget // 30)
         text = f"Subjects in use: {subjects or 'none'}\n{as_data('transcript', transcript)}"
         if is_chinese("".join(message.words[:500] for message in messages if message.is_users)):

@@ -77,7 +77,7 @@ class Turn(Scope):
     @property
     def read_outside(self) -> bool:
         used = any(not result.is_error and result.call.name not in _OWN_TOOLS for result in self.results)
-        return used or bool(self.memory.views.files_given_with(self.id))
+        return used or bool(self.memory.views.files.given_with(self.id))
 
     def compact(self, *, reserve: int = 0, depth: float = 1) -> Compaction:
         return self.prompter.compact(self.role.summarizer(self.ledger), reserve=reserve, depth=depth)

@@ -56,14 +56,18 @@ def live(rig: Rig, talk: Iterator[str], chance: random.Random, turns: int) -> li
 
 
 def state(memory: Memory) -> dict[str, object]:
-    messages = [message for session in memory.views.sessions() for message in memory.session(session.name).messages()]
+    messages = [
+        message
+        for session in memory.views.conversations.latest()
+        for message in memory.session(session.name).messages()
+    ]
     notes = [note for item in memory.db.column("SELECT id FROM digests") for note in memory.notes(item)]
     facts = [version for fact in memory.facts() for version in memory.history(fact.id)]
     return {item.id: item for item in (*messages, *notes, *facts)}
 
 
 def windows(memory: Memory) -> dict[str, list]:
-    return {name: memory.views.context(name, 4000).messages for name in SESSIONS}
+    return {name: memory.views.requests.in_full(name, 4000).messages for name in SESSIONS}
 
 
 def faults_of(memory: Memory, what: dict, spellings: list[str], totals: Counter[str]) -> Iterator[str]:

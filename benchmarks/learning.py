@@ -80,7 +80,7 @@ def main() -> None:
         for session in map(memory.session, ("half-0", "half-1")):
             writer = digest_writer(model, Ledger(session, ""), settings.budget)
             session.journal.prompter(settings.budget).compact(writer, last_turn_only=True)
-            print(*(f"{each.text} {len(each.note.sources)}" for each in session.journal.standing_notes()), sep="\n")
+            print(*(f"{each.text} {len(each.note.sources)}" for each in session.journal.current_notes()), sep="\n")
 
 
 if __name__ == "__main__":

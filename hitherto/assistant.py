@@ -119,7 +119,7 @@ class Agent(Loop):
 
     def _follow_renaming(self) -> None:
         """An erasure may have renamed the conversation. Another turn under the old name would bring that back."""
-        name = self._session_id and self.memory.views.session_named(self._session_id)
+        name = self._session_id and self.memory.views.conversations.name_of(self._session_id)
         if name and name != self.session.name:
             super().__init__(self.memory, self.memory.session(name), self._role, self._habits)
         self._session_id = self.session.id

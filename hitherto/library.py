@@ -53,7 +53,7 @@ class Memory(store.Memory):
     def session(self, name: str = "main", *, private: bool = False) -> Session:
         """A conversation. A `private` one is off the record, and ends with the object."""
         session = super().session(name, private=private)
-        if not private and self.is_private(session.name) and not self.views.session_named(name):
+        if not private and self.is_private(session.name) and not self.views.conversations.name_of(name):
             raise InputError(f"{session.name!r} is the name of a private conversation. Give this one another name.")
         return session
 
@@ -64,7 +64,7 @@ class Memory(store.Memory):
     def private_session(self, name: str) -> Session:
         """For a client that comes back by name. No ordinary conversation can have that name from now on."""
         session = self.session(name, private=True)
-        if session.name == "main" or self.views.session_named(name):
+        if session.name == "main" or self.views.conversations.name_of(name):
             raise InputError(f"The conversation {name!r} is on the record. Give a private one another name.")
         private_names.reserve(self._home, session.name)
         return session
@@ -90,7 +90,7 @@ class Memory(store.Memory):
         """The answer to "what do you know about me?"."""
         profile = self.profile()
         other = [fact for fact in self.facts() if fact not in profile]
-        return Portrait(profile, other, self.learning.proposals(), self.views.subjects())
+        return Portrait(profile, other, self.learning.proposals(), self.views.subjects.counts())
 
     def learn(self, learner: Learner | None = None, *, imports: bool = False, again: bool = False) -> Learned:
         """Have a learner, or else the digest model, read all that is unread. If it raises, that stays unread.

@@ -105,10 +105,9 @@ class Settings(BaseModel):
     openai_base_url: Url | None = None
     _env_file: Path | None = None
 
-    def __init__(self, *, _env_file: str | Path | None = None, **values: Any) -> None:
-        variables = (_read_env(Path(_env_file)) if _env_file and Path(_env_file).exists() else {}) | os.environ
+    def __init__(self, **values: Any) -> None:
         names = {(PREFIX + name).upper(): name for name in type(self).model_fields}
-        found = {names[key.upper()]: value for key, value in variables.items() if key.upper() in names and value}
+        found = {names[key.upper()]: value for key, value in os.environ.items() if key.upper() in names and value}
         super().__init__(**found | {name.lower(): value for name, value in values.items()})
 
     @property

@@ -238,8 +238,8 @@ class Memory:
         Both ends of the period are included. `about` is a name, and adds the facts that have it. `speaker` is a name
         or a role, and the session "last" is the latest sitting.
         """
-        chosen = self.views.select(since=since, until=until, about=about, speaker=speaker, session=session)
-        return self.views.timeline(chosen, limit, after)
+        chosen = self.views.timeline.select(since=since, until=until, about=about, speaker=speaker, session=session)
+        return self.views.timeline.page(chosen, limit, after)
 
     def outline(
         self,
@@ -252,8 +252,8 @@ class Memory:
         after: str | None = None,
     ) -> "Listing[Sitting]":
         """Like `browse`, with one item for each sitting."""
-        chosen = self.views.select(since=since, until=until, speaker=speaker, session=session)
-        return self.views.outline(chosen, limit, after)
+        chosen = self.views.timeline.select(since=since, until=until, speaker=speaker, session=session)
+        return self.views.timeline.outline(chosen, limit, after)
 
     def facts(self) -> list[Fact]:
         """All the facts that hold now, oldest first. Events are left out."""
@@ -261,7 +261,7 @@ class Memory:
 
     def about(self, name: str) -> Subject:
         """All that is known of a person, a place or a topic, under its name or an alias."""
-        return self.views.subject(checked(name, "name"))
+        return self.views.subjects.get(checked(name, "name"))
 
     def merge_subjects(self, name: str, *, into: str) -> Subject:
         """Put all that is known under one name on the page of another. The first stays as an alias."""

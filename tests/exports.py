@@ -105,7 +105,7 @@ def picture(width=800, height=600, kind="PNG", **options):
 def moved(memory, folder):
     """A new store that has imported this one's export."""
     with (path := folder / "export.jsonl").open("w", encoding="utf-8") as file:
-        memory.transfers.as_json_lines(file)
+        memory.transfers.export(file)
     other = Memory(folder / "other", one_shot=True)
     list(other.transfers.load(path, tally := Tally()))
     assert not tally.skipped and not tally.refused

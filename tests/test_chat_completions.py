@@ -18,7 +18,7 @@ def test_text_streams_and_parallel_calls_make_a_round_trip(compatible, memory):
         ("tool", "一"),
         ("tool", "二"),
     ]
-    first = next(iter(memory.views.steps(reply.turn).values()))
+    first = next(iter(memory.views.usage.steps(reply.turn).values()))
     assert (first.request_id, first.input_tokens, reply.cost) == ("req_1", count(compatible.requests[0]), None)
 
 

@@ -36,7 +36,7 @@ def outcomes(memory, session="main"):
 
 
 def steps(memory):
-    return [(step.kind, step.outcome) for step in memory.views.steps(memory.views.latest_turn()).values()]
+    return [(step.kind, step.outcome) for step in memory.views.usage.steps(memory.views.usage.latest_turn()).values()]
 
 
 def wait_until_free(memory):
@@ -58,7 +58,7 @@ def test_stop_hangs_up_on_a_silent_model_and_counts_the_request(request, provide
         assert stopped(agent, "Hello", server.stalled).stop == "stopped"
         assert server.hung_up.wait(LONG)
         assert (outcomes(memory), steps(memory)) == ([("Hello", "stopped")], [("model", "stopped")])
-        [day] = memory.views.spend(Place(), 30).items
+        [day] = memory.views.usage.days(Place(), 30).items
         assert day.requests == 1 and day.input_tokens > 0
         assert agent.run("Again").text == "OK."
 
@@ -79,7 +79,7 @@ def test_what_was_shown_of_a_stopped_answer_stays_marked(api, memory, how):
             events.throw(KeyboardInterrupt())
     assert api.hung_up.wait(LONG)
     assert outcomes(memory) == [("Hello", None), ("First half", "stopped")]
-    assert memory.views.spend(Place(), 30).items[0].input_tokens == count(api.requests[0])
+    assert memory.views.usage.days(Place(), 30).items[0].input_tokens == count(api.requests[0])
     agent.run("Go on")
     assert "First half\ntext\n(This answer was cut short.)" in text_in(api.requests[-1])
 
@@ -126,7 +126,7 @@ def test_a_stream_that_keeps_breaking_leaves_its_text_its_reason_and_its_cost(ap
     assert "no credit" in memory.session().messages()[-1].reason
     assert (
         steps(memory) == [("model", "broken"), ("model", "failed")]
-        and memory.views.spend(Place(), 30).items[0].cost > 0
+        and memory.views.usage.days(Place(), 30).items[0].cost > 0
     )
 
 

@@ -12,7 +12,7 @@ from hitherto.memory.importers import loading
 from hitherto.memory.importers.tally import Tally
 from hitherto.memory.records import trace
 from hitherto.memory.transfer import export
-from hitherto.memory.views import health, overview
+from hitherto.memory.views import health
 from support.disk import on_disk
 from support.fake_anthropic import Say
 
@@ -52,7 +52,7 @@ def requests_of(memory):
     steps = [
         trace.Step.from_row(row) for row in memory.db.rows("SELECT * FROM steps WHERE kind = 'model' ORDER BY seq")
     ]
-    return [overview.context(memory.db, "main", 4000, step).messages for step in [*steps, None]]
+    return [memory.views.requests.in_full("main", 4000, step).messages for step in [*steps, None]]
 
 
 def test_an_export_imports_back_to_an_equal_store_that_carries_on(api, lived_in, tmp_path):

@@ -126,4 +126,4 @@ def test_a_key_that_is_given_later_is_found_in_any_case(memory, key, asked):
     memory.save("Number twelve", key=key)
     assert [each.id for each in memory.history(asked)] == [fact.id]
     assert any(reason.startswith("exact") for reason in memory.recall(asked)[0].reasons)
-    assert [each.id for each in memory.views.facts(Place(), 10, containing=asked).items] == [fact.id]
+    assert [each.id for each in memory.views.facts.page(Place(), 10, containing=asked).items] == [fact.id]

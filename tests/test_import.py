@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from hitherto import Agent, Memory
 from hitherto.memory.importers import json_stream, loading, sources
 from hitherto.memory.importers.tally import Tally
-from hitherto.memory.views import overview
 from support.disk import on_disk
 from support.fake_anthropic import count, text_in
 from tests.exports import MARCH, chatgpt, json_lines, node, said, stated, zipped
@@ -34,7 +33,7 @@ def test_chatgpt_gives_the_branch_on_screen_with_its_title_and_dates(load, memor
     secret = chatgpt("Private", "Do not keep this") | {"is_do_not_remember": True}
     tally = load([7, secret, {"title": "Bees", "create_time": MARCH, "current_node": "answer", "mapping": mapping}])
     assert said(memory) == [("user", "Which bees is this? \ufffd"), ("assistant", "Mason bees.")]
-    [session] = overview.sessions(memory.db)
+    [session] = memory.views.conversations.latest()
     assert (session.title, session.updated_at) == ("Bees", datetime.fromtimestamp(MARCH + 60, UTC))
     assert (tally.added, tally.skipped.total()) == ({"sessions": 1, "messages": 2, "facts": 1}, 8)
     assert memory.recall("mason bees", wait=0)[0].origin == "import"
@@ -57,7 +56,7 @@ def test_claude_prefers_text_blocks_and_keeps_attachments(load, memory):
     ]
     tally = load([{"uuid": "c", "name": "", "created_at": "2025-01-14T09:30:00Z", "chat_messages": messages}])
     assert said(memory) == [("user", "看看\n\n[Attached: pasted text]\n租约"), ("assistant", "好的。")]
-    assert (tally.skipped.total(), overview.sessions(memory.db)[0].created_at.year) == (3, 2025)
+    assert (tally.skipped.total(), memory.views.conversations.latest()[0].created_at.year) == (3, 2025)
 
 
 def test_claude_code_gives_what_was_typed_and_answered_once(load, memory):
@@ -89,7 +88,7 @@ def test_claude_code_gives_what_was_typed_and_answered_once(load, memory):
     ]
     tally = load(json_lines(*rows) + '{"type": "user", "uuid": "9", "mess')
     assert [text for _, text in said(memory)] == ["Fix the build", "Looking.\n\nFixed.", "Use tabs", "And be quick"]
-    assert overview.sessions(memory.db)[0].title == "Build" and "line 12" in str(tally.examples)
+    assert memory.views.conversations.latest()[0].title == "Build" and "line 12" in str(tally.examples)
     resumed = [each | {"sessionId": "later"} for each in (rows[0], row("10", "user", "Again"))]
     assert load(json_lines(*resumed)).added["messages"] == 1
 
@@ -106,7 +105,7 @@ def test_notes_are_split_at_headings_and_paragraphs_with_their_source(load, memo
         "Garden > Ferns",
         "Car\nOil",
     ]
-    [session] = overview.sessions(memory.db)
+    [session] = memory.views.conversations.latest()
     assert (session.source, session.created_at.month) == (str(tmp_path / "2024-05-01.md"), 5)
 
 
@@ -152,7 +151,7 @@ def test_nothing_imported_is_pinned_or_changes_a_pinned_fact(load, memory):
 def test_a_newer_export_adds_only_what_is_new_and_nothing_forgotten(load, memory, home):
     load([chatgpt("A", "My code is zq7741xk", "Noted"), chatgpt("B", "heron")])
     memory.forget(matching="zq7741xk")
-    memory.forget(next(session.name for session in overview.sessions(memory.db) if session.title == "B"))
+    memory.forget(next(session.name for session in memory.views.conversations.latest() if session.title == "B"))
     tally = load([chatgpt("A", "My code is zq7741xk", "Noted", "More"), chatgpt("B", "heron", "heron again")])
     assert (tally.added, tally.present, tally.skipped.total()) == ({"messages": 1}, {"messages": 1}, 3)
     assert on_disk(home, "zq7741xk") == on_disk(home, "heron") == []
@@ -251,7 +250,7 @@ def test_an_array_is_read_the_same_wherever_its_chunks_end(items, chunk):
 
 def test_a_long_import_is_continued_within_the_budget_without_summarising_all_of_it(api, memory, load):
     load([chatgpt("Long", "We decided to name the boat Tern.", *["The tide was high again today. " * 20] * 999)])
-    Agent(memory, session=overview.sessions(memory.db)[0].name, budget=4000).run("thanks")
+    Agent(memory, session=memory.views.conversations.latest()[0].name, budget=4000).run("thanks")
     assert count(api.requests[0]) <= 4000 and "boat Tern" in text_in(api.requests[0])
     assert len(api.digest_requests) <= 2 < memory.db.value("SELECT count(*) FROM digests")
 

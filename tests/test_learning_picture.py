@@ -174,7 +174,7 @@ def test_a_subject_in_two_scripts_is_one_and_others_stay_apart(memory):
         teach(memory, name, f"Something of {name}", about=[name])
     teach(memory, "Bristol", "Something of Bristol", about=["Bristol"])
     teach(memory, "布里斯托", "Something else", about=["布里斯托"], aliases=["Bristol"])
-    assert memory.views.subjects() == {
+    assert memory.views.subjects.counts() == {
         "Bristol": 2,
         "Hangzhou": 2,
         "reading": 2,
@@ -191,9 +191,9 @@ def test_the_user_can_merge_rename_and_split_subjects(memory, cli):
     cli("subject", "merge", "Bobby", "Rob")
     cli("subject", "rename", "Rob", "Robert")
     teach(memory, "Bobby", "He moved", about=["Bobby"])
-    assert memory.views.subjects() == {"Robert": 4} and set(memory.about("bobby").aliases) == {"Rob", "bobby"}
+    assert memory.views.subjects.counts() == {"Robert": 4} and set(memory.about("bobby").aliases) == {"Rob", "bobby"}
     cli("subject", "split", "Robert", "Rob Lee")
-    assert memory.views.subjects() == {"Robert": 3, "Rob Lee": 1} and len(memory.about("Robert").facts) == 3
+    assert memory.views.subjects.counts() == {"Robert": 3, "Rob Lee": 1} and len(memory.about("Robert").facts) == 3
     assert "No subject" in cli("subject", "merge", "Nobody", "Robert", code=1).stderr
 
 
@@ -204,7 +204,7 @@ def test_the_basis_of_a_fact_is_the_words_that_were_quoted(memory):
         "The user's brother Sam has diabetes",
         quote="he has diabetes",
     )
-    assert memory.views.basis(memory.facts()[0]).text == "He has diabetes"
+    assert memory.views.facts.basis(memory.facts()[0]).text == "He has diabetes"
 
 
 def test_the_learner_is_shown_the_events_of_the_subjects_that_are_named(memory):

@@ -1,7 +1,7 @@
 """Notes stay in step with their files, and a second import mends what version 0.1.0 misread."""
 
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 import pytest
 
@@ -10,12 +10,11 @@ from hitherto.memory.importers import notes
 from hitherto.memory.importers.intake import Intake
 from hitherto.memory.importers.records import Conversation
 from hitherto.memory.importers.tally import Tally
-from hitherto.memory.records import facts, log
-from hitherto.memory.text import gist
+from hitherto.memory.records import log
 from hitherto.memory.transfer import watching
 from support.disk import on_disk
 from tests.calling import configured
-from tests.exports import chatgpt, json_lines, moved, pdf_of, said, zipped
+from tests.exports import chatgpt, moved, pdf_of, said, zipped
 
 HOUSE = "# House\n\nThe boiler is a Vaillant.\n\nThe bins go out on Monday.\n\nThe roof was mended in May.\n"
 
@@ -152,7 +151,7 @@ def test_a_zip_and_a_pdf_stay_in_step_too(load, memory):
 def test_a_forgotten_fact_stays_away_from_its_own_csv_also_in_a_new_store(load, memory, tmp_path):
     fact, _ = memory.save("I keep bees"), memory.save("I row")
     with (path := tmp_path / "mine.csv").open("w", newline="") as file:
-        memory.transfers.as_csv(file)
+        memory.transfers.export(file, "csv")
     memory.save("I sing")
     load("text\ni sing\nI ski\n", "more.csv")
     for item in (fact, *memory.facts()[2:]):
@@ -187,12 +186,6 @@ def old_message(memory, conversation, item, text, role="user"):
         log.append(memory.db, name, {"role": role, "content": text}, origin="import", message_id=item)
 
 
-def old_fact(memory, text, key=None, since=None):
-    made = derived_id("fact", derived_id("fact", key or "", gist(text)), "1")
-    facts.save(memory.db, text, key=key, valid_from=since, origin="import", fact_id=made)
-    memory.db.put("misread_until", f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%f}Z")
-
-
 def test_a_note_of_the_first_release_keeps_its_ids_and_gains_its_date(load, memory, tmp_path):
     path = str(tmp_path / "trip.md")
     stored = {  # with the ids that it gave them
@@ -217,34 +210,6 @@ def test_a_misread_message_is_reworded_unless_an_erasure_has_touched_it(load, me
     assert (tally.mended, tally.added) == (1, {})
     assert [text for _, text in said(memory)] == ["Try Osteria Velluto.", "Try , code [erased]."]
     assert memory.recall("Velluto", wait=0)[0].text == "Try Osteria Velluto."
-
-
-def test_injected_text_that_was_stored_as_the_users_is_taken_out(load, memory):
-    opened = "<ide_opened_file>a.py</ide_opened_file>"
-    rows = {"1": opened, "2": f"{opened}\n\nFix it"}
-    for uuid, text in rows.items():
-        old_message(memory, Conversation.of("code", "s", None, "upload"), derived_id("message", "code", uuid), text)
-    load(
-        json_lines(*({"type": "user", "uuid": u, "sessionId": "s", "message": {"content": t}} for u, t in rows.items()))
-    )
-    assert said(memory) == [("user", "Fix it")]
-
-
-def test_facts_that_were_made_by_accident_go_and_the_users_own_hold_again(load, memory):
-    memory.save("Tall, with glasses", key="description")
-    old_fact(memory, "Explore the repository", "description")
-    old_fact(memory, "I am allergic to nuts")
-    load("value\nI row\n", "mine.csv")
-    assert load({"description": "Explore the repository"}, "a.meta.json").mended == 1
-    assert load("sender,text\nPriya,I am allergic to nuts\nPriya,I row\n", "chat.csv").mended == 1
-    assert [fact.text for fact in memory.facts()] == ["Tall, with glasses", "I row"]
-
-
-def test_a_reversed_zone_is_put_right(load, memory):
-    right = datetime(2024, 3, 10, 15, 30, tzinfo=UTC)
-    old_fact(memory, "I moved", since=right + timedelta(hours=16))
-    assert load("value,date\nI moved,2024-03-10 23:30 UTC+8\n").mended == 1
-    assert [fact.valid_from for fact in memory.facts()] == [right]
 
 
 def test_a_forgotten_paragraph_does_not_return_inside_a_block_of_code(load, memory, home):

@@ -20,7 +20,7 @@ def test_the_context_is_what_the_agent_sends(api, memory):
     assert context.recalled in text_in(api.requests[0]) and context.system.partition("\n\n")[2] in text_in(
         api.requests[0]
     )
-    assert "mine" not in [session.name for session in memory.views.sessions()]
+    assert "mine" not in [session.name for session in memory.views.conversations.latest()]
 
 
 def test_the_system_text_holds_still_through_a_sitting_and_news_travels_with_the_turn(memory):

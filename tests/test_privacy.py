@@ -99,7 +99,7 @@ def test_a_page_of_one_space_cannot_write_into_another(memory):
         refused = client.post("/ui/facts", data={"text": "I row", "from_store": mark})
         assert refused.status_code == 409 and "now has the space work" in refused.text
         assert client.post("/agent", json={"message": "I row"}, headers={"hitherto-store": mark}).status_code == 409
-        assert work.views.is_empty()
+        assert work.views.overview.is_empty()
 
 
 def test_an_evaluation_in_a_space_gets_none_of_its_folders(api, home, tmp_path):

@@ -80,11 +80,11 @@ def test_an_unknown_item_changes_nothing(memory, doubts):
 def test_two_subjects_are_merged_or_kept_apart_and_that_is_undone(memory):
     for name in ("Ana", "Ana Silva", "Tom", "Tom Reed"):
         teach(memory, name, f"{name} rang on day {len(name)}", kind="event", about=[name])
-    before, (ana, tom) = memory.views.subjects(), memory.review.items()
+    before, (ana, tom) = memory.views.subjects.counts(), memory.review.items()
     memory.review.decide(accept=[ana.id], reject=[tom.id])
-    assert memory.views.subjects() == {"Ana": 2, "Tom": 1, "Tom Reed": 1} and memory.review.items() == []
+    assert memory.views.subjects.counts() == {"Ana": 2, "Tom": 1, "Tom Reed": 1} and memory.review.items() == []
     memory.review.undo()
-    assert memory.views.subjects() == before and len(memory.review.items()) == 2
+    assert memory.views.subjects.counts() == before and len(memory.review.items()) == 2
 
 
 def test_the_page_does_the_same(memory, doubts):

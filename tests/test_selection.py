@@ -204,7 +204,7 @@ def test_a_report_and_a_helpers_work_are_no_conversations_of_the_users(api, memo
     api.script += [Say(calls=[("researcher", {"task": "Look it up"})]), Say("Found nothing."), Say("Done.")]
     full_assistant(memory).run("Research my boat")
     daily_report(memory, "I painted the shed.")
-    assert [session.name for session in memory.views.sessions()] == ["main"]
+    assert [session.name for session in memory.views.conversations.latest()] == ["main"]
     assert [hit.text for hit in memory.recall("shed, nothing to report") if hit.session == "reports"] == [
         "I painted the shed."
     ]

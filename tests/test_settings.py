@@ -20,12 +20,11 @@ def test_flags_beat_the_environment_then_the_env_file_then_the_config(home, monk
     assert (settings.budget, settings.retries, settings.max_steps, settings.timeout) == (4, 3, 2, 1)
 
 
-def test_settings_made_directly_take_the_rest_from_the_environment(home, tmp_path, monkeypatch):
-    (tmp_path / ".env").write_text("HITHERTO_RETRIES=2\nHITHERTO_MAX_STEPS=2")
+def test_settings_made_directly_take_the_rest_from_the_environment(home, monkeypatch):
     for name, value in {"HITHERTO_BUDGET": "3", "hitherto_retries": "5", "HITHERTO_TIMEOUT": ""}.items():
         monkeypatch.setenv(name, value)
-    made = Settings(budget=4, _env_file=tmp_path / ".env")
-    assert (made.home, made.budget, made.retries, made.max_steps, made.timeout) == (home, 4, 5, 2, 120)
+    made = Settings(budget=4)
+    assert (made.home, made.budget, made.retries, made.timeout) == (home, 4, 5, 120)
 
 
 def test_the_working_directorys_env_file_is_read_only_on_request(tmp_path, monkeypatch):

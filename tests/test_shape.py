@@ -31,7 +31,7 @@ def test_erasure_cleans_every_column_that_can_hold_words(sample, memory):
     memory.todos.add("Paint the boat")
     findings.add(db, "rejected", "A wrong guess", None, [])
     memory.session().journal.set_plan("1. Sand it", source=None)
-    memory.session().journal.add_file(Attachment.of("a.txt", b"A zeppelin"), memory.session().messages()[0].id, None)
+    memory.session().journal.files.add(Attachment.of("a.txt", b"A zeppelin"), memory.session().messages()[0].id, None)
     columns = [(name, column) for name, table in TABLES.items() if table.line for column in table.words.split()]
     worked_out = {
         "blocks",

@@ -21,7 +21,7 @@ def test_the_critic_sees_the_task_and_results_and_a_faulted_draft_is_revised(api
     assert all(text in text_in(api.requests[2]) for text in ("Which pier?", "pier 47", "Pier ninety."))
     assert "The tool said 47." in text_in(api.requests[3])
     assert reply.text == "Pier 47." and any(isinstance(event, Notice) and event.retracts for event in events)
-    assert [step.kind for step in memory.views.steps(reply.turn).values()].count("critic") == 2
+    assert [step.kind for step in memory.views.usage.steps(reply.turn).values()].count("critic") == 2
     assert not any("ninety" in hit.text for hit in memory.recall("pier ninety"))
 
 
@@ -54,7 +54,7 @@ def test_a_sub_agent_has_its_own_terms_and_only_its_answer_comes_back(api, memor
     inner, outer = api.requests[2:]
     assert (inner["model"], offered(inner), inner["system"][-10:]) == ("claude-haiku-5-5", ["echo"], "Translate.")
     assert last_results(outer)[0]["content"].endswith("飞艇") and "scratch work" not in text_in(outer)
-    steps = [step for step in memory.views.steps(reply.turn).values() if step.kind == "model"]
+    steps = [step for step in memory.views.usage.steps(reply.turn).values() if step.kind == "model"]
     assert [step.budget for step in steps] == [32_000, 2000, 2000, 32_000]
     assert reply.cost == pytest.approx(sum(step.cost for step in steps))
     assert {hit.session for hit in memory.recall("zeppelin scratch work 飞艇")} == {"main"}

@@ -48,7 +48,7 @@ def test_a_conversation_and_its_cost_can_be_read_back(api, memory, sql):
     [(folded,)] = sql("SELECT max(last_position) FROM session_digests")
     assert sql(f"SELECT DISTINCT position <= {folded}, digest IS NOT NULL FROM transcript") == [(1, 1), (0, 0)]
     assert sql("SELECT sum(input_tokens) FROM usage") == [(sum(map(count, api.requests + api.digest_requests)),)]
-    days = [(day.day, day.requests, day.input_tokens) for day in memory.views.spend(Place(), 30).items]
+    days = [(day.day, day.requests, day.input_tokens) for day in memory.views.usage.days(Place(), 30).items]
     assert sql("SELECT day, count(*), sum(input_tokens) FROM usage GROUP BY day") == days
     sources, dearest = (sql(query) for query in re.findall(r"```sql\n(.*?)```", MANUAL, re.DOTALL))
     assert {fact: said for fact, _, said in sources}["I live in Porto"].startswith("We made it.")

@@ -1,12 +1,10 @@
 """The tool that lists memory in order, where recall gives only the best matches."""
 
-from dataclasses import replace
-
 from hitherto.memory.messages import Copy, Message, joined
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.text import longest
 from hitherto.memory.views import timeline
-from hitherto.memory.views.timeline import Selection, Sitting
+from hitherto.memory.views.timeline import Outline, Sitting
 from hitherto.tools.registry import Quoted, tool
 from hitherto.tools.scope import Scope
 
@@ -28,11 +26,16 @@ def browse_memory(
     """List or count all that was said, in order. Dates are YYYY-MM-DD. session=last is the last conversation."""
     views = scope.memory.views
     given = {"since": since, "until": until, "about": about, "speaker": speaker, "session": session}
-    chosen = views.select(**{name: value or None for name, value in given.items()}, now=scope.now, asking=scope.source)
+    chosen = views.timeline.select(
+        **{name: value or None for name, value in given.items()}, now=scope.now, asking=scope.source
+    )
     limit = min(max(scope.room // _LINE, 3), timeline.MOST)
-    if after.startswith(_OUTLINE) if after else views.is_long(chosen, limit):
-        return Quoted(_outline(scope, chosen, limit, after.removeprefix(_OUTLINE) if after else None))
-    page = views.timeline(chosen, min(2 * limit, timeline.MOST), after or None)
+    outline = after.startswith(_OUTLINE) if after else None
+    page = views.timeline.listing(
+        chosen, limit, (after or "").removeprefix(_OUTLINE) or None, outline=outline, latest=limit
+    )
+    if isinstance(page, Outline):
+        return Quoted(_outline(scope, page))
     lead = _page(scope, about) if about and not (after or since or until or speaker or session) else []
     if not page.items:
         return Quoted(lead or [Copy(None, "Nothing more." if page.total else "Nothing matches.")])
@@ -68,11 +71,8 @@ def _page(scope: Scope, name: str) -> list[Copy]:
     return [*page, Copy(None, "What was said:")] if page else []
 
 
-def _outline(scope: Scope, chosen: Selection, limit: int, after: str | None) -> list[Copy]:
-    views, recent = scope.memory.views, chosen == Selection() and not after
-    page = views.outline(views.latest(chosen, limit) if recent else chosen, limit, after)
-    if recent:
-        page = replace(page, total=views.timeline(chosen, 1).total)
+def _outline(scope: Scope, page: Outline) -> list[Copy]:
+    recent = page.only_latest
 
     def lines(sittings: list[Sitting], each: int) -> list[Copy]:
         return [line for sitting in sittings for line in _sitting(scope, sitting, each)]

@@ -29,9 +29,9 @@ def _meant(scope: Scope, id: str | None, about: str | None, last_turn: bool) -> 
     if id:
         return {"target": scope.memory.get(id).id}  # ids only: erasing a whole session is for the user's own hand
     views = scope.memory.views
-    asked = views.message(scope.source or "")
-    if not (before := views.around(asked, before=1, after=0)[:-1] if asked else []):
+    asked = views.messages.find(scope.source or "")
+    if not (before := views.messages.around(asked, before=1, after=0)[:-1] if asked else []):
         raise InputError("There is no earlier turn in this conversation.")
-    first, *rest = views.turn_of(before[0])
-    saved = [fact for fact in views.saved_from(first.id) if fact.sources == (first.id,)]
+    first, *rest = views.messages.turn_of(before[0])
+    saved = [fact for fact in views.facts.saved_from(first.id) if fact.sources == (first.id,)]
     return {"target": first.id, "also": [message.id for message in rest] + [fact.id for fact in saved]}

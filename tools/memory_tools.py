@@ -101,7 +101,7 @@ def read_memory(scope: Scope, id: str, offset: int = 0, before: int = 2, after: 
         return Quoted(reader.in_full(item))
     if min(before, after) < 0:
         raise InputError("`before` and `after` are numbers of messages, from 0 up.")
-    around = scope.journal.around if own else scope.memory.views.around
+    around = scope.journal.around if own else scope.memory.views.messages.around
     nearby = around(item, before=min(before, _MOST_BESIDE), after=min(after, _MOST_BESIDE))
     lines = [reader.in_full(each) if each is item else reader.lines(each, scope.room // 8) for each in nearby]
     given = attached.pictures_of(scope, item)

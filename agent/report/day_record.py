@@ -23,7 +23,7 @@ class DayRecord:
 
     @classmethod
     def of(cls, memory: Memory, day: date) -> "DayRecord":
-        said = [message for message in memory.views.said_on(day) if words(message) and not message.withheld]
+        said = [message for message in memory.views.messages.said_on(day) if words(message) and not message.withheld]
         return cls(
             [message for message in said if message.session == SESSION and message.role == "user"],
             [message for message in said if message.session != SESSION],

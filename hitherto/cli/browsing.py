@@ -10,7 +10,7 @@ from hitherto.memory.text import clip, one_line
 
 if TYPE_CHECKING:
     from hitherto.memory.records.facts import Fact
-    from hitherto.memory.views.timeline import Listing, Sitting
+    from hitherto.memory.views.timeline import Listing, Outline, Sitting
 
 commands = typer.Typer()
 
@@ -34,17 +34,18 @@ def browse(
 ) -> None:
     """List a period, a conversation, a speaker or a subject, oldest first."""
     views = open_memory(context).views
-    chosen = views.select(since=since or period, until=until or period, about=about, speaker=speaker, session=session)
-    if outline is None:
-        outline = not as_json and views.is_long(chosen, limit)
-    page = views.outline(chosen, limit, after) if outline else views.timeline(chosen, limit, after)
+    chosen = views.timeline.select(
+        since=since or period, until=until or period, about=about, speaker=speaker, session=session
+    )
+    outline = bool(outline) if as_json else outline
+    page = views.timeline.listing(chosen, limit, after, outline=outline)
     if as_json:
-        print_json(page)
+        print_json({"items": page.items, "total": page.total, "next": page.next})
         return
     print_listing(page)
     if page.next:
         warn(f"For the next page, add --after {page.next}")
-    if outline and page.items:
+    if isinstance(page, Outline) and page.items:
         warn("This is an outline of the sittings. --messages lists every message.")
 
 

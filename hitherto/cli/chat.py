@@ -141,7 +141,7 @@ class Chat:
         say(f"hitherto · {self._place(f'session {session.name}')} · /help for commands", style="bold")
         if session.private:
             warn(OFF_THE_RECORD)
-        for message in self._memory.views_of(session).last_said(session.name, 2):
+        for message in self._memory.views_of(session).messages.last_said(session.name, 2):
             say(f"{message.at:%Y-%m-%d %H:%M} {message.role}: {clip(one_line(message.text), 200)}", style="dim")
         for todo in self._memory.todos.unfinished(by=date.today()):
             if todo.due and not todo.rang():
@@ -190,7 +190,7 @@ class Chat:
 
     def _toolbar(self) -> str:
         name, budget = self._agent.session.name, self._memory.settings.budget
-        used = self._memory.views_of(self._agent.session).tokens_in_use(name)
+        used = self._memory.views_of(self._agent.session).requests.tokens_in_use(name)
         filled = min(round(10 * used / budget), 10)
         model = self._agent.model.name if self._agent.model else "no model"
         return inert(
@@ -237,8 +237,8 @@ class Chat:
         """List the last conversation, a period or a subject: /browse, /browse last week, /browse about Jonas"""
         word, _, name = what.partition(" ")
         views, period = self._memory.views, {"since": what, "until": what} if what else {"session": "last"}
-        chosen = views.select(**{"about": name} if word == "about" else period, now=None)
-        page = views.outline(chosen, 50) if views.is_long(chosen, 50) else views.timeline(chosen, 50)
+        chosen = views.timeline.select(**{"about": name} if word == "about" else period, now=None)
+        page = views.timeline.listing(chosen, 50)
         print_listing(page)
         if page.next:
             say("`hitherto browse` pages through the rest.", style="dim")
@@ -246,7 +246,7 @@ class Chat:
     def _forget(self, target: str) -> None:
         """Erase by id or key, or whatever contains the text, after a preview. A person or topic: /forget about Jonas"""
         word, _, name = target.partition(" ")
-        if self._memory.views.names_something(target):
+        if self._memory.views.overview.names_something(target):
             forget_with_preview(self._memory, target)
         elif word in ("about", "--about") and name.strip():
             forget_with_preview(self._memory, None, about=name)
@@ -287,7 +287,7 @@ class Chat:
     def _context(self, _: str) -> None:
         """Show how the budget is spent"""
         session = self._agent.session
-        print_context(self._memory.views_of(session).context(session.name, self._memory.settings.budget))
+        print_context(self._memory.views_of(session).requests.in_full(session.name, self._memory.settings.budget))
 
     def _compact(self, _: str) -> None:
         """Fold the older turns into a digest now"""

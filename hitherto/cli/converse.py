@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hitherto.cli.options import Budget, Folders, ModelName
 from hitherto.cli.terminal import AsJson, SessionName, open_memory, print_json, say, warn
 from hitherto.memory import utf8
 from hitherto.memory.errors import HithertoError, InputError
@@ -16,12 +17,6 @@ if TYPE_CHECKING:
     from hitherto.library import Memory
 
 commands = typer.Typer()
-Budget = Annotated[int | None, typer.Option(help="The most tokens in a request.")]
-ModelName = Annotated[str | None, typer.Option(help="A Claude model, or openai:NAME.")]
-Folders = Annotated[
-    list[Path] | None,
-    typer.Option("--folder", exists=True, file_okay=False, help="Allow the file tools here. Can be repeated."),
-]
 Only = Annotated[str | None, typer.Option("--tools", help="Offer only these tools, as a,b,c.")]
 Private = Annotated[bool, typer.Option("--private", help="Off the record: read the memory, and store nothing.")]
 Attach = Annotated[

@@ -17,7 +17,7 @@ class InputHistory(History):
         self._memory = memory
 
     def load_history_strings(self) -> Iterable[str]:
-        return self._memory.views.typed(REMEMBERED)
+        return self._memory.views.messages.typed(REMEMBERED)
 
     def store_string(self, string: str) -> None:
         """Slash commands are not kept: `/forget TEXT` would leave a copy of the text."""

@@ -9,7 +9,7 @@ from hitherto.cli.terminal import AsJson, SessionName, open_memory, print_json, 
 
 if TYPE_CHECKING:
     from hitherto.memory.messages import Message
-    from hitherto.memory.views.overview import Context
+    from hitherto.memory.views.requests import FullRequest
 
 commands = typer.Typer()
 
@@ -28,13 +28,13 @@ def show(
     from hitherto.memory.records.facts import Fact
 
     memory = open_memory(context)
-    found = memory.session(memory.views.session_named(item) or item).messages() or memory.get(item)
+    found = memory.session(memory.views.conversations.name_of(item) or item).messages() or memory.get(item)
     if as_json:
         print_json(vars(found) | {"notes": memory.notes(found.id)} if isinstance(found, StoredDigest) else found)
     elif isinstance(found, Fact):
         print_facts(memory.history(found.id))
         say(f"Saved by: {found.origin}", style="dim")
-        for source in filter(None, map(memory.views.message, found.sources)):
+        for source in filter(None, map(memory.views.messages.find, found.sources)):
             _print_message(source)
     elif isinstance(found, list | Message):
         for message in found if isinstance(found, list) else [found]:
@@ -48,7 +48,7 @@ def show(
 @commands.command(rich_help_panel="Inspect")
 def sessions(context: typer.Context, as_json: AsJson = False) -> None:
     """List the conversations, latest first."""
-    found = open_memory(context).views.sessions()
+    found = open_memory(context).views.conversations.latest()
     rows = [(s.name, f"{s.updated_at:%Y-%m-%d %H:%M}", s.messages, s.title) for s in found]
     print_json(found) if as_json else print_table(("session", "last", "messages", "title"), rows)
 
@@ -59,7 +59,7 @@ def show_context(context: typer.Context, session: SessionName = "main", as_json:
     from hitherto.memory.messages import text_of
 
     memory = open_memory(context)
-    view = memory.views.context(session, memory.settings.budget)
+    view = memory.views.requests.in_full(session, memory.settings.budget)
     if as_json:
         print_json(view)
         return
@@ -70,7 +70,7 @@ def show_context(context: typer.Context, session: SessionName = "main", as_json:
     print_context(view)
 
 
-def print_context(view: "Context") -> None:
+def print_context(view: "FullRequest") -> None:
     rows = [
         (name, f"{tokens:,}", "█" * min(round(40 * tokens / view.budget), 40)) for name, tokens in view.parts.items()
     ]

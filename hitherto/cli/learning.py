@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hitherto.cli.converse import ModelName
 from hitherto.cli.facts import print_facts
+from hitherto.cli.options import ModelName
 from hitherto.cli.terminal import AsJson, confirm, err, inert, open_memory, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
@@ -132,7 +132,7 @@ def print_news(memory: "Memory", prefix: str) -> None:
     for each in news[-_TOLD:]:
         learned = isinstance(each, Fact)
         what = f"learned: {each.text}" if isinstance(each, Fact) else _as_choice(memory, each)
-        basis = memory.views.basis(each)
+        basis = memory.views.facts.basis(each)
         err.print(inert(f"· {what}"), style="cyan", soft_wrap=True)
         commands = " or ".join(f"{prefix}{way} {each.id}" for way in (["reject"] if learned else ["accept", "reject"]))
         err.print(inert(f"  from “{basis.words if basis else ''}” · {commands}"), style="dim", soft_wrap=True)

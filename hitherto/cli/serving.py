@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hitherto.cli.converse import Budget, Folders, ModelName
+from hitherto.cli.options import Budget, Folders, ModelName
 from hitherto.cli.terminal import open_memory, say, warn
 
 commands = typer.Typer()

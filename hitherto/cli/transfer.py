@@ -18,6 +18,9 @@ from hitherto.memory.importers.tally import Tally
 if TYPE_CHECKING:
     from hitherto.memory.store import Memory
 
+if TYPE_CHECKING:
+    from hitherto.memory.transfer.transfers import ExportFormat
+
 commands = typer.Typer()
 Format = Literal["jsonl", "markdown", "md", "csv"]
 
@@ -76,22 +79,22 @@ def export(
 ) -> None:
     """Write everything as JSON Lines or Markdown, or the current facts as CSV."""
     transfers = open_memory(context, announce=True).transfers
-    writers = {"csv": transfers.as_csv, "md": transfers.as_markdown, "markdown": transfers.as_markdown}
-    write = writers.get(form or (path.suffix[1:].lower() if path else ""), transfers.as_json_lines)
+    forms: dict[str, ExportFormat] = {"csv": "csv", "md": "md", "markdown": "md"}
+    chosen = forms.get(form or (path.suffix[1:].lower() if path else ""), "jsonl")
     if path is None and out.is_terminal:
-        write(shown := io.StringIO())
+        transfers.export(shown := io.StringIO(), chosen)
         say(shown.getvalue())
     elif path is None:
         with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as file:
-            write(file)
+            transfers.export(file, chosen)
     elif path.exists() or not path.parent.is_dir():
         raise InputError(f"{path} must be a new file in a folder that exists. Nothing was written.")
     else:
-        encoding = "utf-8-sig" if write is transfers.as_csv else "utf-8"  # without the mark, Excel garbles Chinese
+        encoding = "utf-8-sig" if chosen == "csv" else "utf-8"  # without the mark, Excel garbles Chinese
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             (partial := Path(folder, path.name)).touch(0o600)
             with partial.open("w", encoding=encoding, newline="") as file:
-                write(file)
+                transfers.export(file, chosen)
             partial.replace(path)
         say(path)
 

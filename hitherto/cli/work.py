@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hitherto.cli.converse import Budget, ModelName
+from hitherto.cli.options import Budget, ModelName
 from hitherto.cli.terminal import AsJson, open_memory, print_json, print_table, say, settings_of, warn
 from hitherto.memory.errors import InputError, NotFoundError
 
@@ -22,7 +22,11 @@ def stats(context: typer.Context, as_json: AsJson = False) -> None:
     from hitherto.memory.storage.paging import Place
 
     memory = open_memory(context, announce=True)
-    counts, days, p95 = memory.views.counts(), memory.views.spend(Place(), 30).items, memory.views.steps_p95()
+    counts, days, p95 = (
+        memory.views.overview.counts(),
+        memory.views.usage.days(Place(), 30).items,
+        memory.views.usage.steps_p95(),
+    )
     if as_json:
         print_json({**counts, "spend": days, "steps_p95": p95})
         return
@@ -49,8 +53,8 @@ def show_trace(
     from hitherto.memory.text import encodable
 
     views = open_memory(context).views
-    found = encodable(turn) or views.latest_turn(encodable(session))
-    steps = list(views.steps(found).values()) if found else []
+    found = encodable(turn) or views.usage.latest_turn(encodable(session))
+    steps = list(views.usage.steps(found).values()) if found else []
     if turn and not steps:
         raise NotFoundError(f"No steps are recorded for {turn!r}. Give the id of a message that began a turn.")
     if as_json:

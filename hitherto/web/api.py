@@ -112,7 +112,7 @@ def list_facts(
     after: Annotated[str | None, Query(pattern=r"^\d+$", description="The `next` of the page before.")] = None,
 ) -> bodies.Facts:
     """List the facts that hold now, oldest first."""
-    page = memory.views.facts(Place(after=after), limit, from_start=True)
+    page = memory.views.facts.page(Place(after=after), limit, from_start=True)
     return bodies.Facts(facts=page.items, next=page.after)
 
 

@@ -46,7 +46,7 @@ async def upload(request: Request, name: Annotated[str, Query(description="The f
 @router.get("/files/{id}", response_class=Response)
 def download(id: str, memory: TheMemory) -> Response:
     """An attached file, as it was given."""
-    data, file = memory.views.file_data(id), memory.views.file(id)
+    data, file = memory.views.files.data(id), memory.views.files.find(id)
     assert file
     disposition = f"{'inline' if file.is_picture else 'attachment'}; filename*=UTF-8''{quote(file.name, safe='')}"
     return Response(data, media_type=file.media_type, headers={"content-disposition": disposition})
@@ -55,7 +55,7 @@ def download(id: str, memory: TheMemory) -> Response:
 @router.get("/files/{id}/picture", response_class=Response)
 def picture(id: str, memory: TheMemory) -> Response:
     """An attached picture, in a format that every browser shows."""
-    data = memory.views.file_data(id)
+    data = memory.views.files.data(id)
     if (kind := pictures.media_type(data)) is None:
         raise NotFoundError("That file is not a picture.")
     if kind in ("image/heic", "image/tiff"):

@@ -15,6 +15,7 @@ from hitherto.memory.importers.records import Conversation
 from hitherto.memory.messages import Copy
 from hitherto.memory.records import digests, facts, files, frames, log, provenance, subjects, tombstones
 from hitherto.memory.records.digests import StoredDigest
+from hitherto.memory.records.files import Files
 from hitherto.memory.records.notes import Note
 from hitherto.memory.text import encodable, gist
 from hitherto.memory.times import stamp
@@ -74,7 +75,7 @@ class ArchiveReader:
             case archive.File() if intake.is_new("files", line.id, files.bytes_id(line.id)):
                 if (
                     not self._whole
-                    or not files.find(db, self._name())
+                    or not Files(db).find(self._name())
                     or not self._session
                     or self._session.id != line.id
                 ):

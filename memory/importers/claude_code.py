@@ -8,7 +8,7 @@ from typing import Any
 from hitherto.memory.ids import derived_id
 from hitherto.memory.importers import injected
 from hitherto.memory.importers.moments import exported
-from hitherto.memory.importers.records import BROKEN, TOOL, Conversation, Misread, Record, Said, Skipped, guarded
+from hitherto.memory.importers.records import BROKEN, TOOL, Conversation, Record, Said, Skipped, guarded
 from hitherto.memory.importers.sources import Source
 
 _TITLES = ("customTitle", "aiTitle", "summary")
@@ -48,11 +48,9 @@ class _Transcript:
         if any(map(row.get, ("isMeta", "isCompactSummary", "isSidechain", "isApiErrorMessage"))):
             yield Skipped("It is a summary, a side task or a note of the program's own.", where)
         elif kind == "queue-operation" and row.get("operation") == "enqueue":
-            said, added = self._said("user", row.get("content"), f"{row.get('timestamp')} {row.get('sessionId')}")
+            said, _ = self._said("user", row.get("content"), f"{row.get('timestamp')} {row.get('sessionId')}")
             if said.text:
                 self._queued[said.text] = said
-            else:
-                yield from (Misread(replace(said, text=text)) for text in added)
         elif kind == "attachment" and attachment.get("type") == "queued_command":
             yield from self._typed(*self._said("user", attachment.get("prompt"), row["uuid"]), where)
         elif kind == "user":
@@ -69,8 +67,6 @@ class _Transcript:
 
     def _typed(self, said: Said, added: list[str], where: str) -> Iterator[Record]:
         yield from (Skipped(injected.REASON, where) for _ in added)
-        if not said.text or said.text in self._queued:
-            yield from (Misread(replace(said, text=text)) for text in added)
         if not said.text:
             yield from [] if added else [Skipped(TOOL, where)]
         elif queued := self._queued.pop(said.text, None):

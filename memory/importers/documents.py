@@ -5,7 +5,7 @@ from functools import cached_property
 
 from hitherto.memory.errors import InputError
 from hitherto.memory.ids import derived_id
-from hitherto.memory.importers import formats, mending, notes
+from hitherto.memory.importers import mending, notes
 from hitherto.memory.importers.intake import FORGOTTEN, Intake
 from hitherto.memory.importers.records import Conversation, Said
 from hitherto.memory.importers.shelf import Shelf
@@ -60,8 +60,6 @@ class Document:
             except InputError as error:
                 self._tally.skip(str(error), self.source.name)
         lost = [item for item in self._shelf.current(self._place.session) if item not in self._seen]
-        if lost and self._place.is_old and formats.is_text(self.source):
-            lost = self._without_misread(lost)
         self._shelf.outdate(lost, self._place)
         self._shelf.settle(self._place, self.source, self._conversation)
 
@@ -131,18 +129,3 @@ class Document:
         if self._place.lost_title:
             return replace(said, text="\n".join(filter(None, ("" if said.page else said.headings, said.body))))
         return said
-
-    def _without_misread(self, lost: list[str]) -> list[str]:
-        """Version 0.1.0 made a paragraph of front matter, and cut some code blocks elsewhere. Those lines remain."""
-        with self.source.text() as file:
-            lines = {hash(line.strip()) for line in file}
-        left = []
-        for stored in filter(None, (log.find(self._db, item) for item in lost)):
-            is_bare = stored.id.startswith(notes.stem(self._place.first_name, stored.text))
-            body = stored.text.split("\n")[0 if is_bare else 1 :]
-            if body and all(hash(line.strip()) in lines for line in body):
-                mending.drop_message(self._db, stored)
-                self._tally.mended += 1
-            else:
-                left.append(stored.id)
-        return left

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ from hitherto.memory.errors import InputError
 from hitherto.memory.importers import moments
 from hitherto.memory.importers.columns import DATE, TEXT, columns, first, has_text, housekeeping, only_a_facts
 from hitherto.memory.importers.moments import DateOrder
-from hitherto.memory.importers.records import Misread, Record, Stated, guarded
+from hitherto.memory.importers.records import Record, Stated, guarded
 from hitherto.memory.importers.sources import Source
 
 _NAMED_AS_FACTS = re.compile(r"(?<![a-z])facts?(?![a-z])", re.IGNORECASE)
@@ -41,11 +41,6 @@ def doubt(fields: Mapping[str, Any], source: Source, *, is_row: bool) -> str | N
     return None
 
 
-def is_a_programs(fields: Mapping[str, Any], source: Source) -> bool:
-    """Whether doubted fields are surely no facts, and not merely unconfirmed."""
-    return source.file.name.endswith(_SIDECAR) or bool(housekeeping(fields))
-
-
 def date_in(row: Mapping[str, Any]) -> Any:
     return first(columns(row), DATE)
 
@@ -68,11 +63,6 @@ def from_object(facts: Mapping[str, Any], source: Source) -> Iterator[Record]:
 
     for key, value in facts.items():
         yield from guarded(partial(stated, key, value, where := f"{source.name}, key {key[:50]}"), where)
-
-
-def misread(records: Iterable[Record]) -> Iterator[Record]:
-    """Version 0.1.0 made facts of any object, and of any row with text."""
-    return (Misread(record) for record in records if isinstance(record, Stated) and record.text.strip())
 
 
 def _spelt(value: Any) -> str:

@@ -31,7 +31,7 @@ from hitherto.memory.importers import (
 )
 from hitherto.memory.importers.columns import DATE, TEXT, columns, has_text, is_message
 from hitherto.memory.importers.moments import DateOrder
-from hitherto.memory.importers.records import BROKEN, TOOL, Exported, Misread, Record, Said, Skipped, guarded
+from hitherto.memory.importers.records import BROKEN, TOOL, Exported, Record, Skipped, guarded
 from hitherto.memory.importers.sources import Source
 
 Reader = Callable[[dict[str, Any], Source, str], Iterable[Record]]
@@ -57,7 +57,7 @@ def read(source: Source, order: DateOrder | None) -> Iterator[Record]:
     for record in _records(source, order):
         if isinstance(record, Skipped) and record.foreign:
             cause = cause or record
-        elif not isinstance(record, Misread):
+        else:
             known = True
         yield record
     if cause and not known:
@@ -94,7 +94,7 @@ def _records(source: Source, order: DateOrder | None) -> Iterator[Record]:
         case "whatsapp":
             return whatsapp.read(source, order)
         case "tool output":
-            return _tool_output(source)
+            return iter([Skipped(TOOL, source.name)])
         case "own":
             return _own(source, by_line=_head(source).lstrip()[0] != "[")
         case "lines":
@@ -171,12 +171,6 @@ def _known(names: list[str]) -> bool:
     return bool(names[0]) and (has_speaker or not {"key", *DATE}.isdisjoint(names))
 
 
-def _tool_output(source: Source) -> Iterator[Record]:
-    """Claude Code keeps long results beside its transcripts, and version 0.1.0 took them for notes."""
-    yield from (Misread(record) for record in notes.read(source) if isinstance(record, Said))
-    yield Skipped(TOOL, source.name)
-
-
 def _own(source: Source, *, by_line: bool) -> Iterator[Record]:
     for where, value in _values(source, by_line=by_line):
         yield Exported(value, where) if isinstance(value, dict) else Skipped(BROKEN, where)
@@ -231,7 +225,6 @@ def _document(source: Source, order: DateOrder | None, head: str) -> Iterator[Re
         if not (_is_record(value) or _wrapped(value, source)):
             yield from _object(value, source, head)
             return
-        yield from fact_files.misread(fact_files.from_object(value, source))
     yield from _listed(lambda: _wrapped(value, source) or [(source.name, value)], source, order)
 
 
@@ -242,8 +235,6 @@ def _object(value: dict[str, Any], source: Source, head: str) -> Iterator[Record
     if not (doubt := fact_files.doubt(value, source, is_row=False)):
         yield from fact_files.from_object(value, source)
         return
-    if fact_files.is_a_programs(value, source):
-        yield from fact_files.misread(fact_files.from_object(value, source))
     yield Skipped(doubt, source.name, foreign=True)
 
 
@@ -279,12 +270,7 @@ def _each(rows: Rows, source: Source, order: DateOrder | None) -> Iterator[Recor
         elif not (is_said := is_message(names := columns(row))) and not has_text(names):
             yield Skipped(_UNKNOWN, where, foreign=True)
         elif not is_said and (doubt := fact_files.doubt(row, source, is_row=True)):
-            if fact_files.is_a_programs(row, source):
-                yield from fact_files.misread(guarded(partial(fact_files.from_row, row, order, where), where))
             yield Skipped(doubt, where, foreign=True)
         else:
             order = order or moments.order_of(chat_rows.dates(rows()))
-            as_fact = guarded(partial(fact_files.from_row, row, order, where), where)
-            yield from fact_files.misread(as_fact) if is_said else as_fact
-            if is_said:
-                yield from guarded(partial(chat.take, row, order, where), where)
+            yield from guarded(partial(chat.take if is_said else fact_files.from_row, row, order, where), where)

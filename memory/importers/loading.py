@@ -15,14 +15,14 @@ from hitherto.memory.importers.documents import Document
 from hitherto.memory.importers.former_notes import FormerNote
 from hitherto.memory.importers.intake import Intake
 from hitherto.memory.importers.moments import DateOrder
-from hitherto.memory.importers.records import Exported, Misread, Record, Said, Sender, Skipped, Stated
+from hitherto.memory.importers.records import Exported, Record, Said, Sender, Skipped, Stated
 from hitherto.memory.importers.shelf import Shelf
 from hitherto.memory.importers.sources import NOTES, Debris, Finder, Refused, Source
 from hitherto.memory.importers.speakers import Speakers
 from hitherto.memory.importers.tally import Tally
 from hitherto.memory.records import facts, log, provenance
 from hitherto.memory.storage.database import Database
-from hitherto.memory.text import checked, encodable, gist
+from hitherto.memory.text import checked, gist
 
 _BATCH_RECORDS, _BATCH_CHARACTERS = 1000, 1_000_000
 
@@ -158,17 +158,12 @@ class _Loader:
                     self._document.take(record) if self._document else self._say(record)
                 case Stated():
                     self._state(record)
-                case Misread():
-                    self._retract(record.record)
                 case Exported():
                     self._archive.store(record.fields)
                 case Skipped():
                     raise InputError(record.reason)
         except InputError as error:
-            if not isinstance(record, Misread):
-                self._tally.skip(
-                    str(error), str(record.conversation.source) if isinstance(record, Said) else record.where
-                )
+            self._tally.skip(str(error), str(record.conversation.source) if isinstance(record, Said) else record.where)
 
     def _say(self, said: Said) -> None:
         said, is_settled = self._speakers.resolve(said)
@@ -188,13 +183,6 @@ class _Loader:
             redated = is_exact and mending.redate(self._db, stored, said.at, whole_session=False)
             self._tally.mended += reworded or reattributed or redated
 
-    def _retract(self, record: Said | Stated) -> None:
-        if isinstance(record, Stated):
-            self._tally.mended += mending.drop_fact(self._db, self._fact_id(record))
-        elif (stored := log.find(self._db, record.id)) and encodable(record.text) in stored.text:
-            mending.drop_message(self._db, stored)
-            self._tally.mended += 1
-
     def _fact_id(self, stated: Stated) -> str:
         """It comes from the fact's words, and from how often the file has given that key that value before."""
         words = derived_id("fact", (stated.key or "").strip().casefold(), gist(checked(stated.text, "fact")))
@@ -208,7 +196,6 @@ class _Loader:
         # A repeat is not stored under its own id, but must stay away when the fact that it repeated is forgotten.
         repeated = (source for source in provenance.sources(self._db, made) if is_a("fact", source))
         if not self._intake.is_new("facts", next(chain(repeated, [made])), *owners):
-            self._tally.mended += mending.rezone(self._db, made, stated.since)
             return
         edited = facts.history(self._db, stated.known_as) if stated.known_as and is_a("fact", stated.known_as) else []
         if any(fact.id == stated.known_as and fact.text == stated.text.strip() for fact in edited):

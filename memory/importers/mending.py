@@ -1,7 +1,7 @@
 """Putting right what an earlier import misread. Nothing is rewritten that an erasure has touched."""
 
 from dataclasses import replace
-from datetime import datetime, timezone
+from datetime import datetime
 
 from hitherto.memory.importers.records import Said
 from hitherto.memory.index import passages
@@ -68,24 +68,3 @@ def drop_message(db: Database, stored: Message) -> None:
     if digest and next(log.between(db, digest.session, digest.first, digest.last), None) is None:
         digests.remove(db, digest)
     db.run("DELETE FROM sessions WHERE name = ? AND messages = 0 AND file_stamp IS NULL", stored.session)
-
-
-def drop_fact(db: Database, fact_id: str) -> bool:
-    """What it had replaced holds again. One that was pinned since, or imported by this release, is meant."""
-    sql = "SELECT 1 FROM facts WHERE id = ? AND origin = 'import' AND NOT pinned AND saved_at < ?"
-    if not db.value(sql, fact_id, db.get("misread_until")):
-        return False
-    provenance.remove(db, [fact_id])
-    facts.remove(db, [fact_id], revive=True)
-    return True
-
-
-def rezone(db: Database, fact_id: str, since: datetime | None) -> bool:
-    """Version 0.1.0 read UTC+8 as eight hours behind."""
-    if since is None or not (offset := since.utcoffset()):
-        return False
-    reversed_sign = stamp(since.replace(tzinfo=timezone(-offset)))
-    if not db.value("SELECT 1 FROM facts WHERE id = ? AND valid_from = ?", fact_id, reversed_sign):
-        return False
-    facts.redate(db, fact_id, since)
-    return True

@@ -14,7 +14,7 @@ from hitherto.memory.errors import InputError
 from hitherto.memory.ids import derived_id
 from hitherto.memory.importers import debris, moments, paragraphs, properties
 from hitherto.memory.importers.moments import DateOrder
-from hitherto.memory.importers.records import Conversation, Misread, Record, Said, Skipped
+from hitherto.memory.importers.records import Conversation, Record, Said, Skipped
 from hitherto.memory.importers.sources import Source
 from hitherto.memory.language.credentials import mask
 from hitherto.memory.text import clip, folded, one_line
@@ -69,8 +69,6 @@ def read(source: Source, order: DateOrder | None = None) -> Iterator[Record]:
                 blocks = _blocks(text) if source.file.parent.name in _OUTLINES else [text]
                 yield from (note.said(headings, each, formerly=dict.fromkeys([written, text])) for each in blocks)
             else:
-                bare = note.said(headings, written)
-                yield Misread(replace(bare, id=f"{bare.stem}{heading_mark(headings)}", text=written))
                 yield Skipped(debris.WORDLESS, source.name)
 
 

@@ -77,13 +77,6 @@ class Stated:
 
 
 @dataclass(frozen=True)
-class Misread:
-    """What version 0.1.0 wrongly made of this part of the file. A message's text may be only a part of it."""
-
-    record: Said | Stated
-
-
-@dataclass(frozen=True)
 class Exported:
     """A line of hitherto's own export."""
 
@@ -98,7 +91,7 @@ class Skipped:
     foreign: bool = False  # it was not understood, as opposed to left out on purpose
 
 
-Record = Said | Stated | Misread | Exported | Skipped
+Record = Said | Stated | Exported | Skipped
 
 
 def guarded(read: Callable[[], Iterable[Record]], where: str) -> Iterator[Record]:

@@ -17,6 +17,7 @@ from hitherto.memory.importers.sources import Finder, Source
 from hitherto.memory.importers.tally import Tally
 from hitherto.memory.messages import Message
 from hitherto.memory.records import files, log
+from hitherto.memory.records.files import Files
 from hitherto.memory.storage.database import Database
 
 STALE = "stale_pdfs"  # a meta key, which an upgrade sets
@@ -27,7 +28,7 @@ AND EXISTS (SELECT 1 FROM messages WHERE session = s.name AND speaker = ?)"""
 def finish(db: Database) -> None:
     """Where the file is out of reach, or an erasure has cut its text, the stored text still gets its characters."""
     for name in db.column("SELECT name FROM sessions WHERE kind = 'file'"):
-        if (file := files.find(db, name)) and file.media_type in ("application/pdf", None):
+        if (file := Files(db).find(name)) and file.media_type in ("application/pdf", None):
             with suppress(InputError):
                 if _is_first_try(db, file.id):
                     _attached(db, file)
@@ -49,9 +50,9 @@ def _attached(db: Database, file: files.File) -> None:
     """A file loses its bytes with any of its text, so one that has them has had nothing erased."""
     if file.media_type is None:
         return
-    parts = Attachment.of(file.name, files.data(db, file.id)).parts
+    parts = Attachment.of(file.name, Files(db).data(file.id)).parts
     with db.write():
-        if files.find(db, file.id) != file or not (stored := files.parts(db, file)):
+        if Files(db).find(file.id) != file or not (stored := Files(db).parts(file)):
             return
         by_page: defaultdict[str, list[Message]] = defaultdict(list)
         for message in stored:

@@ -7,9 +7,10 @@ from pathlib import PureWindowsPath
 from typing import Literal
 
 from hitherto.memory.messages import Message, Origin
-from hitherto.memory.records import digests, facts, files, log
+from hitherto.memory.records import digests, facts, log
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.facts import Fact
+from hitherto.memory.records.files import Files
 from hitherto.memory.storage.database import Database
 
 Stored = Fact | Message | StoredDigest
@@ -78,6 +79,6 @@ def whereabouts(db: Database, message: Message) -> tuple[str | None, str | None]
         name = PureWindowsPath(file.rpartition(".zip!")[2]).name  # it takes either slash
         heading = message.text.partition("\n")[0]
         return file, heading if heading.startswith(f"{name}, ") else name
-    attached = files.of_turn(db, message) if db.value("SELECT 1 FROM files LIMIT 1") else []
+    attached = Files(db).of_turn(message) if db.value("SELECT 1 FROM files LIMIT 1") else []
     shown = [each.name for each in attached if each.is_picture]
     return (shown[0], f"about the picture {' and '.join(shown)}") if shown else (None, None)

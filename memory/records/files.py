@@ -30,42 +30,41 @@ class File:
         return (self.media_type or "").startswith("image/")
 
 
-def add(db: Database, attachment: Attachment, message_id: str, at: datetime | None) -> File:
-    made = new_id("session")
-    file = File(made, f"file-{made[2:]}", attachment.name, attachment.media_type)
-    with db.write():
-        sessions.ensure(db, file.session, at=at, session_id=made, kind="file")
-        db.run("UPDATE sessions SET title = ? WHERE id = ?", file.name, made)
-        db.insert("files", id=made, media_type=file.media_type, data=attachment.data)
-        provenance.add(db, made, [message_id])
-        for part in attachment.parts:  # with a tool's origin, because a file's words are not the user's
-            log.append(db, file.session, {"role": "user", "content": part}, at=at, origin="tool")
-    return file
+class Files:
+    def __init__(self, db: Database) -> None:
+        self._db = db
 
+    def add(self, attachment: Attachment, message_id: str, at: datetime | None) -> File:
+        made = new_id("session")
+        file = File(made, f"file-{made[2:]}", attachment.name, attachment.media_type)
+        with self._db.write():
+            sessions.ensure(self._db, file.session, at=at, session_id=made, kind="file")
+            self._db.run("UPDATE sessions SET title = ? WHERE id = ?", file.name, made)
+            self._db.insert("files", id=made, media_type=file.media_type, data=attachment.data)
+            provenance.add(self._db, made, [message_id])
+            for part in attachment.parts:  # with a tool's origin, because a file's words are not the user's
+                log.append(self._db, file.session, {"role": "user", "content": part}, at=at, origin="tool")
+        return file
 
-def find(db: Database, name_or_id: str) -> File | None:
-    row = db.row(f"{_SELECT} AND (s.id = ?1 OR s.name = ?1)", encodable(name_or_id))
-    return File(*row) if row else None
+    def find(self, name_or_id: str) -> File | None:
+        row = self._db.row(f"{_SELECT} AND (s.id = ?1 OR s.name = ?1)", encodable(name_or_id))
+        return File(*row) if row else None
 
+    def given_with(self, message_id: str | None) -> list[File]:
+        sql = f"{_SELECT} AND s.id IN (SELECT item FROM provenance WHERE source = ?) ORDER BY s.rowid"
+        return [File(*row) for row in self._db.rows(sql, message_id)]
 
-def given_with(db: Database, message_id: str | None) -> list[File]:
-    sql = f"{_SELECT} AND s.id IN (SELECT item FROM provenance WHERE source = ?) ORDER BY s.rowid"
-    return [File(*row) for row in db.rows(sql, message_id)]
+    def of_turn(self, message: Message) -> list[File]:
+        """The files that were given in the turn that a message is in."""
+        return self.given_with(self._db.value(_ASKED, message.session, message.seq))
 
+    def parts(self, file: File) -> list[Message]:
+        return list(log.between(self._db, file.session))
 
-def of_turn(db: Database, message: Message) -> list[File]:
-    """The files that were given in the turn that a message is in."""
-    return given_with(db, db.value(_ASKED, message.session, message.seq))
-
-
-def parts(db: Database, file: File) -> list[Message]:
-    return list(log.between(db, file.session))
-
-
-def data(db: Database, file_id: str) -> bytes:
-    if (found := db.value("SELECT data FROM files WHERE id = ?", encodable(file_id))) is None:
-        raise NotFoundError(f"No file has the id {file_id!r}. It may have been forgotten.")
-    return bytes(found)
+    def data(self, file_id: str) -> bytes:
+        if (found := self._db.value("SELECT data FROM files WHERE id = ?", encodable(file_id))) is None:
+            raise NotFoundError(f"No file has the id {file_id!r}. It may have been forgotten.")
+        return bytes(found)
 
 
 def held_by(db: Database, session_names: Iterable[str]) -> list[File]:

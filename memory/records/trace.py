@@ -6,9 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from hitherto.memory.records import sessions
-from hitherto.memory.storage import paging
 from hitherto.memory.storage.database import Database
-from hitherto.memory.storage.paging import Page, Place
 from hitherto.memory.times import local, stamp
 
 
@@ -42,20 +40,3 @@ def record(db: Database, step: Step) -> None:
     with db.write():
         if sessions.find(db, step.session):  # it may have been forgotten during the step
             db.insert("steps", **vars(step) | {"at": stamp(step.at)})
-
-
-def latest_turn(db: Database, session: str | None = None) -> str | None:
-    sql = "SELECT turn FROM steps WHERE turn != '' AND (?1 IS NULL OR session = ?1) ORDER BY seq DESC LIMIT 1"
-    turn: str | None = db.value(sql, session)
-    return turn
-
-
-def numbered(db: Database, turn: str) -> dict[int, Step]:
-    """A turn's steps, each under the number that `views.request` knows it by."""
-    return {row["seq"]: Step.from_row(row) for row in db.rows("SELECT * FROM steps WHERE turn = ? ORDER BY seq", turn)}
-
-
-def turns(db: Database, place: Place, size: int) -> Page[str]:
-    """The ids of the turns of all sessions, in the order in which they took their first step."""
-    sql = "SELECT seq, turn FROM steps s WHERE turn != '' AND seq = (SELECT min(seq) FROM steps WHERE turn = s.turn)"
-    return paging.select(db, sql, place=place, size=size).map(lambda row: str(row["turn"]))

@@ -15,7 +15,7 @@ from hitherto.memory.records import facts, frames, log, provenance
 from hitherto.memory.records.todos import Todo
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import one_line
-from hitherto.memory.views import overview
+from hitherto.memory.views.conversations import Conversations
 
 _MARKUP = re.compile(r"[\\<\[\]]")  # what could load an image, make a link or run a script in a viewer
 
@@ -55,7 +55,7 @@ def _markdown(db: Database) -> Iterator[str]:
         due = f" (due {Todo.from_row(todo).when})" if todo["due"] else ""
         yield f"- [{'x' if todo['done_at'] else ' '}] {_inline(todo['text'])}{due}"
     yield "\n# Conversations"
-    for session in reversed(overview.sessions(db, everything=True)):
+    for session in reversed(Conversations(db).latest(everything=True)):
         yield f"\n## {_inline(f'{session.title} ({session.name})' if session.title else session.name)}"
         digests = db.rows(
             "SELECT last, text FROM digests WHERE session = ? AND text != '' ORDER BY last DESC", session.name

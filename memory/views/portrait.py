@@ -1,4 +1,4 @@
-"""All that is known of the user, and the words that each fact rests on."""
+"""All that is known of the user, and the page of each subject."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,15 +6,12 @@ from datetime import datetime
 
 from hitherto.memory.index import passages
 from hitherto.memory.language import spelling
-from hitherto.memory.language.terms import content_words
-from hitherto.memory.messages import Copy
-from hitherto.memory.records import facts, log, provenance, subject_edits, subjects
+from hitherto.memory.records import facts, subject_edits, subjects
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.findings import Undecided
 from hitherto.memory.records.subjects import Subject
 from hitherto.memory.records.todos import Todos
 from hitherto.memory.storage.database import Database
-from hitherto.memory.text import clip, one_line, sentences
 
 
 @dataclass(frozen=True)
@@ -25,34 +22,35 @@ class Portrait:
     subjects: dict[str, int]  # each with the number of its facts and events
 
 
-def subject(db: Database, name: str) -> Subject:
-    """What was learned about a subject, and the facts that only name it, as saved and imported ones do."""
-    found, now = subjects.find(db, name), datetime.now().astimezone()
-    patterns = [spelling.naming(each) for each in found.names]
-    named = [
-        fact
-        for fact in facts.by_ids(db, {item for each in found.names for item in passages.having(db, each)})
-        if fact.kind != "event"
-        and not (fact.about and _was_moved(db, fact, found.name))
-        and any(pattern.search(spelling.plain(fact.text)) for pattern in patterns)
-    ]
-    known = sorted(dict.fromkeys([*found.facts, *found.earlier, *named]), key=lambda fact: fact.at)
-    earlier = tuple(fact for fact in known if fact.valid_to and fact.valid_to <= now)
-    todos = [
-        todo for todo in Todos(db).unfinished() if any(each.search(spelling.plain(todo.text)) for each in patterns)
-    ]
-    return replace(found, facts=tuple(f for f in known if f not in earlier), earlier=earlier, todos=tuple(todos))
+class Subjects:
+    def __init__(self, db: Database) -> None:
+        self._db = db
 
+    def get(self, name: str) -> Subject:
+        """What was learned about a subject, and the facts that only name it, as saved and imported ones do."""
+        found, now = subjects.find(self._db, name), datetime.now().astimezone()
+        patterns = [spelling.naming(each) for each in found.names]
+        named = [
+            fact
+            for fact in facts.by_ids(
+                self._db, {item for each in found.names for item in passages.having(self._db, each)}
+            )
+            if fact.kind != "event"
+            and not (fact.about and _was_moved(self._db, fact, found.name))
+            and any(pattern.search(spelling.plain(fact.text)) for pattern in patterns)
+        ]
+        known = sorted(dict.fromkeys([*found.facts, *found.earlier, *named]), key=lambda fact: fact.at)
+        earlier = tuple(fact for fact in known if fact.valid_to and fact.valid_to <= now)
+        todos = [
+            todo
+            for todo in Todos(self._db).unfinished()
+            if any(each.search(spelling.plain(todo.text)) for each in patterns)
+        ]
+        return replace(found, facts=tuple(f for f in known if f not in earlier), earlier=earlier, todos=tuple(todos))
 
-def basis(db: Database, item: Fact | Undecided) -> Copy | None:
-    """The words that the learner quoted, or else the sentence of the sources that has most in common with a fact."""
-    for source, (start, stop) in reversed(provenance.spans(db, item.id).items()):
-        if message := log.find(db, source):
-            return Copy(source, clip(one_line(message.text[start:stop]), 200))
-    found = filter(None, (log.find(db, source) for source in item.sources[-3:]))
-    said = [Copy(message.id, clip(part, 200)) for message in found for part in sentences(message.words[:20_000])]
-    words = content_words(item.text)
-    return max(said, key=lambda each: len(words & content_words(each.text)), default=None)
+    def counts(self) -> dict[str, int]:
+        """Every subject, with the number of its facts and events."""
+        return subjects.counts(self._db)
 
 
 def _was_moved(db: Database, fact: Fact, name: str) -> bool:

@@ -54,6 +54,11 @@ class Sitting:
     cursor: str  # as `after`, it leads past this sitting
 
 
+@dataclass(frozen=True)
+class Outline(Listing[Sitting]):
+    only_latest: bool = False
+
+
 class _Key(NamedTuple):
     at: str
     seq: int
@@ -89,74 +94,112 @@ class Selection:
         return db.each(sql, *values, max(self.since, after.at), self.until, *after)
 
 
-def select(
-    db: Database,
-    *,
-    since: Moment | None = None,
-    until: Moment | None = None,
-    about: str | None = None,
-    speaker: str | None = None,
-    session: str | None = None,
-    now: datetime | None = None,
-    asking: str | None = None,
-) -> Selection:
-    """What the caller's words mean in this store. The sitting of the message `asking` is not the last one."""
-    today, chosen = (now or datetime.now()).astimezone().date(), Selection()
-    if since is not None:
-        chosen = replace(chosen, since=stamp(bounds(since, today)[0]))
-    if until is not None:
-        chosen = replace(chosen, until=stamp(bounds(until, today)[1]))
-    if chosen.since > chosen.until:
-        raise InputError(f"The period ends ({until}) before it begins ({since}).")
-    if session is not None:
-        if name := sessions.named(db, checked(session, "name").strip()):
-            chosen = replace(chosen, session=name)
-        elif session == LAST:
-            chosen = _last_sitting(db, chosen, log.find(db, asking) if asking else None)
-        else:
-            raise NotFoundError(f"There is no conversation called {session!r}.")
-    if speaker is not None:
-        chosen = _spoken_by(db, chosen, checked(speaker, "name").strip())
-    if about is not None:
-        passages.refresh(db)  # an old backup may have been restored
-        chosen = replace(chosen, names=subjects.find(db, checked(about, "name")).names)
-    return chosen
+class Timeline:
+    def __init__(self, db: Database) -> None:
+        self._db = db
 
+    def select(
+        self,
+        *,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        about: str | None = None,
+        speaker: str | None = None,
+        session: str | None = None,
+        now: datetime | None = None,
+        asking: str | None = None,
+    ) -> Selection:
+        """What the caller's words mean in this store. The sitting of the message `asking` is not the last one."""
+        today, chosen = (now or datetime.now()).astimezone().date(), Selection()
+        if since is not None:
+            chosen = replace(chosen, since=stamp(bounds(since, today)[0]))
+        if until is not None:
+            chosen = replace(chosen, until=stamp(bounds(until, today)[1]))
+        if chosen.since > chosen.until:
+            raise InputError(f"The period ends ({until}) before it begins ({since}).")
+        if session is not None:
+            if name := sessions.named(self._db, checked(session, "name").strip()):
+                chosen = replace(chosen, session=name)
+            elif session == LAST:
+                chosen = _last_sitting(self._db, chosen, log.find(self._db, asking) if asking else None)
+            else:
+                raise NotFoundError(f"There is no conversation called {session!r}.")
+        if speaker is not None:
+            chosen = _spoken_by(self._db, chosen, checked(speaker, "name").strip())
+        if about is not None:
+            passages.refresh(self._db)  # an old backup may have been restored
+            chosen = replace(chosen, names=subjects.find(self._db, checked(about, "name")).names)
+        return chosen
 
-def page(db: Database, chosen: Selection, limit: int, after: str | None = None) -> Listing[Message | Fact]:
-    key = _checked(db, limit, after)
-    found: list[Message | Fact]
-    with db.read():
+    def page(self, chosen: Selection, limit: int, after: str | None = None) -> Listing[Message | Fact]:
+        key = _checked(self._db, limit, after)
+        found: list[Message | Fact]
+        with self._db.read():
+            if chosen.names:
+                found = self._naming(chosen.names, chosen)
+                total, found = len(found), [item for item in found if not key or _key(item) > key]
+            else:
+                found = [Message.from_row(row) for row in islice(chosen.rows(self._db, "*", key), limit + 1)]
+                total = _total(self._db, chosen)
+        return Listing(found[:limit], total, cursor(found[limit - 1]) if len(found) > limit else None)
+
+    def outline(self, chosen: Selection, limit: int, after: str | None = None) -> Listing[Sitting]:
+        key = _checked(self._db, limit, after)
         if chosen.names:
-            found = naming(db, chosen.names, chosen)
-            total, found = len(found), [item for item in found if not key or _key(item) > key]
-        else:
-            found = [Message.from_row(row) for row in islice(chosen.rows(db, "*", key), limit + 1)]
-            total = _total(db, chosen)
-    return Listing(found[:limit], total, cursor(found[limit - 1]) if len(found) > limit else None)
+            raise InputError("A subject has no outline. Leave out one or the other.")
+        with self._db.read():
+            runs = list(islice(_runs(chosen.rows(self._db, "at, seq, session, sitting, role", key)), limit + 1))
+            sittings = [_sitting(self._db, run) for run in runs[:limit]]
+            return Listing(sittings, _total(self._db, chosen), sittings[-1].cursor if len(runs) > limit else None)
 
+    def _naming(self, names: Sequence[str], chosen: Selection) -> list[Message | Fact]:
+        """The chosen messages and facts that have any of these names or words, whatever their case, accents or script.
 
-def naming(db: Database, names: Sequence[str], chosen: Selection) -> list[Message | Fact]:
-    """The chosen messages and facts that have any of these names or words, whatever their case, accents or script.
+        What was learned about the first is among them, whether it names it or not.
+        """
+        items = listed({item for name in names for item in passages.having(self._db, name)})
+        by, values = chosen.by
+        sql = f"""SELECT * FROM messages WHERE id IN {ANY} AND {_SPOKEN} AND +at BETWEEN ? AND ? AND {by}
+                  AND session = coalesce(?, session)"""
+        rows = self._db.each(sql, items, chosen.since, chosen.until, *values, chosen.session)
+        found: list[tuple[Message | Fact, str]] = [(Message.from_row(row), row["text"]) for row in rows]
+        learned: tuple[Fact, ...] = ()
+        if not (chosen.session or values):
+            found += [(fact, f"{fact.key or ''}\0{fact.text}") for fact in facts.where(self._db, f"id IN {ANY}", items)]
+            subject = subjects.find(self._db, names[0])
+            learned = (*subject.facts, *subject.events, *subject.earlier)
+        texts = [text for _, text in found]
+        tests = [_as_written(name, texts) for name in names]
+        named = [item for item, text in found if any(has(spelling.plain(text)) for has in tests)]
+        distinct = ({item.id: item for item in named} | {fact.id: fact for fact in learned}).values()
+        return sorted((item for item in distinct if chosen.since <= _key(item).at <= chosen.until), key=_key)
 
-    What was learned about the first is among them, whether it names it or not.
-    """
-    items = listed({item for name in names for item in passages.having(db, name)})
-    by, values = chosen.by
-    sql = f"""SELECT * FROM messages WHERE id IN {ANY} AND {_SPOKEN} AND +at BETWEEN ? AND ? AND {by}
-              AND session = coalesce(?, session)"""
-    rows = db.each(sql, items, chosen.since, chosen.until, *values, chosen.session)
-    found: list[tuple[Message | Fact, str]] = [(Message.from_row(row), row["text"]) for row in rows]
-    learned: tuple[Fact, ...] = ()
-    if not (chosen.session or values):
-        found += [(fact, f"{fact.key or ''}\0{fact.text}") for fact in facts.where(db, f"id IN {ANY}", items)]
-        subject = subjects.find(db, names[0])
-        learned = (*subject.facts, *subject.events, *subject.earlier)
-    texts = [text for _, text in found]
-    tests = [_as_written(name, texts) for name in names]
-    named = [item for item, text in found if any(has(spelling.plain(text)) for has in tests)]
-    distinct = ({item.id: item for item in named} | {fact.id: fact for fact in learned}).values()
-    return sorted((item for item in distinct if chosen.since <= _key(item).at <= chosen.until), key=_key)
+    def _latest(self, chosen: Selection, sittings: int) -> Selection:
+        """The same, from the start of its last few sittings."""
+        runs = list(islice(_runs(chosen.rows(self._db, "at, seq, session, sitting", order="DESC")), sittings))
+        return replace(chosen, since=runs[-1][-1]["at"]) if runs else chosen
+
+    def _is_long(self, chosen: Selection, limit: int) -> bool:
+        """Whether an outline would serve better than a page of so many messages."""
+        with self._db.read():
+            if chosen.names or _total(self._db, chosen) <= limit:
+                return False
+            first, last = (local(next(chosen.rows(self._db, "at", order=order))[0]) for order in ("ASC", "DESC"))
+        return (last - first).total_seconds() > LONG
+
+    def listing(
+        self, chosen: Selection, limit: int, after: str | None = None, *, outline: bool | None = None, latest: int = 0
+    ) -> Outline | Listing[Message | Fact]:
+        """An outline if the selection is long, and otherwise its messages. `outline` overrules that choice.
+
+        With `latest`, an outline of the whole store shows only that many of the latest sittings.
+        """
+        if not (self._is_long(chosen, limit) if outline is None else outline):
+            return self.page(chosen, limit, after)
+        if latest and chosen == Selection() and not after:
+            page = self.outline(self._latest(chosen, latest), latest)
+            return Outline(page.items, _total(self._db, chosen), page.next, only_latest=True)
+        return Outline(**vars(self.outline(chosen, latest or limit, after)))
 
 
 def _as_written(name: str, texts: Sequence[str]) -> Callable[[str], bool]:
@@ -169,31 +212,6 @@ def _as_written(name: str, texts: Sequence[str]) -> Callable[[str], bool]:
         if proper or not spelling.plain(word).isascii():
             exact.append(pattern)
     return lambda text: all(pattern.search(text) for pattern in exact)
-
-
-def outline(db: Database, chosen: Selection, limit: int, after: str | None = None) -> Listing[Sitting]:
-    key = _checked(db, limit, after)
-    if chosen.names:
-        raise InputError("A subject has no outline. Leave out one or the other.")
-    with db.read():
-        runs = list(islice(_runs(chosen.rows(db, "at, seq, session, sitting, role", key)), limit + 1))
-        sittings = [_sitting(db, run) for run in runs[:limit]]
-        return Listing(sittings, _total(db, chosen), sittings[-1].cursor if len(runs) > limit else None)
-
-
-def latest(db: Database, chosen: Selection, sittings: int) -> Selection:
-    """The same, from the start of its last few sittings."""
-    runs = list(islice(_runs(chosen.rows(db, "at, seq, session, sitting", order="DESC")), sittings))
-    return replace(chosen, since=runs[-1][-1]["at"]) if runs else chosen
-
-
-def is_long(db: Database, chosen: Selection, limit: int) -> bool:
-    """Whether an outline would serve better than a page of so many messages."""
-    with db.read():
-        if chosen.names or _total(db, chosen) <= limit:
-            return False
-        first, last = (local(next(chosen.rows(db, "at", order=order))[0]) for order in ("ASC", "DESC"))
-    return (last - first).total_seconds() > LONG
 
 
 def cursor(item: Message | Fact) -> str:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from hitherto.memory.messages import MEMORY_TOOLS, Block, Copy, Message, text_of
-from hitherto.memory.records import digests, files, log, unmasked
+from hitherto.memory.records import digests, log, unmasked
 from hitherto.memory.records.digests import StoredDigest
-from hitherto.memory.records.files import File
+from hitherto.memory.records.files import File, Files
+from hitherto.memory.records.notes import UNNAMED, StoredNote
 from hitherto.memory.storage import paging
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.paging import Page, Place
@@ -42,37 +43,60 @@ class Entry:
     is_unmasked: bool
 
 
-def page(db: Database, session: str, place: Place, size: int) -> Page[Entry]:
-    with db.read():
-        rows = paging.select(db, _SHOWN, session, place=place, size=size)
-        return rows.map(lambda row: _entry(db, Message.from_row(row)))
+@dataclass(frozen=True)
+class ListedNote:
+    id: str
+    kind: str
+    name: str  # its subject, or else its text
+    text: str  # empty when the name is all that it says
+    closed: bool
+    standing: bool
 
 
-def unanswered(db: Database, last: Message) -> str | None:
-    """What the user had asked, if a conversation's last message ends a turn that failed."""
-    turn = [] if last.outcome != "failed" else [last] if last.starts_turn else _turn_before(db, last)
-    return turn[0].text if turn else None
+class Transcript:
+    def __init__(self, db: Database) -> None:
+        self._db = db
 
+    def page(self, session: str, place: Place, size: int) -> Page[Entry]:
+        with self._db.read():
+            rows = paging.select(self._db, _SHOWN, session, place=place, size=size)
+            return rows.map(lambda row: _entry(self._db, Message.from_row(row)))
 
-def place_of(db: Database, message: Message) -> Place:
-    """Where the page is that shows a message, or for a result its call, near the top."""
-    seq = message.seq
-    if message.results:
-        sql = "SELECT message FROM calls WHERE session = ? AND id = ?"
-        seq = db.value(sql, message.session, message.results[0]["tool_use_id"]) or seq
-    earlier = paging.select(db, _SHOWN, message.session, place=Place(before=str(seq)), size=_LEAD).items
-    return Place(after=str((earlier[0]["seq"] if earlier else seq) - 1))
+    def unanswered(self, last: Message) -> str | None:
+        """What the user had asked, if a conversation's last message ends a turn that failed."""
+        turn = [] if last.outcome != "failed" else [last] if last.starts_turn else _turn_before(self._db, last)
+        return turn[0].text if turn else None
 
+    def place_of(self, message: Message) -> Place:
+        """Where the page is that shows a message, or for a result its call, near the top."""
+        seq = message.seq
+        if message.results:
+            sql = "SELECT message FROM calls WHERE session = ? AND id = ?"
+            seq = self._db.value(sql, message.session, message.results[0]["tool_use_id"]) or seq
+        earlier = paging.select(self._db, _SHOWN, message.session, place=Place(before=str(seq)), size=_LEAD).items
+        return Place(after=str((earlier[0]["seq"] if earlier else seq) - 1))
 
-def by_digest(db: Database, entries: list[Entry]) -> list[tuple[StoredDigest | None, list[Entry]]]:
-    """The entries in runs, each with the digest that covers it, or None where they have not been folded."""
-    runs: list[tuple[StoredDigest | None, list[Entry]]] = []
-    for entry in entries:
-        digest = digests.covering(db, entry.message.session, entry.message.seq)
-        if not runs or runs[-1][0] != digest:
-            runs.append((digest, []))
-        runs[-1][1].append(entry)
-    return runs
+    def by_digest(self, entries: list[Entry]) -> list[tuple[StoredDigest | None, list[Entry]]]:
+        """The entries in runs, each with the digest that covers it, or None where they have not been folded."""
+        runs: list[tuple[StoredDigest | None, list[Entry]]] = []
+        for entry in entries:
+            digest = digests.covering(self._db, entry.message.session, entry.message.seq)
+            if not runs or runs[-1][0] != digest:
+                runs.append((digest, []))
+            runs[-1][1].append(entry)
+        return runs
+
+    def notes_of(self, digest_id: str) -> list[ListedNote]:
+        found = []
+        for row in self._db.rows("SELECT * FROM notes WHERE digest = ? ORDER BY seq", digest_id):
+            named = row["subject"] and not row["subject"].startswith(UNNAMED)
+            name, text = (row["subject"], row["text"]) if named else (row["text"], "")
+            if name:  # one without a name only closes another
+                found.append(ListedNote(row["id"], row["kind"], name, text, bool(row["closed"]), bool(row["standing"])))
+        return found
+
+    def note(self, note_id: str) -> StoredNote:
+        return digests.get_note(self._db, note_id)
 
 
 def _entry(db: Database, message: Message) -> Entry:
@@ -80,7 +104,7 @@ def _entry(db: Database, message: Message) -> Entry:
     turn = _turn_before(db, message) if message.role == "assistant" and not calls else []
     turn = [message] if message.starts_turn and message.outcome else turn
     asked = db.value("SELECT turn FROM steps WHERE turn = ? LIMIT 1", turn[0].id) if turn else None
-    given = files.given_with(db, message.id) if message.starts_turn else []
+    given = Files(db).given_with(message.id) if message.starts_turn else []
     masking = unmasked.held_back(db, message), unmasked.has(db, message.id)
     return Entry(message, message.words, calls, asked, _recollections(db, turn), given, *masking)
 

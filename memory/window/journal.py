@@ -1,11 +1,15 @@
 """All that an agent reads and writes of its session in the course of a turn."""
 
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
 
-from hitherto.memory.messages import Message
-from hitherto.memory.records import digests, files, log, plans, rates, sessions, trace
+from hitherto.memory.messages import Block, Copy, Message, Outcome
+from hitherto.memory.records import digests, log, plans, rates, sessions, trace
+from hitherto.memory.records.files import Files
 from hitherto.memory.records.frames import Prefix
+from hitherto.memory.records.notes import StoredNote
+from hitherto.memory.records.trace import Step
 from hitherto.memory.storage.database import Database
 
 if TYPE_CHECKING:
@@ -17,24 +21,49 @@ if TYPE_CHECKING:
 class Journal:
     def __init__(self, db: Database, session: str, store: Database) -> None:
         self._db, self._session, self._store = db, session, store
-        self.transaction = db.write
-        self.append = partial(log.append, db, session)
-        self.find = partial(log.find, db)
-        self.around = partial(log.around, db)
-        self.set_recalled = partial(log.set_recalled, db)
-        self.stored_call = partial(log.stored_call, db, session)
-        self.add_file = partial(files.add, db)
-        self.file = partial(files.find, db)
-        self.file_parts = partial(files.parts, db)
-        self.file_data = partial(files.data, db)
-        self.files_of_turn = partial(files.of_turn, db)
-        self.mark_end = partial(log.mark_end, db, session)
-        self.record = partial(trace.record, db)
-        self.standing_notes = partial(digests.standing, db, session)
-        self.plan = partial(plans.current, db, session)
-        self.set_plan = partial(plans.update, db, session)
-        self.admit_call = partial(rates.admit, db)
-        self.set_backstage = partial(sessions.set_backstage, db, session)
+        self.files = Files(db)
+
+    def transaction(self) -> AbstractContextManager[object]:
+        return self._db.write()
+
+    def append(self, message: Mapping[str, Any], **details: Any) -> str:
+        """Log a message and return its id. The `details` are those of `log.append`."""
+        return log.append(self._db, self._session, message, **details)
+
+    def find(self, message_id: str) -> Message | None:
+        return log.find(self._db, message_id)
+
+    def around(self, message: Message, *, before: int, after: int) -> list[Message]:
+        return log.around(self._db, message, before=before, after=after)
+
+    def stored_call(self, call_id: str) -> Block | None:
+        return log.stored_call(self._db, self._session, call_id)
+
+    def set_recalled(self, message_id: str, lines: Sequence[Copy]) -> None:
+        log.set_recalled(self._db, message_id, lines)
+
+    def mark_end(self, outcome: Outcome, reason: str | None) -> None:
+        log.mark_end(self._db, self._session, outcome, reason)
+
+    def record(self, step: Step) -> None:
+        trace.record(self._db, step)
+
+    def current_notes(self, limit: int = 150) -> list[StoredNote]:
+        """The notes of this session's digests that no later note has replaced."""
+        return digests.standing(self._db, self._session, limit)
+
+    def plan(self) -> str:
+        return plans.current(self._db, self._session)
+
+    def set_plan(self, text: str, *, source: str | None) -> None:
+        plans.update(self._db, self._session, text, source=source)
+
+    def admit_call(self, tool: str, per_minute: int) -> bool:
+        """Count a call of a tool, and return whether it is within the rate limit."""
+        return rates.admit(self._db, tool, per_minute)
+
+    def set_backstage(self, message_id: str | None) -> None:
+        sessions.set_backstage(self._db, self._session, message_id)
 
     def prompter(self, budget: int, prefix: Prefix | None = None, model: "Embedder | None" = None) -> "Prompter":
         from hitherto.memory.window.prompter import Prompter

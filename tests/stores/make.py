@@ -61,7 +61,7 @@ def main():
         stem = HERE / db.value("SELECT max(name) FROM _sqlite_migrations")
         rig.memory.transfers.backup(stem.with_suffix(".db"))
         with stem.with_suffix(".jsonl").open("w", encoding="utf-8", newline="") as file:
-            rig.memory.transfers.as_json_lines(file)
+            rig.memory.transfers.export(file)
         stem.with_suffix(".json").write_text(json.dumps(contents(rig.memory), ensure_ascii=False) + "\n", "utf-8")
 
 

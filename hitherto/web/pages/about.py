@@ -18,12 +18,12 @@ Field = Annotated[str, Form()]
 @router.get("/about")
 def about(memory: TheMemory, name: str = "") -> Response:
     if name.strip():
-        return render("subject.html", subject=memory.about(name), subjects=memory.views.subjects())
+        return render("subject.html", subject=memory.about(name), subjects=memory.views.subjects.counts())
     clipped = [learning.CLIPPED] if memory.learning.was_clipped(told=True) else []
     return render(
         "about.html",
         profile=memory.profile(),
-        subjects=memory.views.subjects(),
+        subjects=memory.views.subjects.counts(),
         news=news(memory, LATEST),
         notices=[*clipped, *learning.status(memory, memory.settings)],
         set_aside=memory.learning.set_aside(),
@@ -74,7 +74,7 @@ def news(memory: Memory, limit: int) -> list[dict[str, Any]]:
     """Proposals, and then what was learned. `was` is the fact that each replaces, or would."""
     proposed = [(each, each.replaces and memory.get(each.replaces)) for each in memory.learning.proposals()]
     return [
-        {"item": item, "was": was, "proposed": is_proposal, "basis": memory.views.basis(item)}
+        {"item": item, "was": was, "proposed": is_proposal, "basis": memory.views.facts.basis(item)}
         for is_proposal, pairs in ((True, proposed), (False, memory.learning.latest(limit)))
         for item, was in pairs
     ]

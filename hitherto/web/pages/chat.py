@@ -20,12 +20,12 @@ PAGE = 20
 def chat(memory: TheMemory, turns: TheTurns, session: str = "", private: bool = False) -> Response:
     if private and not session:
         return redirect("/ui/chat", session=private_names.new(), private=1)
-    name = memory.views.session_named(session) or session.strip() or "main"
+    name = memory.views.conversations.name_of(session) or session.strip() or "main"
     opened = turns.private.get(name) or memory.session(name, private=private or memory.is_private(name))
     offline = None if connect(memory.settings.model, memory.settings) else HOW_TO_CONNECT
     views = memory.views_of(opened)
-    page = views.transcript(opened.name, Place(), PAGE)
-    retry = views.unanswered(page.items[-1].message) if page.items else None
+    page = views.transcript.page(opened.name, Place(), PAGE)
+    retry = views.transcript.unanswered(page.items[-1].message) if page.items else None
     return render(
         "chat.html",
         session=opened.name,

@@ -22,15 +22,15 @@ def context(
 ) -> Response:
     """A request by its number, else the last of a turn or a session. A session that has sent none shows its window."""
     views, budget = memory.views, memory.settings.budget
-    recent = views.sessions_page(Place(), SESSIONS).items[::-1]
-    chosen = views.request(request) if request is not None else views.last_request(turn) if turn else None
+    recent = views.conversations.page(Place(), SESSIONS).items[::-1]
+    chosen = views.requests.get(request) if request is not None else views.requests.last_of_turn(turn) if turn else None
     if not (name := chosen.step.session if chosen else session or next((each.name for each in recent), "")):
         return render("context_empty.html")
-    summary = views.session(name)
-    chosen = chosen or next(iter(views.requests(summary.name, Place(), 1).items), None)
+    summary = views.conversations.get(name)
+    chosen = chosen or next(iter(views.requests.page(summary.name, Place(), 1).items), None)
     view = None
-    if chosen or not views.overflows(summary.name, budget):
-        view = views.context(summary.name, budget, chosen.step if chosen else None)
+    if chosen or not views.requests.overflows(summary.name, budget):
+        view = views.requests.in_full(summary.name, budget, chosen.step if chosen else None)
     if raw and view:
         return JSONResponse({"system": view.system, "tools": view.tools, "messages": view.messages})
     sessions = recent if summary in recent else [summary, *recent]
@@ -39,13 +39,13 @@ def context(
 
 
 def _surroundings(views: Views, chosen: SentRequest) -> dict[str, Any]:
-    earlier, later = views.requests_beside(chosen, EACH_SIDE)
+    earlier, later = views.requests.beside(chosen, EACH_SIDE)
     charted = [*earlier.items, chosen, *later.items]
     return {
-        "asked": views.message(chosen.step.turn),
+        "asked": views.messages.find(chosen.step.turn),
         "earlier": earlier,
         "later": later,
         "requests": charted,
-        "compacted": views.after_compaction(charted),
+        "compacted": views.requests.after_compaction(charted),
         "ceiling": max(max(each.step.input_tokens, each.step.budget or 1) for each in charted),
     }

@@ -17,30 +17,30 @@ PAGE = 30
 
 @router.get("/conversations")
 def listing(memory: TheMemory, place: ThePlace) -> Response:
-    page = memory.views.sessions_page(place, PAGE)
-    latest = {each.id: memory.views.last_said(each.name, 1) for each in page.items}
+    page = memory.views.conversations.page(place, PAGE)
+    latest = {each.id: memory.views.messages.last_said(each.name, 1) for each in page.items}
     return render("conversations.html", page=page, latest=latest)
 
 
 @router.get("/conversations/{session_id}")
 def one(memory: TheMemory, session_id: str, place: ThePlace) -> Response:
     views = memory.views
-    session = views.session(session_id)
-    page = views.transcript(session.name, place, PAGE)
-    runs = views.by_digest(page.items)
-    notes = {digest.id: views.notes_of(digest.id) for digest, _ in runs if digest}
-    saved = {entry.message.id: views.saved_from(entry.message.id) for entry in page.items}
+    session = views.conversations.get(session_id)
+    page = views.transcript.page(session.name, place, PAGE)
+    runs = views.transcript.by_digest(page.items)
+    notes = {digest.id: views.transcript.notes_of(digest.id) for digest, _ in runs if digest}
+    saved = {entry.message.id: views.facts.saved_from(entry.message.id) for entry in page.items}
     return render("conversation.html", session=session, page=page, runs=runs, notes=notes, saved=saved)
 
 
 @router.get("/find/{item}")
 def find(memory: TheMemory, item: str) -> Response:
     """Go to where a fact, a message or a digest is shown."""
-    found = memory.get(memory.views.note(item).digest if is_a("note", item) else item)
+    found = memory.get(memory.views.transcript.note(item).digest if is_a("note", item) else item)
     if isinstance(found, Fact):
         return redirect(f"/ui/facts/{found.id}")
-    place = memory.views.place_of(found) if isinstance(found, Message) else Place(after=str(found.first - 1))
-    session = memory.views.session(found.session)
+    place = memory.views.transcript.place_of(found) if isinstance(found, Message) else Place(after=str(found.first - 1))
+    session = memory.views.conversations.get(found.session)
     return redirect(f"/ui/conversations/{session.id}", after=place.after, anchor=found.id)
 
 
@@ -53,14 +53,16 @@ def whole(memory: TheMemory, item: str) -> Response:
 
 @router.get("/notes/{item}")
 def one_note(memory: TheMemory, item: str) -> Response:
-    note = memory.views.note(item)
-    return render("note.html", note=note, sources=list(filter(None, map(memory.views.message, note.note.sources))))
+    note = memory.views.transcript.note(item)
+    return render(
+        "note.html", note=note, sources=list(filter(None, map(memory.views.messages.find, note.note.sources)))
+    )
 
 
 @router.post("/notes/{item}")
 def change_note(
     memory: TheMemory, item: str, text: Annotated[str, Form()] = "", strike: Annotated[bool, Form()] = False
 ) -> Response:
-    digest = memory.views.note(item).digest
+    digest = memory.views.transcript.note(item).digest
     memory.strike_note(item) if strike else memory.correct_note(item, text)
     return find(memory, digest)

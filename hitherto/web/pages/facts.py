@@ -26,13 +26,13 @@ def listing(
     state: State = "current",
     origin: Origin | Literal[""] = "",
 ) -> Response:
-    select = partial(memory.views.facts, size=PAGE, containing=q, state=state, origin=origin or None)
+    select = partial(memory.views.facts.page, size=PAGE, containing=q, state=state, origin=origin or None)
     if not (page := select(place)).items:  # its last row was unpinned or replaced: the nearest page that has any
         place = Place(after="0") if place.before else Place()
         page = select(place)
     filters = {"q": q, "state": state, "origin": origin}
     here = url("/ui/facts", **filters, **vars(place))
-    return render("facts.html", page=page, filters=filters, here=here, empty=memory.views.is_empty())
+    return render("facts.html", page=page, filters=filters, here=here, empty=memory.views.overview.is_empty())
 
 
 @router.post("")
@@ -52,7 +52,7 @@ def save(
 def one(memory: TheMemory, fact_id: str, saved: bool = False) -> Response:
     if not (versions := memory.history(fact_id)):
         raise NotFoundError(f"No fact has the id {fact_id!r}. It may have been forgotten.")
-    sources = {fact.id: list(filter(None, map(memory.views.message, fact.sources))) for fact in versions}
+    sources = {fact.id: list(filter(None, map(memory.views.messages.find, fact.sources))) for fact in versions}
     today = datetime.now().astimezone()
     held = [fact for fact in versions if fact.valid_from <= today] or versions[:1]
     opened = next((fact for fact in versions if fact.id == fact_id and fact.valid_from > today), held[-1])

@@ -36,9 +36,9 @@ def recall(
 
 
 def _beside(views: Views, hit: Hit) -> tuple[list[Message], list[Message]]:
-    if (message := views.message(hit.id)) is None:
+    if (message := views.messages.find(hit.id)) is None:
         return [], []
-    near = views.around(message, before=1, after=1)
+    near = views.messages.around(message, before=1, after=1)
     return [other for other in near if other.seq < message.seq], [other for other in near if other.seq > message.seq]
 
 

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from hitherto.memory.views.timeline import Selection
+from hitherto.memory.views.timeline import Outline
 from hitherto.web.rendering import render
 from hitherto.web.wiring import TheMemory
 
@@ -24,11 +24,7 @@ def timeline(
     """`every` asks for each message where there would be an outline."""
     views = memory.views
     query = {"since": since, "until": until, "about": about, "speaker": speaker, "session": session}
-    chosen = views.select(**{name: value.strip() or None for name, value in query.items()}, now=None)
-    outlined = not every and views.is_long(chosen, PAGE)
-    recent = outlined and chosen == Selection() and not after
-    if outlined:
-        page = views.outline(views.latest(chosen, SITTINGS) if recent else chosen, SITTINGS, after or None)
-        return render("timeline.html", query=query, every=every, page=page, outlined=True, recent=recent)
-    listing = views.timeline(chosen, PAGE, after or None)
-    return render("timeline.html", query=query, every=every, page=listing, outlined=False, recent=False)
+    chosen = views.timeline.select(**{name: value.strip() or None for name, value in query.items()}, now=None)
+    page = views.timeline.listing(chosen, PAGE, after or None, outline=False if every else None, latest=SITTINGS)
+    outlined, recent = isinstance(page, Outline), isinstance(page, Outline) and page.only_latest
+    return render("timeline.html", query=query, every=every, page=page, outlined=outlined, recent=recent)

@@ -11,13 +11,13 @@ DAYS, TURNS = 14, 20
 
 @router.get("")
 def by_day(memory: TheMemory, place: ThePlace) -> Response:
-    return render("usage.html", page=memory.views.spend(place, DAYS))
+    return render("usage.html", page=memory.views.usage.days(place, DAYS))
 
 
 @router.get("/turns")
 def turns(memory: TheMemory, place: ThePlace) -> Response:
     views = memory.views
-    page = views.turns(place, TURNS).map(lambda turn: (views.message(turn), views.steps(turn)))
+    page = views.usage.turns(place, TURNS).map(lambda turn: (views.messages.find(turn), views.usage.steps(turn)))
     return render("turns.html", page=page)
 
 
