@@ -12,7 +12,7 @@ test: setup
 
 # Against the model that your environment names. It is slow, or costs money.
 test-live: setup
-	$(BIN)/pytest -s -m live tests/test_live.py
+	$(BIN)/pytest -s -m live tests/agent/test_live.py
 
 lint: setup
 	$(BIN)/ruff check .

@@ -12,14 +12,14 @@ TOO_SMALL = "The model server holds only {:,} tokens, which leaves no room besid
 
 
 def fit(turn: Turn) -> None:
-    wanted = turn.prompter.budget = turn.role.budget
-    if (model := turn.role.model) is None:
+    wanted = turn.prompter.budget = turn.config.budget
+    if (model := turn.config.model) is None:
         return
     size = turn.stop.wait(in_background(lambda: context_size.of(model), "context"))  # it may have a model to load
     if not size or (fitted := context_size.fitted(model, wanted)) == wanted:
         return
     for budget in (fitted, min(size, wanted)):  # the estimate is high, so even the second leaves room for a reply
-        turn.role, turn.prompter.budget = replace(turn.role, budget=budget), budget
+        turn.config, turn.prompter.budget = replace(turn.config, budget=budget), budget
         try:
             turn.prompter.room()
         except BudgetError:

@@ -39,7 +39,7 @@ def attach_memories(turn: Turn) -> Iterator[Event]:
 
     def selected(view: Window) -> tuple[list[Copy], list[Hit]]:
         lines, hits = turn.memory.retrieval.select(offer, room, prompter.cost, view.shown)
-        return [*lines, *([] if turn.role.backstage else prompter.due(view, turn.now))], hits
+        return [*lines, *([] if turn.config.backstage else prompter.due(view, turn.now))], hits
 
     lines, hits = selected(view := prompter.window())
     if prompter.tokens(view) + prompter.cost(attached(lines)) > prompter.budget:

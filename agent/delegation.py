@@ -4,10 +4,10 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import replace
 
+from hitherto.agent.config import AgentConfig
 from hitherto.agent.loop import EXPLANATIONS, Loop
 from hitherto.agent.models.model import ModelError
-from hitherto.agent.role import Role
-from hitherto.agent.turn import Habits, Turn
+from hitherto.agent.turn import Extensions, Turn
 from hitherto.tools.permissions import Permissions
 from hitherto.tools.registry import Tool, tool
 from hitherto.tools.toolbox import Toolbox
@@ -34,30 +34,30 @@ _SPECIALISTS = (
 )
 
 
-def as_tool(role: Role, habits: Habits, name: str, description: str) -> Tool:
+def as_tool(config: AgentConfig, extensions: Extensions, name: str, description: str) -> Tool:
     def delegate(parent: Turn, task: str) -> str:
-        if role.model is None:
+        if config.model is None:
             raise ModelError(f"No model is connected for {name}.")
         bounded = replace(
-            role,
-            toolbox=parent.role.toolbox.lend(role.toolbox.offered.values()),
-            limits=replace(parent.role.limits, steps=role.limits.steps),
+            config,
+            toolbox=parent.config.toolbox.lend(config.toolbox.offered.values()),
+            limits=replace(parent.config.limits, steps=config.limits.steps),
             backstage=True,
         )
         session = parent.memory.session(f"{name}-{secrets.token_hex(6)}", private=parent.ledger.session.private)
         session.journal.set_backstage(parent.source)
-        reply = Loop(parent.memory, session, bounded, habits, parent=parent).run(task, at=parent.at)
+        reply = Loop(parent.memory, session, bounded, extensions, parent=parent).run(task, at=parent.at)
         return f"{reply.text}\n({EXPLANATIONS[reply.stop]})" if reply.stop in EXPLANATIONS else reply.text
 
     # In the parent's thread, where it can ask for approval and be interrupted. The parent's limits bound it.
     return replace(tool(delegate, timeout=None, writes=True, echoes=True), name=name, description=description)
 
 
-def specialists(role: Role, habits: Habits, tools: Iterable[Tool]) -> list[Tool]:
+def specialists(config: AgentConfig, extensions: Extensions, tools: Iterable[Tool]) -> list[Tool]:
     """The researcher and the writer, on this role's model and budget, each with its share of `tools`."""
     by_name = {each.name: each for each in tools}
     made = []
     for name, description, system, wanted in _SPECIALISTS:
         toolbox = Toolbox([by_name[each] for each in wanted], Permissions())
-        made.append(as_tool(replace(role, system=system + _TERMS, toolbox=toolbox), habits, name, description))
+        made.append(as_tool(replace(config, system=system + _TERMS, toolbox=toolbox), extensions, name, description))
     return made

@@ -6,15 +6,15 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from hitherto.agent.asking import ask_quietly
 from hitherto.agent.ledger import Ledger
+from hitherto.agent.model_calls import ask_quietly
 from hitherto.agent.models.model import Model, ModelError, Request
 from hitherto.agent.schemas import read, strict
 from hitherto.memory.errors import InputError
 from hitherto.memory.language.analysis import is_chinese
 from hitherto.memory.messages import Message, text_of
 from hitherto.memory.recall import render
-from hitherto.memory.records.notes import UNNAMED, Digest, Note
+from hitherto.memory.records.digest_notes import UNNAMED, Digest, Note
 from hitherto.memory.text import as_data, clip
 from hitherto.memory.tokens import estimate
 from hitherto.memory.window.folding import Writer

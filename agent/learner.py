@@ -9,13 +9,13 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
-from hitherto.agent.asking import ask_quietly
 from hitherto.agent.ledger import Ledger
+from hitherto.agent.model_calls import ask_quietly
 from hitherto.agent.models.model import Model, ModelError, RejectedError, Request, TooLongError
 from hitherto.agent.schemas import strict
 from hitherto.memory.learning import batches
 from hitherto.memory.learning.finding import Finding, UnreadError
-from hitherto.memory.learning.learning import ROOM
+from hitherto.memory.learning.runner import ROOM
 from hitherto.memory.messages import Message, text_of
 from hitherto.memory.recall import render
 from hitherto.memory.records.facts import Fact, Kind, Precision

@@ -6,16 +6,16 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import count
 
-from hitherto.agent import attaching, budget, context, offline, prompt
-from hitherto.agent.asking import ask
+from hitherto.agent import budget, context, offline, prompt, turn_files
+from hitherto.agent.config import AgentConfig
 from hitherto.agent.events import Event, Notice, Reply, Text
 from hitherto.agent.ledger import Ledger
+from hitherto.agent.model_calls import ask
 from hitherto.agent.models import context_size
 from hitherto.agent.models.model import BlindError, Model, Request, Response, StaleThinkingError, TooLongError
-from hitherto.agent.role import Role
-from hitherto.agent.turn import ErasedError, Habits, OutdatedError, Turn
-from hitherto.memory.attachments import Given, read_all
+from hitherto.agent.turn import ErasedError, Extensions, OutdatedError, Turn
 from hitherto.memory.errors import HithertoError
+from hitherto.memory.media.attachments import Given, read_all
 from hitherto.memory.messages import blocks_of, joined, text_of
 from hitherto.memory.records.frames import Prefix
 from hitherto.memory.store import Memory
@@ -50,12 +50,20 @@ EXPLANATIONS = {
 
 class Loop:
     def __init__(
-        self, memory: Memory, session: Session, role: Role, habits: Habits, *, parent: Turn | None = None
+        self,
+        memory: Memory,
+        session: Session,
+        config: AgentConfig,
+        extensions: Extensions,
+        *,
+        parent: Turn | None = None,
     ) -> None:
-        self.memory, self.session, self.model = memory, session, role.model
-        self._role, self._habits, self._parent, self._stop = role, habits, parent, Stop()
-        prefix = Prefix(role.model.name if role.model else "none", encodable(role.system), role.toolbox.definitions)
-        self._prompter = session.journal.prompter(role.budget, prefix, memory.semantic.embedder)
+        self.memory, self.session, self.model = memory, session, config.model
+        self._config, self._extensions, self._parent, self._stop = config, extensions, parent, Stop()
+        prefix = Prefix(
+            config.model.name if config.model else "none", encodable(config.system), config.toolbox.definitions
+        )
+        self._prompter = session.journal.prompter(config.budget, prefix, memory.semantic.embedder)
         memory.start()
 
     def run(self, text: str, *, at: datetime | None = None, files: Iterable[Given] = ()) -> Reply:
@@ -85,7 +93,7 @@ class Loop:
             turn = self._begin(text, at, typed)
             try:
                 budget.fit(turn)
-                yield from attaching.attach(turn, read_all(files or ()))
+                yield from turn_files.attach(turn, read_all(files or ()))
                 reply = yield from self._answer(turn)
             except ErasedError:
                 yield Notice(TURN_ERASED, retracts=True)
@@ -113,7 +121,7 @@ class Loop:
         """Fold the older turns now, without waiting for the budget to fill."""
         with self.session.turn():
             ledger = Ledger(self.session, turn="")
-            return self._prompter.compact(self._role.summarizer(ledger), last_turn_only=True)
+            return self._prompter.compact(self._config.summarizer(ledger), last_turn_only=True)
 
     def _answer(self, turn: Turn) -> Generator[Event, None, Reply]:
         if self.model is None:
@@ -129,11 +137,11 @@ class Loop:
             yield Notice(CROWDED.format(left_out))
         if news := self._prompter.news():
             turn.attach(news)
-        yield from self._habits.brief(turn)
-        return (yield from _steps(self.model, turn, self._habits))
+        yield from self._extensions.brief(turn)
+        return (yield from _steps(self.model, turn, self._extensions))
 
     def _begin(self, text: str, at: datetime | None, typed: int | None) -> Turn:
-        session, backstage = self.session, self._role.backstage
+        session, backstage = self.session, self._config.backstage
         message = session.journal.append(
             {"role": "user", "content": text},
             at=at,
@@ -153,17 +161,17 @@ class Loop:
             read_at=self.memory.generation,
             id=message,
             text=text,
-            role=self._role,
+            config=self._config,
             prompter=self._prompter,
             ledger=ledger,
         )
 
 
-def _steps(model: Model, turn: Turn, habits: Habits) -> Generator[Event, None, Reply]:
-    role, said, aside = turn.role, "", ""
+def _steps(model: Model, turn: Turn, extensions: Extensions) -> Generator[Event, None, Reply]:
+    config, said, aside = turn.config, "", ""
     for step in count(1):
         turn.step = step
-        limit = role.limits.reached(step, turn.ledger, turn.results)
+        limit = config.limits.reached(step, turn.ledger, turn.results)
         if limit and step > 1:
             turn.tell_model(prompt.FINISH)
         response = yield from _ask(model, turn, final=bool(limit))
@@ -171,7 +179,9 @@ def _steps(model: Model, turn: Turn, habits: Habits) -> Generator[Event, None, R
             yield Notice("The model's reply was malformed and was discarded.", retracts=True)
             response, turn.shown = replace(response, content=[]), ""
         said += encodable(text_of(blocks_of(response.content, "text")))
-        objection = habits.review(turn, said) if habits.review and response.stop == "end_turn" and not limit else None
+        objection = (
+            extensions.review(turn, said) if extensions.review and response.stop == "end_turn" and not limit else None
+        )
         try:
             content = turn.log_reply(
                 response, with_calls=not limit and response.stop != "refusal", searchable=not objection
@@ -213,7 +223,7 @@ def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Res
         view = yield from context.fitting_window(turn)
         turn.sent = (generation, view)
         request = Request(system=view.system, tools=view.tools, messages=view.messages, final=final)
-        about = {"kind": "model", "frame": view.frame.seq, "through": view.through, "budget": turn.role.budget}
+        about = {"kind": "model", "frame": view.frame.seq, "through": view.through, "budget": turn.config.budget}
         try:
             response = yield from _shown(ask(model, request, turn.ledger, **about), turn)
         except (TooLongError, StaleThinkingError, BlindError) as error:
@@ -225,7 +235,7 @@ def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Res
                 yield turn.compact(depth=0.5)
             elif isinstance(error, BlindError):
                 turn.prompter.drop_pictures(view)
-                yield Notice(attaching.BLIND.format(model.name))
+                yield Notice(turn_files.BLIND.format(model.name))
             else:
                 turn.prompter.refresh(force=True)
         else:
@@ -249,7 +259,7 @@ def _shown(events: Generator[Event, None, Response], turn: Turn) -> Generator[Ev
 
 
 def _check_count(model: Model, turn: Turn, view: Window, counted: int) -> None:
-    ledger, most = turn.ledger, turn.role.budget
+    ledger, most = turn.ledger, turn.config.budget
     if not turn.prompter.observe(view, counted):
         context_size.learn_from_cut(model, counted)
         ledger.warn_once(f"count:{most}", CUT.format(counted))
@@ -260,6 +270,6 @@ def _check_count(model: Model, turn: Turn, view: Window, counted: int) -> None:
 def _use_tools(calls: list[ToolCall], response: Response, turn: Turn) -> Iterator[Event]:
     yield from calls
     unrun = [ToolResult(call, prompt.CUT_OFF, True) for call in calls if response.stop in CUT_SHORT]
-    for result in unrun or turn.role.toolbox.run(calls, turn):
+    for result in unrun or turn.config.toolbox.run(calls, turn):
         turn.log_result(result, response.request_id)
         yield result

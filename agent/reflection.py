@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ValidationError
 
-from hitherto.agent.asking import ask_quietly
+from hitherto.agent.model_calls import ask_quietly
 from hitherto.agent.models.model import ModelError, Request
 from hitherto.agent.prompt import shortened
 from hitherto.agent.schemas import read, strict
@@ -23,12 +23,12 @@ class _Verdict(BaseModel):
 
 def critic(turn: Turn, answer: str) -> str | None:
     """What to put right, if anything. A critic that fails never costs the user the answer."""
-    if turn.revisions >= ROUNDS or turn.role.model is None:
+    if turn.revisions >= ROUNDS or turn.config.model is None:
         return None
     asked = [{"role": "user", "content": _evidence(turn, answer)}]
     request = Request(system=SYSTEM, messages=asked, schema=strict(_Verdict), max_tokens=8000)
     try:
-        response = ask_quietly(turn.role.model, request, turn.ledger, kind="critic")
+        response = ask_quietly(turn.config.model, request, turn.ledger, kind="critic")
         faults = " ".join(read(_Verdict, text_of(response.content)).faults).strip()
     except (ModelError, ValidationError):
         turn.ledger.warn_once("critic", "The critic gave no verdict, so answers are unchecked until it does.")
@@ -42,4 +42,4 @@ def _evidence(turn: Turn, answer: str) -> str:
     view = turn.prompter.window()
     seen = [f"{message['role']}: {text_of(message['content'])}" for message in view.messages]
     lines = [view.system, *seen, f"\nThe task: {turn.text}", f"\nThe draft answer: {answer}"]
-    return shortened(lines, lambda text: turn.cost(SYSTEM + text) <= turn.role.budget * 0.9, turn.role.budget * 8)
+    return shortened(lines, lambda text: turn.cost(SYSTEM + text) <= turn.config.budget * 0.9, turn.config.budget * 8)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hitherto.agent import prompt
+from hitherto.agent.config import AgentConfig
 from hitherto.agent.events import Event
 from hitherto.agent.ledger import Ledger
 from hitherto.agent.limits import times_seen
 from hitherto.agent.models.model import Response
-from hitherto.agent.role import Role
 from hitherto.memory.erasure.redact import struck
 from hitherto.memory.errors import ChangedError, StoreError
 from hitherto.memory.messages import (
@@ -47,7 +47,7 @@ class OutdatedError(Exception):
 
 
 @dataclass(frozen=True)
-class Habits:
+class Extensions:
     """What plugs into the loop from outside it."""
 
     brief: Callable[["Turn"], Iterable[Event]]  # attaches what the model should know to the user's message
@@ -58,7 +58,7 @@ class Habits:
 class Turn(Scope):
     id: str  # of the message that began it. For a sub-agent that is its task, and `source` is still the user's
     text: str
-    role: Role
+    config: AgentConfig
     prompter: Prompter
     ledger: Ledger
     results: list[ToolResult] = field(default_factory=list)
@@ -80,7 +80,7 @@ class Turn(Scope):
         return used or bool(self.memory.views.files.given_with(self.id))
 
     def compact(self, *, reserve: int = 0, depth: float = 1) -> Compaction:
-        return self.prompter.compact(self.role.summarizer(self.ledger), reserve=reserve, depth=depth)
+        return self.prompter.compact(self.config.summarizer(self.ledger), reserve=reserve, depth=depth)
 
     def check_not_erased(self) -> None:
         if self._is_erased():
@@ -104,7 +104,7 @@ class Turn(Scope):
     def log(
         self, role: str, content: Content, *, searchable: bool, copies: Sequence[Copy] = (), **details: Any
     ) -> None:
-        kind: Kind = "backstage" if self.role.backstage else "said" if searchable else "aside"
+        kind: Kind = "backstage" if self.config.backstage else "said" if searchable else "aside"
         with self.journal.transaction():
             self.check_not_erased()
             if copies and self.memory.generation != self.read_at:
@@ -136,7 +136,7 @@ class Turn(Scope):
 
     def log_result(self, result: ToolResult, request_id: str | None) -> None:
         self.results.append(result)
-        used = self.role.toolbox.offered.get(result.call.name)
+        used = self.config.toolbox.offered.get(result.call.name)
         name = used.name if used else "(unknown)"  # a name that the model made up could hold the user's text
         outcome = "denied" if result.denied else "failed" if result.is_error else "ok"
         self.ledger.record(kind="tool", name=name, outcome=outcome, seconds=result.seconds, request_id=request_id)

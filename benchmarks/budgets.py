@@ -17,7 +17,7 @@ from unittest.mock import patch
 
 from benchmarks.soak import chatter
 from hitherto import Agent, HithertoError
-from hitherto.assistant import full_assistant
+from hitherto.library.agent import full_assistant
 from hitherto.memory.messages import MEMORY_TOOLS
 from support import fake_anthropic
 from support.counting import COUNTERS, material

@@ -20,7 +20,7 @@ from benchmarks.recall import large
 from benchmarks.soak import planted_facts
 from benchmarks.timing import compare, in_turns, timed
 from hitherto import Text
-from hitherto.memory.erasure import sieves
+from hitherto.memory.erasure import bloom_filters
 from support.rig import Rig
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ def store(options: argparse.Namespace) -> None:
             for number, text in enumerate(own):  # the store's other texts are each repeated as it grows
                 said = rig.memory.session("own").append({"role": "user", "content": text})
                 rig.memory.save(text, key=f"own_{number}", source=said)
-            while sieves.step(rig.memory.db):
+            while bloom_filters.step(rig.memory.db):
                 pass
         _report("A turn", rigs, lambda rig, text: rig.agent.run(text), texts[:40])
         _report("A fact's forget preview", rigs, _preview, range(len(own)))

@@ -15,9 +15,9 @@ from pathlib import Path
 from hitherto import Agent
 from hitherto.agent.digest_writer import digest_writer
 from hitherto.agent.ledger import Ledger
-from hitherto.learning import Tutor
+from hitherto.library.model_learning import ModelLearning
+from hitherto.library.providers import connect, digest_model_for, require_model
 from hitherto.memory.records import facts
-from hitherto.providers import connect, digest_model_for, require_model
 from hitherto.settings import load
 from support.fake_anthropic import Say, text_in
 from support.rig import Rig
@@ -56,7 +56,9 @@ def main() -> None:
                 rig.api.script.append(Say(reply))
                 agent.run(said, at=at + timedelta(minutes=minute))
             if number % options.every == 0 or number == len(year):
-                dropped += sum(done.dropped for done in list(Tutor(memory, settings, model).read_all(["new"]))[-1:])
+                dropped += sum(
+                    done.dropped for done in list(ModelLearning(memory, settings, model).read_all(["new"]))[-1:]
+                )
         costs = dict(map(tuple, memory.db.rows("SELECT kind, total(cost) FROM usage GROUP BY kind")))
         learned = list(facts.where(memory.db, "origin = 'learned' ORDER BY seq"))
         for fact in learned:

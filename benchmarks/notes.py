@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from hitherto import Memory
-from hitherto.memory.importers.tally import Tally
+from hitherto.memory.importers.storing.tally import Tally
 from hitherto.memory.transfer.watching import Watcher
 
 NOTES, PARAGRAPHS, WATCHED = 1000, 10, 5000

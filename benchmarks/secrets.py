@@ -8,12 +8,12 @@ import argparse
 import json
 from pathlib import Path
 
-from hitherto.memory.language import credentials
+from hitherto.memory.secrets import masking
 
 
 def is_right(case: dict) -> bool:
     text, secret = case["text"], case["secret"]
-    found = credentials.find(text, case.get("before") or "")
+    found = masking.find(text, case.get("before") or "")
     if secret is None:
         return not found
     if secret not in text:
@@ -31,7 +31,7 @@ def main() -> None:
     cases = [json.loads(line) for line in arguments.file.read_text("utf-8").split("\n") if line.strip()]
     wrong = [case for case in cases if not is_right(case)]
     for case in () if arguments.quiet else wrong:
-        masked = credentials.mask(case["text"], about=case.get("before") or "")
+        masked = masking.mask(case["text"], about=case.get("before") or "")
         print("damaged" if case["secret"] is None else "missed ", json.dumps(masked, ensure_ascii=False))
     secrets, missed = (sum(case["secret"] is not None for case in each) for each in (cases, wrong))
     lookalikes, damaged = len(cases) - secrets, len(wrong) - missed

@@ -2,8 +2,8 @@ from .agent.events import Notice as Notice
 from .agent.events import Recalled as Recalled
 from .agent.events import Reply as Reply
 from .agent.events import Text as Text
-from .assistant import Agent as Agent
-from .library import Memory as Memory
+from .library.agent import Agent as Agent
+from .library.memory import Memory as Memory
 from .memory.erasure.preview import Erasure as Erasure
 from .memory.errors import BudgetError as BudgetError
 from .memory.errors import BusyError as BusyError
@@ -12,9 +12,9 @@ from .memory.errors import InputError as InputError
 from .memory.errors import NotFoundError as NotFoundError
 from .memory.learning.finding import Finding as Finding
 from .memory.recall.search import Hit as Hit
+from .memory.records.digest_notes import Digest as Digest
+from .memory.records.digest_notes import Note as Note
 from .memory.records.facts import Fact as Fact
-from .memory.records.notes import Digest as Digest
-from .memory.records.notes import Note as Note
 from .memory.window.context import Context as Context
 from .memory.window.prompter import Compaction as Compaction
 from .memory.window.session import Session as Session

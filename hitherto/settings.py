@@ -17,11 +17,12 @@ from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
-from hitherto.memory import hub, utf8
 from hitherto.memory.errors import InputError
+from hitherto.memory.media import utf8
+from hitherto.memory.network import hub
 from hitherto.memory.storage import spaces
-from hitherto.tools.faults import faults_in
 from hitherto.tools.rules import Rule, Server
+from hitherto.tools.validation_errors import faults_in
 
 PREFIX = "HITHERTO_"
 

@@ -16,9 +16,9 @@ from hitherto.memory.index.chroma_address import ChromaAddress
 from hitherto.memory.language.dates import Moment
 from hitherto.memory.messages import Message, Origin
 from hitherto.memory.records import digests, facts, log, subject_edits, unmasked
+from hitherto.memory.records.digest_notes import StoredNote
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.facts import Fact
-from hitherto.memory.records.notes import StoredNote
 from hitherto.memory.records.subjects import Subject
 from hitherto.memory.records.todos import Todos
 from hitherto.memory.storage.backup_folder import BackupFolder
@@ -32,8 +32,8 @@ from hitherto.memory.worker import Job, Worker
 if TYPE_CHECKING:
     from hitherto.memory.index.chroma import Index
     from hitherto.memory.index.semantic import Semantic
-    from hitherto.memory.learning.learning import Learning
     from hitherto.memory.learning.review import Review
+    from hitherto.memory.learning.runner import Learning
     from hitherto.memory.recall.retrieval import Retrieval
     from hitherto.memory.recall.search import Hit
     from hitherto.memory.transfer.transfers import Transfers
@@ -65,7 +65,7 @@ class Memory:
         self.worker = Worker(
             Job("Scrubbing", lambda: scrub.attempt(self.db)),
             Job("Indexing", lambda: self.semantic.step()),
-            Job("Sieving", self._sieve, every=60),
+            Job("Sieving", self._build_bloom_filters, every=60),
         )
         self.backups = Backups(self.db, backup_folder)
         self._finish_upgrade()
@@ -127,7 +127,7 @@ class Memory:
 
     @cached_property
     def learning(self) -> "Learning":
-        from hitherto.memory.learning.learning import Learning
+        from hitherto.memory.learning.runner import Learning
 
         return Learning(self.db, self.retrieval)
 
@@ -365,14 +365,14 @@ class Memory:
         """It is also called before a search, since an old backup may have been restored."""
         passages.refresh(self.db)
         if self.db.get("stale_pdfs"):
-            from hitherto.memory.importers import rereading
+            from hitherto.memory.importers.storing import pdf_upgrade
 
-            rereading.finish(self.db)
+            pdf_upgrade.finish(self.db)
 
-    def _sieve(self) -> bool:
-        from hitherto.memory.erasure import sieves
+    def _build_bloom_filters(self) -> bool:
+        from hitherto.memory.erasure import bloom_filters
 
-        return sieves.step(self.db)
+        return bloom_filters.step(self.db)
 
     def _similar(self, text: str) -> list[str]:
         try:

@@ -13,8 +13,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from hitherto.memory import hub, pictures
+from hitherto.memory.media import pictures
 from hitherto.memory.messages import THINKING, Block, Content, blocks_of
+from hitherto.memory.network import hub
 from hitherto.memory.text import CJK
 
 # tiktoken's own host is out of many users' reach and has no timeout, so the vocabulary comes from the model hub.

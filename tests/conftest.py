@@ -129,8 +129,8 @@ def cli(home, warm):
 @pytest.fixture(name="load")
 def importer(memory, tmp_path):
     """Imports a file with this content."""
-    from hitherto.memory.importers import loading
-    from hitherto.memory.importers.tally import Tally
+    from hitherto.memory.importers.storing import loading
+    from hitherto.memory.importers.storing.tally import Tally
 
     def run(content, name="upload", **options):
         content = content if isinstance(content, str | bytes) else json.dumps(content)

@@ -5,7 +5,7 @@ import json
 import zipfile
 
 from hitherto import Memory
-from hitherto.memory.importers.tally import Tally
+from hitherto.memory.importers.storing.tally import Tally
 
 MARCH = 1709290800.5
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hitherto.memory import utf8
 from hitherto.memory.errors import InputError
+from hitherto.memory.media import utf8
 from hitherto.memory.text import LIMITS
 from hitherto.tools.registry import Arguments, Tool, tool
 from hitherto.tools.scope import Scope

@@ -7,7 +7,7 @@ from hitherto.memory.messages import Copy, Message, joined
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.text import longest
 from hitherto.memory.times import end_of
-from hitherto.tools import attached
+from hitherto.tools import attached_files
 from hitherto.tools.browsing import browse_memory
 from hitherto.tools.forgetting import forget_memory
 from hitherto.tools.registry import Arguments, Quoted, tool
@@ -87,7 +87,7 @@ def recall_memory(scope: Scope, query: str, limit: int = 8, as_of: str | None = 
 @tool
 def read_memory(scope: Scope, id: str, offset: int = 0, before: int = 2, after: int = 2) -> Quoted:
     """Read a memory with its pictures and the messages before and after, or a long text from a character offset."""
-    if paged := attached.read(scope, id, offset):
+    if paged := attached_files.read(scope, id, offset):
         return paged
     item = (own := scope.journal.find(id)) or scope.memory.get(id)
     if isinstance(item, Message) and item.withheld:
@@ -104,7 +104,7 @@ def read_memory(scope: Scope, id: str, offset: int = 0, before: int = 2, after: 
     around = scope.journal.around if own else scope.memory.views.messages.around
     nearby = around(item, before=min(before, _MOST_BESIDE), after=min(after, _MOST_BESIDE))
     lines = [reader.in_full(each) if each is item else reader.lines(each, scope.room // 8) for each in nearby]
-    given = attached.pictures_of(scope, item)
+    given = attached_files.pictures_of(scope, item)
     return Quoted([*_among(scope, lines, nearby.index(item)), *given.lines], given.pictures)
 
 

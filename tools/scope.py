@@ -13,7 +13,7 @@ from hitherto.memory.window.journal import Journal
 from hitherto.tools.stop import Stop
 
 if TYPE_CHECKING:
-    from hitherto.memory.recall.reading import ItemReader
+    from hitherto.memory.recall.item_reader import ItemReader
 
 
 @dataclass(kw_only=True)

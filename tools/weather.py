@@ -4,9 +4,9 @@ import datetime
 import re
 from typing import Any
 
-from hitherto.memory import proxies
 from hitherto.memory.errors import HithertoError, NotFoundError
 from hitherto.memory.language.analysis import is_chinese
+from hitherto.memory.network import proxies
 from hitherto.memory.store import Memory
 from hitherto.tools.registry import Tool, tool
 from hitherto.tools.scope import Scope

@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
-from hitherto.agent.models import line, reasoning
+from hitherto.agent.models import connection, reasoning
 from hitherto.agent.models.dialect import Dialect
 from hitherto.agent.models.failures import Failure, OverloadedError
 from hitherto.agent.models.model import BlindError, Endpoint, Request, Response, TransientError, Usage
@@ -36,7 +36,7 @@ def _shared_client(api_key: str | None, base_url: str | None, timeout: float) ->
 
     # Local servers want no key, but the SDK does.
     base_url = base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
-    http = openai.DefaultHttpxClient(**line.client_options(base_url))
+    http = openai.DefaultHttpxClient(**connection.client_options(base_url))
     return openai.OpenAI(api_key=api_key or "none", base_url=base_url, timeout=timeout, max_retries=0, http_client=http)
 
 
@@ -78,7 +78,7 @@ class ChatCompletions:
         except (openai.APITimeoutError, httpx2.TimeoutException) as error:
             raise TransientError("The model server did not answer in time. Raise HITHERTO_TIMEOUT.") from error
         except openai.APIConnectionError as error:
-            host = line.route(self._client.base_url)
+            host = connection.route(self._client.base_url)
             raise TransientError(f"Cannot reach the model server at {host}. Check OPENAI_BASE_URL.") from error
         except openai.APIError as error:
             failure = _failure(error)

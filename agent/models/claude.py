@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
-from hitherto.agent.models import line
+from hitherto.agent.models import connection
 from hitherto.agent.models.failures import Failure
 from hitherto.agent.models.model import (
     BlindError,
@@ -44,7 +44,7 @@ def _shared_client(api_key: str | None, base_url: str | None, timeout: float) ->
 
     # Retries are ours: the SDK's obey any retry-after, and do not cover a stream that fails midway.
     base_url = base_url or os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
-    http = anthropic.DefaultHttpxClient(**line.client_options(base_url))
+    http = anthropic.DefaultHttpxClient(**connection.client_options(base_url))
     return anthropic.Anthropic(
         api_key=api_key, base_url=base_url, timeout=timeout, max_retries=0, open_telemetry=False, http_client=http
     )
@@ -77,7 +77,7 @@ class Claude:
         except anthropic.APITimeoutError as error:
             raise TransientError("The Anthropic API did not answer in time. Raise HITHERTO_TIMEOUT.") from error
         except anthropic.APIConnectionError as error:
-            host = line.route(self._client.base_url)
+            host = connection.route(self._client.base_url)
             raise TransientError(f"Cannot reach the Anthropic API at {host}. Check your connection.") from error
         except (LookupError, ValueError) as error:  # a garbled stream
             raise TransientError(_BROKE_OFF) from error

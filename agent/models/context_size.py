@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from hitherto.agent.models.model import Model, Request
-from hitherto.memory import proxies
 from hitherto.memory.messages import text_of
+from hitherto.memory.network import proxies
 from hitherto.memory.text import CJK
 
 if TYPE_CHECKING:

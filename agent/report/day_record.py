@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from hitherto.memory.language.analysis import is_chinese
 from hitherto.memory.messages import Copy, Message
-from hitherto.memory.recall.reading import ItemReader
+from hitherto.memory.recall.item_reader import ItemReader
 from hitherto.memory.records.todos import Todo
 from hitherto.memory.store import Memory
 from hitherto.memory.text import clip, one_line

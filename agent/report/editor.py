@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from hitherto.agent import prompt
+from hitherto.agent.config import AgentConfig
 from hitherto.agent.events import Event
 from hitherto.agent.loop import Loop
 from hitherto.agent.report import forecast_check
 from hitherto.agent.report.day_record import SESSION, DayRecord, words
-from hitherto.agent.role import Role
-from hitherto.agent.turn import Habits, Turn
+from hitherto.agent.turn import Extensions, Turn
 from hitherto.memory.store import Memory
 from hitherto.tools.registry import ToolResult
 from hitherto.tools.weather import home_city
@@ -64,16 +64,16 @@ class Report:
     weather_checked: bool
 
 
-def write_report(memory: Memory, role: Role, account: str = "") -> Report:
+def write_report(memory: Memory, config: AgentConfig, account: str = "") -> Report:
     reports = memory.session(SESSION)
     reports.journal.begin_as("report")
     if account.strip():
         reports.append({"role": "user", "content": account})
     editor = _Editor(memory, date.today())
-    system = editor.system + role.system.removeprefix(prompt.SYSTEM)  # which leaves the user's own instructions
-    reporter, habits = replace(role, system=system, backstage=True), Habits(editor.brief, editor.review)
+    system = editor.system + config.system.removeprefix(prompt.SYSTEM)  # which leaves the user's own instructions
+    reporter, extensions = replace(config, system=system, backstage=True), Extensions(editor.brief, editor.review)
     drafts = memory.session(f"report-{secrets.token_hex(6)}")
-    report = editor.finish(Loop(memory, drafts, reporter, habits).run("Write today's report.").text)
+    report = editor.finish(Loop(memory, drafts, reporter, extensions).run("Write today's report.").text)
     drafts.journal.set_backstage(reports.journal.append({"role": "assistant", "content": report.text}, kind="aside"))
     return report
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.recall import sets
 from hitherto import Memory
-from hitherto.memory.erasure import sieves
+from hitherto.memory.erasure import bloom_filters
 from hitherto.memory.index import vectors
 from hitherto.memory.records import facts, subjects
 from hitherto.memory.storage.database import ANY, Database, listed
@@ -43,7 +43,7 @@ def store(cache: Path, trials: list[sets.Trial], size: int, *, only_short: bool 
             memory.session().journal.prompter(32_000).compact(None, last_turn_only=True)
         (home / "complete").touch()
     with Memory(home) as memory:
-        while memory.semantic.chroma.sync() or sieves.step(memory.db):
+        while memory.semantic.chroma.sync() or bloom_filters.step(memory.db):
             pass
     return home
 

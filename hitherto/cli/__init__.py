@@ -10,18 +10,18 @@ import typer
 
 from hitherto.cli import (
     browsing,
-    converse,
+    conversation,
     facts,
     forgetting,
-    inspect,
-    learning,
+    learned,
+    maintenance,
     review,
     search,
     serving,
+    show,
     todos,
     transfer,
-    upkeep,
-    work,
+    usage,
 )
 from hitherto.cli.terminal import Options, Warnings, warn
 from hitherto.memory.errors import HithertoError
@@ -30,19 +30,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
 for module in (
-    converse,
+    conversation,
     facts,
     todos,
     forgetting,
     search,
     browsing,
-    learning,
+    learned,
     review,
-    inspect,
-    work,
+    show,
+    usage,
     serving,
     transfer,
-    upkeep,
+    maintenance,
 ):
     app.add_typer(module.commands)
 
@@ -58,7 +58,7 @@ def root(
     """A personal assistant that remembers. With no command, it starts the chat."""
     context.obj = Options(home, env_file, space)
     if context.invoked_subcommand is None:
-        converse.chat(context, session=session)
+        conversation.chat(context, session=session)
 
 
 def main() -> None:

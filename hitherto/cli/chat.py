@@ -14,25 +14,25 @@ from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.key_binding import KeyBindings
 
 from hitherto.agent.offline import CONNECTING
-from hitherto.assistant import GOING_PRIVATE, Agent
 from hitherto.cli import review
 from hitherto.cli.browsing import print_listing
 from hitherto.cli.facts import say_what_is_held_back
 from hitherto.cli.forgetting import forget_with_preview
 from hitherto.cli.input_history import InputHistory
-from hitherto.cli.inspect import print_context
-from hitherto.cli.learning import print_about, print_news
+from hitherto.cli.learned import print_about, print_news
 from hitherto.cli.search import WAIT_SECONDS, print_hits
+from hitherto.cli.show import print_context
 from hitherto.cli.terminal import inert, print_table, say, warn
 from hitherto.cli.todos import Bell, print_todos
 from hitherto.cli.turn_view import OFF_THE_RECORD, TurnView, agent_for, show_plan
-from hitherto.library import Memory
-from hitherto.memory.attachments import Attachment, read_all
+from hitherto.library.agent import GOING_PRIVATE, Agent
+from hitherto.library.memory import Memory
+from hitherto.library.providers import connect
 from hitherto.memory.errors import HithertoError, InputError
 from hitherto.memory.ids import is_a
+from hitherto.memory.media.attachments import Attachment, read_all
 from hitherto.memory.text import clip, encodable, one_line
 from hitherto.memory.window.session import Session
-from hitherto.providers import connect
 
 _LOOK_SECONDS = 2
 NOT_SAVED = "Nothing is saved off the record. /new goes back on it."

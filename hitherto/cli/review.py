@@ -10,7 +10,7 @@ from hitherto.cli.terminal import AsJson, open_memory, print_json, say, warn
 from hitherto.memory.errors import InputError
 
 if TYPE_CHECKING:
-    from hitherto.library import Memory
+    from hitherto.library.memory import Memory
     from hitherto.memory.learning.doubts import Doubt
 
 commands = typer.Typer()

@@ -27,7 +27,7 @@ def serve(
 ) -> None:
     """Run the web inspector and the HTTP API."""
     from hitherto.agent.offline import HOW_TO_CONNECT
-    from hitherto.providers import connect
+    from hitherto.library.providers import connect
     from hitherto.web.server import Server
 
     memory = open_memory(context, one_shot=False, budget=budget, model=model, folders=folders or None)
@@ -51,7 +51,7 @@ def mcp(
     ] = False,
 ) -> None:
     """Serve the memory tools to an MCP client, over stdio."""
-    from hitherto import mcp_server
+    from hitherto.integrations import mcp_server
 
     memory = open_memory(context, one_shot=False)
     memory.watch(memory.settings.watched)

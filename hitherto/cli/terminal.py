@@ -14,7 +14,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 
 if TYPE_CHECKING:
-    from hitherto.library import Memory
+    from hitherto.library.memory import Memory
     from hitherto.settings import Settings
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -40,7 +40,7 @@ def settings_of(context: typer.Context, **flags: Any) -> "Settings":
 
 def open_memory(context: typer.Context, *, one_shot: bool = True, announce: bool = False, **flags: Any) -> "Memory":
     """The user's store, closed when the command ends. `flags` override settings."""
-    from hitherto.library import Memory
+    from hitherto.library.memory import Memory
 
     settings = settings_of(context, **flags)
     if settings.space and not settings.store.is_dir():

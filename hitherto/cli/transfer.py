@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from rich.text import Text
 
+from hitherto.cli.maintenance import PANEL
 from hitherto.cli.terminal import AsJson, ask, err, inert, open_memory, out, print_json, say, warn
-from hitherto.cli.upkeep import PANEL
 from hitherto.memory.errors import EmbedderError, InputError
-from hitherto.memory.importers.tally import Tally
+from hitherto.memory.importers.storing.tally import Tally
 
 if TYPE_CHECKING:
     from hitherto.memory.store import Memory

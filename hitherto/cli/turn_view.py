@@ -11,14 +11,14 @@ from rich.spinner import Spinner
 
 from hitherto.agent.events import Event, Notice, Recalled, Reply, Text
 from hitherto.agent.offline import HOW_TO_CONNECT
-from hitherto.assistant import Agent, full_assistant
 from hitherto.cli.terminal import Warnings, confirm, err, inert, out, warn
-from hitherto.library import Memory
-from hitherto.markdown import parser
+from hitherto.library.agent import Agent, full_assistant
+from hitherto.library.memory import Memory
 from hitherto.memory.text import clip, one_line
 from hitherto.memory.window.prompter import Compaction
 from hitherto.memory.window.session import Session
 from hitherto.tools.registry import ToolCall, ToolResult
+from hitherto.web.markdown_parser import parser
 
 OFF_THE_RECORD = "Off the record: this conversation can read the memory, and nothing from it is stored."
 _MARKDOWN = parser()

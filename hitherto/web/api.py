@@ -18,14 +18,14 @@ from hitherto.memory.errors import InputError
 from hitherto.memory.recall.retrieval import BRIEF_WAIT
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.subjects import Subject
-from hitherto.memory.storage.paging import Place
+from hitherto.memory.storage import private_names
+from hitherto.memory.storage.paging import Cursor
 from hitherto.memory.text import checked, encodable
 from hitherto.memory.times import end_of
 from hitherto.memory.views.portrait import Portrait
-from hitherto.memory.window import private_names
 from hitherto.web import bodies, errors, files_api, todos_api
+from hitherto.web.dependencies import TheMemory, TheTurns
 from hitherto.web.turns import Approval
-from hitherto.web.wiring import TheMemory, TheTurns
 
 logger = logging.getLogger("uvicorn.error")
 router = APIRouter(
@@ -112,7 +112,7 @@ def list_facts(
     after: Annotated[str | None, Query(pattern=r"^\d+$", description="The `next` of the page before.")] = None,
 ) -> bodies.Facts:
     """List the facts that hold now, oldest first."""
-    page = memory.views.facts.page(Place(after=after), limit, from_start=True)
+    page = memory.views.facts.page(Cursor(after=after), limit, from_start=True)
     return bodies.Facts(facts=page.items, next=page.after)
 
 

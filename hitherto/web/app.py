@@ -8,11 +8,11 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware import Middleware
 from fastapi.staticfiles import StaticFiles
 
-from hitherto.library import Memory
+from hitherto.library.memory import Memory
 from hitherto.web import api, errors, pages, same_store
 from hitherto.web.credentials import Credentials
 from hitherto.web.files_api import Uploads
-from hitherto.web.gate import Gate
+from hitherto.web.middleware import Gate
 from hitherto.web.turns import Turns
 
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
-from hitherto.memory.attachments import MOST
+from hitherto.memory.media.attachments import MOST
 from hitherto.memory.recall.search import Hit
 from hitherto.memory.records.facts import Fact
 

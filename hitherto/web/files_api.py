@@ -10,11 +10,11 @@ from urllib.parse import quote
 from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from hitherto.memory import pictures
-from hitherto.memory.attachments import Attachment
 from hitherto.memory.errors import NotFoundError
+from hitherto.memory.media import pictures
+from hitherto.memory.media.attachments import Attachment
 from hitherto.web import bodies
-from hitherto.web.wiring import TheMemory
+from hitherto.web.dependencies import TheMemory
 
 router = APIRouter()
 MOST_WAITING, WAIT_SECONDS = 20, 3600

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from fastapi import HTTPException, Request
 from jinja2.ext import Extension
 
-from hitherto.library import Memory
+from hitherto.library.memory import Memory
 from hitherto.memory.storage import spaces
 
 STORE: ContextVar[str] = ContextVar("store", default="")  # the mark of the one that is served

@@ -13,11 +13,11 @@ from urllib.parse import urlencode
 import uvicorn
 from fastapi import FastAPI
 
-from hitherto.learning import Tutor
-from hitherto.library import Memory
+from hitherto.library.memory import Memory
+from hitherto.library.model_learning import ModelLearning
+from hitherto.library.providers import connect
 from hitherto.memory import tokens
 from hitherto.memory.errors import InputError
-from hitherto.providers import connect
 from hitherto.web.app import create_app
 
 
@@ -43,7 +43,7 @@ class Server:
     def run(self) -> None:
         self._memory.start()
         self._memory.backups.start()
-        Tutor(self._memory, self._memory.settings).start()
+        ModelLearning(self._memory, self._memory.settings).start()
         threading.Thread(target=self._warm_up, name="hitherto-warm-up", daemon=True).start()
         with self._socket:
             self._uvicorn.run([self._socket])

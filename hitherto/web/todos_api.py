@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from hitherto.memory.records.todos import Todo
 from hitherto.memory.transfer.calendar import as_icalendar
 from hitherto.web import bodies
-from hitherto.web.wiring import TheMemory
+from hitherto.web.dependencies import TheMemory
 
 router = APIRouter()
 

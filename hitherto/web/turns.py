@@ -13,10 +13,10 @@ from functools import cached_property, partial
 from fastapi import HTTPException
 
 from hitherto.agent.events import Event, Notice, Reply
-from hitherto.assistant import Agent, full_assistant
-from hitherto.library import Memory
-from hitherto.memory.attachments import Attachment
+from hitherto.library.agent import Agent, full_assistant
+from hitherto.library.memory import Memory
 from hitherto.memory.errors import NotFoundError
+from hitherto.memory.media.attachments import Attachment
 from hitherto.memory.messages import MEMORY_TOOLS
 from hitherto.memory.window.session import Session
 from hitherto.tools.registry import Arguments, Tool, ToolCall

@@ -16,10 +16,10 @@ import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from hitherto.memory import hub
 from hitherto.memory.embedding.encoders import CARD, Quantised, Reference
 from hitherto.memory.embedding.encoders import Vectors as Vectors
 from hitherto.memory.errors import EmbedderError
+from hitherto.memory.network import hub
 
 DEFAULT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 EXPORT_FORMAT = 2

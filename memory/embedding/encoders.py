@@ -10,11 +10,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from hitherto.memory import hub
 from hitherto.memory.errors import EmbedderError
+from hitherto.memory.network import hub
 
 Vectors = NDArray[np.float32]
-Role = Literal["query", "passage"]
+AgentConfig = Literal["query", "passage"]
 CARD, GRAPH, TOKENIZER = "card.json", "model.onnx", "tokenizer.json"
 THREADS = min(os.cpu_count() or 1, 4)
 
@@ -34,12 +34,12 @@ class Reference:
             cause = str(error).partition("\n")[0].rstrip(".")
             raise EmbedderError(f"Cannot load {name} as a sentence-transformers model: {cause}.") from error
         self.model.float()  # weights kept at half precision would not export
-        self.prompts: dict[Role, str] = {
+        self.prompts: dict[AgentConfig, str] = {
             "query": self._prompt("query"),
             "passage": self._prompt("document", "passage", "corpus"),
         }
 
-    def encode(self, texts: Sequence[str], role: Role) -> Vectors:
+    def encode(self, texts: Sequence[str], role: AgentConfig) -> Vectors:
         made = self.model.encode(
             list(texts), prompt=self.prompts[role], normalize_embeddings=True, show_progress_bar=False
         )
@@ -57,7 +57,7 @@ class Quantised:
         import onnxruntime
 
         card = json.loads((folder / CARD).read_text("utf-8"))
-        self.prompts: dict[Role, str] = card["prompts"]
+        self.prompts: dict[AgentConfig, str] = card["prompts"]
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -70,7 +70,7 @@ class Quantised:
         )
         self.ids = _tokenizer(folder, card["tokens"])
 
-    def encode(self, texts: Sequence[str], role: Role) -> Vectors:
+    def encode(self, texts: Sequence[str], role: AgentConfig) -> Vectors:
         prompted = [self.prompts[role] + text for text in texts]
         if len(prompted) == 1:
             return np.stack([self._vector(prompted[0])])

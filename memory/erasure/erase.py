@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from hitherto.memory.erasure import names, redact, related, scrub, sieves, targets, tracing
+from hitherto.memory.erasure import bloom_filters, names, redact, related, scrub, targets, tracing
 from hitherto.memory.erasure.preview import Erasure
 from hitherto.memory.erasure.related import Similar
 from hitherto.memory.erasure.targets import Target
@@ -12,7 +12,7 @@ from hitherto.memory.errors import ChangedError, InputError, NotFoundError
 from hitherto.memory.ids import derived_id, is_a
 from hitherto.memory.index import passages
 from hitherto.memory.messages import Message, text_of
-from hitherto.memory.records import digests, facts, files, findings, frames, log, provenance, tombstones
+from hitherto.memory.records import digests, facts, files, frames, log, provenance, tombstones, undecided
 from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.storage.home import automatic_backups
 
@@ -34,7 +34,7 @@ def forget(
         raise InputError("Give either the id of what to forget, or matching= with some text, or about= with a name.")
     if isinstance(also, str):
         raise InputError("also= takes a list of ids.")
-    while sieves.step(db):
+    while bloom_filters.step(db):
         pass
     with db.read() if dry_run else db.write():
         meant = _target(db, target, matching, about)
@@ -128,7 +128,7 @@ def _remove(db: Database, changes: Changes) -> None:
     passages.remove(db, gone)
     facts.remove(db, changes.unlearned, revive=True)
     facts.remove(db, changes.facts.keys() - changes.unlearned, revive=False)
-    findings.remove(db, changes.findings)
+    undecided.remove(db, changes.findings)
     db.run(f"DELETE FROM todos WHERE id IN {ANY}", listed(changes.todos))
     db.run(f"DELETE FROM plans WHERE seq IN {ANY}", listed(changes.plans))
     emptied = {session.name for session in changes.sessions.values()}

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from hitherto.memory.messages import ERASED, Message, text_of
+from hitherto.memory.records.digest_notes import StoredNote
 from hitherto.memory.records.facts import Fact
-from hitherto.memory.records.notes import StoredNote
 from hitherto.memory.text import clip, one_line
 
 CAVEAT = "Erasure cannot reach paraphrases, your own backups and exports, or what a provider has already received."

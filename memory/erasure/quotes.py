@@ -166,7 +166,7 @@ class Quotes:
                         yield phrase, span
 
 
-class Reader(Quotes):
+class TextCollector(Quotes):
     """It finds nothing, and keeps the letters of every text in which a quote would have been looked for."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from itertools import islice
 from pathlib import PureWindowsPath
 
-from hitherto.memory.erasure import holders, statements
+from hitherto.memory.erasure import statements, text_search
 from hitherto.memory.erasure.quotes import Quotes
 from hitherto.memory.erasure.targets import Item, Target
 from hitherto.memory.erasure.tracing import Changes
@@ -74,8 +74,8 @@ def _about_subject(db: Database, target: Target, changes: Changes, gone: list[Me
     other_names = [*map(subjects.plain, subjects.find(db, name).names), *_parts_of_name(name)]
     other_names += [role for fact in known for role in _roles(fact, name)]
     for quotes in (Quotes(each for each in other_names if not target.anywhere.found_in(each)), _loosely(name)):
-        yield from [m.id for m in holders.messages(db, quotes) if quotes.found_in(m.words)][-_COMMON:]
-        yield from (fact.id for fact in holders.facts(db, quotes))
+        yield from [m.id for m in text_search.messages(db, quotes) if quotes.found_in(m.words)][-_COMMON:]
+        yield from (fact.id for fact in text_search.facts(db, quotes))
     yield from (later.id for message in gone[-_COMMON:] for later in _by_pronoun(db, message))
     yield from (before.id for before, after in changes.edits.values() if before.speaker != after.speaker)
     yield from (item for fact in known[: 4 * _COMPARED] for item in _in_other_words(db, fact, target))

@@ -77,7 +77,7 @@ def _replace_backups(db: Database, wait: float) -> None:
     if token:
         with backups.lock(home).acquire(timeout=wait * 30):
             old = automatic_backups(home)
-            if old or backup_folder.Ledger.of(home).folders:
+            if old or backup_folder.Manifest.of(home).folders:
                 backups.make(db, finish_in_copy)
             backup_folder.begin_era(home)
             for backup in old:

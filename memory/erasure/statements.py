@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 
 from hitherto.memory.erasure.quotes import short_length, words_of
-from hitherto.memory.language import credentials
 from hitherto.memory.language.terms import informative_words
+from hitherto.memory.secrets import masking
 from hitherto.memory.text import is_chinese
 
 _PERSON = re.compile(r"\b(?:i|my|me|we|our|user)\b|我|用[户戶]", re.IGNORECASE)
@@ -69,7 +69,7 @@ def parts(text: str, key: str | None = None) -> Iterator[str]:
 
 
 def _secrets(text: str, key: str | None) -> set[str]:
-    return {text[secret.start : secret.stop] for secret in credentials.find(text[:_QUOTABLE], key or "")}
+    return {text[secret.start : secret.stop] for secret in masking.find(text[:_QUOTABLE], key or "")}
 
 
 def _numbers(text: str, digits: int) -> list[str]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 
-from hitherto.memory.erasure import holders, statements
+from hitherto.memory.erasure import statements, text_search
 from hitherto.memory.erasure.homonyms import Homonyms
 from hitherto.memory.erasure.quotes import Quotes
 from hitherto.memory.errors import InputError, NotFoundError
@@ -12,8 +12,8 @@ from hitherto.memory.ids import is_a
 from hitherto.memory.language.terms import content_words, informative_words
 from hitherto.memory.messages import Message
 from hitherto.memory.records import digests, facts, log, sessions
+from hitherto.memory.records.digest_notes import StoredNote
 from hitherto.memory.records.facts import Fact
-from hitherto.memory.records.notes import StoredNote
 from hitherto.memory.records.sessions import SessionSummary
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import checked, gist, sentences
@@ -82,8 +82,8 @@ def picked(db: Database, item: str) -> Item:
 
 
 def _holding(db: Database, quotes: Quotes, words: str, *, is_subject: bool) -> Target:
-    said = [message for message in holders.messages(db, quotes) if _says(message, quotes)]
-    saved = holders.facts(db, quotes)
+    said = [message for message in text_search.messages(db, quotes) if _says(message, quotes)]
+    saved = text_search.facts(db, quotes)
     items: list[Item] = [*saved, *said, *_sources(db, [fact for fact in saved if fact.origin != "learned"])]
     return Target(items=items, anywhere=quotes, words=words, is_subject=is_subject)
 
@@ -130,7 +130,7 @@ def _with_words(
     keyed = any(isinstance(item, Fact) and item.key for item in items)
     clauses = set(filter(statements.is_short, stated))
     phrases, same, secret = set(stated) - clauses, set(map(gist, stated)), Quotes(secrets)
-    others = [fact for fact in holders.facts(db, Quotes([*stated, *secrets, *codes])) if fact not in items]
+    others = [fact for fact in text_search.facts(db, Quotes([*stated, *secrets, *codes])) if fact not in items]
     repeats = [f for f in others if (gist(f.text) in same and not (keyed and f.key)) or secret.found_in(f.text)]
     alike = [fact for fact in others if fact not in repeats]
     shared = Quotes(codes).which("\n".join(fact.text for fact in alike))  # such as an order's number

@@ -9,17 +9,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from hitherto.memory.erasure import holders, names, redact, statements
+from hitherto.memory.erasure import names, redact, statements, text_search
 from hitherto.memory.erasure.exposure import Exposure
 from hitherto.memory.erasure.quotes import Quotes
 from hitherto.memory.erasure.targets import Item, Target
 from hitherto.memory.ids import is_a
 from hitherto.memory.messages import Message, text_of
-from hitherto.memory.records import digests, facts, findings, log, provenance, sessions
+from hitherto.memory.records import digests, facts, log, provenance, sessions, undecided
+from hitherto.memory.records.digest_notes import StoredNote
 from hitherto.memory.records.facts import Fact
-from hitherto.memory.records.findings import Undecided
-from hitherto.memory.records.notes import StoredNote
 from hitherto.memory.records.sessions import SessionSummary
+from hitherto.memory.records.undecided import Undecided
 from hitherto.memory.storage.database import Database
 
 
@@ -82,8 +82,8 @@ class _Tracer:
             self._near = Quotes(part for text in recalled for part in statements.parts(text))
         for file in names.files_named(db, target.anywhere):
             self._take_session(file)
-        self._take(holders.notes(db, target.anywhere))
-        holding = [message for message in holders.messages(db, target.anywhere) if message.id not in self._spared]
+        self._take(text_search.notes(db, target.anywhere))
+        holding = [message for message in text_search.messages(db, target.anywhere) if message.id not in self._spared]
         for message in [*self.changes.messages.values(), *holding]:
             self._clean_turn(message, self._near)
         self._spread()
@@ -158,7 +158,7 @@ class _Tracer:
             if fact.origin == "learned" and fact.id not in changes.facts and is_orphan(fact):
                 changes.facts[fact.id] = fact
                 changes.unlearned.add(fact.id)
-        for held in findings.where(db, "1"):
+        for held in undecided.where(db, "1"):
             if is_orphan(held) or held.replaces in changes.facts or self._target.anywhere.found_in(held.text):
                 changes.findings[held.id] = held.text
 
@@ -199,10 +199,10 @@ class _Tracer:
         """Where the window still showed it. A part that the user or an earlier reply has too is not the target's."""
         db, near = self._db, self._near
         exposed, cleaned = Exposure(db, self._turns, self.changes.ids), self._cleaned
-        repeats = list(holders.messages(db, near, lambda row: row["id"] not in cleaned and exposed.is_reply(row)))
+        repeats = list(text_search.messages(db, near, lambda row: row["id"] not in cleaned and exposed.is_reply(row)))
         said = Quotes(part for message in repeats for part in near.which(text_of(message.content)))
         common: set[str] = set()
-        for other in holders.messages(db, said):
+        for other in text_search.messages(db, said):
             in_view = not other.is_users and (other.id in cleaned or exposed.saw(other.session, other.seq))
             if other.id not in self.changes.messages and not in_view:
                 common |= said.which(self._current(other).text)

@@ -1,1 +1,1 @@
-"""Bringing history in: `sources` finds the files, `formats` picks their readers, and `loading` stores the records."""
+"""Importing history: `formats` picks one of the `readers`, which yields `records`, and `storing` writes them."""

@@ -7,32 +7,30 @@ from functools import partial
 from itertools import islice
 from typing import Any, Literal
 
-from hitherto.memory import markup, pdf
 from hitherto.memory.errors import InputError
-from hitherto.memory.importers import (
+from hitherto.memory.importers.parsing import csv_rows, json_stream, timestamps
+from hitherto.memory.importers.parsing.columns import DATE, TEXT, columns, has_text, is_message
+from hitherto.memory.importers.parsing.sources import Source
+from hitherto.memory.importers.parsing.timestamps import DateOrder
+from hitherto.memory.importers.readers import (
     chat_rows,
     chatgpt,
     claude,
     claude_code,
     codex,
-    csv_rows,
     deepseek,
     fact_files,
     gemini,
-    json_stream,
     librechat,
     mail,
-    moments,
-    notes,
+    note_files,
     open_webui,
     other_memories,
     telegram,
     whatsapp,
 )
-from hitherto.memory.importers.columns import DATE, TEXT, columns, has_text, is_message
-from hitherto.memory.importers.moments import DateOrder
 from hitherto.memory.importers.records import BROKEN, TOOL, Exported, Record, Skipped, guarded
-from hitherto.memory.importers.sources import Source
+from hitherto.memory.media import markup, pdf
 
 Reader = Callable[[dict[str, Any], Source, str], Iterable[Record]]
 Rows = Callable[[], Iterable[tuple[str, Any]]]  # each value with its place, from the start on every call
@@ -82,7 +80,7 @@ def is_chat(source: Source) -> bool:
 def read_document(source: Source, order: DateOrder | None) -> Iterator[Record]:
     if reader := _binary_reader(source):
         return reader(source)
-    return notes.read(source, order) if _head(source) else iter(())
+    return note_files.read(source, order) if _head(source) else iter(())
 
 
 def _records(source: Source, order: DateOrder | None) -> Iterator[Record]:
@@ -138,10 +136,10 @@ def _format(source: Source, *, may_be_empty: bool) -> Format:
 
 def _binary_reader(source: Source) -> Callable[[Source], Iterator[Record]] | None:
     if pdf.is_pdf(start := _start(source)) or source.suffix == ".pdf":
-        return notes.read_pdf
+        return note_files.read_pdf
     if start.startswith(markup.OLD_OFFICE):
         raise InputError(markup.NOT_DOCX)
-    return notes.read_word if start.startswith(b"PK\3\4") or source.suffix == ".docx" else None
+    return note_files.read_word if start.startswith(b"PK\3\4") or source.suffix == ".docx" else None
 
 
 def _chat_format(source: Source) -> Format | None:
@@ -272,5 +270,5 @@ def _each(rows: Rows, source: Source, order: DateOrder | None) -> Iterator[Recor
         elif not is_said and (doubt := fact_files.doubt(row, source, is_row=True)):
             yield Skipped(doubt, where, foreign=True)
         else:
-            order = order or moments.order_of(chat_rows.dates(rows()))
+            order = order or timestamps.order_of(chat_rows.dates(rows()))
             yield from guarded(partial(chat.take if is_said else fact_files.from_row, row, order, where), where)

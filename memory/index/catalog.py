@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hitherto.memory.index import snapshots
-from hitherto.memory.index.growing import Growing
+from hitherto.memory.index.growing_array import Growing
 from hitherto.memory.storage.database import Database
 
 Table = NDArray[np.void]

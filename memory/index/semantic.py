@@ -9,9 +9,9 @@ import numpy as np
 
 from hitherto.memory.embedding.embedder import DEFAULT, Vectors, embedder
 from hitherto.memory.index import passages, vectors
+from hitherto.memory.index.binary_vectors import Sketches
 from hitherto.memory.index.catalog import Seqs
 from hitherto.memory.index.chroma import OPENED_AT_ONCE, Index, above
-from hitherto.memory.index.sketches import Sketches
 from hitherto.memory.storage.database import Database
 
 DEPTH = 10  # vectors that are read for each one wanted, where only sketches choose them

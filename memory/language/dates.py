@@ -24,8 +24,8 @@ class Period:
     words: str = ""  # that name it, if on another day they would name another: "tomorrow", "last week"
 
 
-Reader = Callable[[re.Match[str], date, int], Period]  # from the words, today, and how many days ahead it may lie
-_READERS: list[tuple[re.Pattern[str], Reader]] = []
+PeriodParser = Callable[[re.Match[str], date, int], Period]  # from the words, today, and how many days ahead it may lie
+_READERS: list[tuple[re.Pattern[str], PeriodParser]] = []
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -149,8 +149,8 @@ def _read(text: str, today: date, ahead: Mapping[tense.Tense, int]) -> tuple[lis
     return found, rest
 
 
-def _reads(*patterns: str) -> Callable[[Reader], Reader]:
-    def register(read: Reader) -> Reader:
+def _reads(*patterns: str) -> Callable[[PeriodParser], PeriodParser]:
+    def register(read: PeriodParser) -> PeriodParser:
         _READERS.extend((re.compile(pattern, re.ASCII), read) for pattern in patterns)
         return read
 

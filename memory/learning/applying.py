@@ -10,9 +10,9 @@ from hitherto.memory.learning import checks, matching, naming
 from hitherto.memory.learning.checks import Claim
 from hitherto.memory.learning.matching import Closeness
 from hitherto.memory.messages import Message
-from hitherto.memory.records import facts, findings, log, provenance
+from hitherto.memory.records import facts, log, provenance, undecided
 from hitherto.memory.records.facts import Fact
-from hitherto.memory.records.findings import Undecided
+from hitherto.memory.records.undecided import Undecided
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import gist
 from hitherto.memory.times import local, stamp
@@ -50,7 +50,7 @@ class Applier:
         orders = claim.kind == "instruction" or (before is not None and before.kind == "instruction")
         if (before and before.pinned and not overtaken) or (orders and not self._is_typed(claim, before)):
             return self._propose(claim, before)
-        findings.remove(db, [each.id for each in self._proposed(claim)])  # nothing stands in its way any more
+        undecided.remove(db, [each.id for each in self._proposed(claim)])  # nothing stands in its way any more
         self._add(claim, before, after)
         return "added"
 
@@ -151,11 +151,11 @@ class Applier:
         if waiting := self._proposed(claim):
             provenance.add(self.db, waiting[0].id, claim.sources)
             return "repeated"
-        findings.add(self.db, "proposed", claim.text, claim.day, claim.sources, old.id if old else None, claim.kind)
+        undecided.add(self.db, "proposed", claim.text, claim.day, claim.sources, old.id if old else None, claim.kind)
         return "proposed"
 
     def _proposed(self, claim: Claim) -> list[Undecided]:
-        return findings.where(self.db, "state = 'proposed' AND gist = ? AND day IS ?", gist(claim.text), claim.day)
+        return undecided.where(self.db, "state = 'proposed' AND gist = ? AND day IS ?", gist(claim.text), claim.day)
 
     def _cite(self, fact_id: str, claim: Claim) -> None:
         provenance.add(self.db, fact_id, claim.sources)

@@ -6,10 +6,11 @@ from datetime import date, datetime, time
 from typing import get_args
 
 from hitherto.memory.errors import InputError
-from hitherto.memory.language import credentials, dates
+from hitherto.memory.language import dates
 from hitherto.memory.learning.finding import Finding
 from hitherto.memory.messages import ERASED, Message
 from hitherto.memory.records import facts
+from hitherto.memory.secrets import masking
 from hitherto.memory.text import LIMITS, encodable, folded, one_line
 from hitherto.memory.times import in_local_zone, stamp
 
@@ -87,7 +88,7 @@ def _is_sound(finding: Finding) -> bool:
         and all(
             when is None or (isinstance(when, date) and 1 < when.year < 9999) for when in (finding.on, finding.valid_to)
         )
-        and not (credentials.MASK in text or ERASED in text or credentials.find(text, finding.key or ""))
+        and not (masking.MASK in text or ERASED in text or masking.find(text, finding.key or ""))
     )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from hitherto.memory.classifiers.classify import classify
 from hitherto.memory.embedding.embedder import Embedder, Vectors
 from hitherto.memory.learning import matching
-from hitherto.memory.recall import judging
+from hitherto.memory.recall import classification
 from hitherto.memory.recall.redundancy import particulars
 from hitherto.memory.records import facts, log, subject_edits, subjects
 from hitherto.memory.records.facts import HOLDS, Fact
@@ -43,7 +43,7 @@ def about_facts(db: Database, model: Embedder) -> Iterator[Doubt]:
         return
     rows = db.rows(f"SELECT id, reviewed_at FROM facts WHERE id IN {ANY} AND reviewed_at", listed(f.id for f in held))
     reviewed = {item: local(at) for item, at in rows}
-    made = judging.vectors_of_facts(db, model, held)
+    made = classification.vectors_of_facts(db, model, held)
     chances = classify(model, "ties", made)
     ties = {fact.id: max(chances, key=lambda tie: chances[tie][place]) for place, fact in enumerate(held)}
     for doubt, since in (*_pairs(model, held, made, ties), *_stale(db, held, ties)):
@@ -53,7 +53,7 @@ def about_facts(db: Database, model: Embedder) -> Iterator[Doubt]:
 
 def about_imports(db: Database) -> Iterator[Doubt]:
     """What an import has that belongs in the profile. Only the user can put it there."""
-    wanted = f"importance >= {judging.IDENTITY} OR key IN ('{IMPORTED_INSTRUCTIONS}', 'chatgpt_profile')"
+    wanted = f"importance >= {classification.IDENTITY} OR key IN ('{IMPORTED_INSTRUCTIONS}', 'chatgpt_profile')"
     waiting = f"{HOLDS} AND origin = 'import' AND NOT pinned AND reviewed_at IS NULL AND ({wanted})"
     for fact in facts.where(
         db,
@@ -71,9 +71,9 @@ def about_subjects(db: Database, model: Embedder) -> Iterator[Doubt]:
         words, others = (set(subjects.plain(name).split()) for name in (one, other))
         longer = one[0].isupper() and other[0].isupper() and (words < others or others < words)  # Ana, and Ana Silva
         topics = not (one[0].isupper() and other[0].isupper())  # two people's names are close without being the same
-        if (longer or (topics and judging.closeness(model, one, other) >= SAME_NAME)) and not subject_edits.are_apart(
-            db, one, other
-        ):
+        if (
+            longer or (topics and classification.closeness(model, one, other) >= SAME_NAME)
+        ) and not subject_edits.are_apart(db, one, other):
             why = f"It may be the same as “{one}”. Accept to merge them."
             yield Doubt(subject_edits.pair_id(one, other), "same subject", other, why, one)
 

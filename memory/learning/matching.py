@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from hitherto.memory.language.terms import stems
 from hitherto.memory.learning.checks import Claim
 from hitherto.memory.recall.redundancy import THE_USER, has_most_of, particulars
-from hitherto.memory.records import facts, findings, provenance, subjects
+from hitherto.memory.records import facts, provenance, subjects, undecided
 from hitherto.memory.records.facts import Fact
-from hitherto.memory.records.findings import Undecided
+from hitherto.memory.records.undecided import Undecided
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import LIMITS, gist
 
@@ -47,8 +47,8 @@ def twin(db: Database, claim: Claim) -> Fact | None:
 
 def rejection(db: Database, claim: Claim, closeness: Closeness) -> tuple[Undecided, bool] | None:
     """What the user rejected that a claim says again, and whether that is sure or only likely."""
-    rejected = findings.where(db, "state = 'rejected' AND gist = ? AND day IS ?", gist(claim.text), claim.day)
-    rejected += findings.where(db, f"state = 'rejected' AND day IS ? ORDER BY at DESC LIMIT {REJECTIONS}", claim.day)
+    rejected = undecided.where(db, "state = 'rejected' AND gist = ? AND day IS ?", gist(claim.text), claim.day)
+    rejected += undecided.where(db, f"state = 'rejected' AND day IS ? ORDER BY at DESC LIMIT {REJECTIONS}", claim.day)
     alike = [each for each in rejected if particulars(each.text) == particulars(claim.text)]
     for each in alike:
         if _words(each.text) == _words(claim.text):

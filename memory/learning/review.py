@@ -9,10 +9,10 @@ from hitherto.memory.embedding.embedder import Embedder
 from hitherto.memory.errors import EmbedderError, InputError, NotFoundError
 from hitherto.memory.learning import doubts
 from hitherto.memory.learning.doubts import Doubt
-from hitherto.memory.learning.learning import Learning
-from hitherto.memory.recall import judging
-from hitherto.memory.records import facts, findings, provenance, subject_edits, subjects
-from hitherto.memory.records.findings import Undecided
+from hitherto.memory.learning.runner import Learning
+from hitherto.memory.recall import classification
+from hitherto.memory.records import facts, provenance, subject_edits, subjects, undecided
+from hitherto.memory.records.undecided import Undecided
 from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.times import stamp
 
@@ -41,7 +41,7 @@ class Review:
         """Each fact is listed once, for its first reason."""
         db, found = self._db, list(map(self._as_doubt, self._learning.proposals()))
         with suppress(EmbedderError):
-            judging.judge_facts(db, self._model, embed=True, imports=True)
+            classification.judge_facts(db, self._model, embed=True, imports=True)
             found += [*doubts.about_facts(db, self._model), *doubts.about_subjects(db, self._model)]
         found += doubts.about_imports(db)
         return list({doubt.id: doubt for doubt in reversed(found)}.values())[::-1]
@@ -57,7 +57,7 @@ class Review:
         if len(set(chosen)) < len(chosen):
             raise InputError("An item can be accepted, rejected or corrected, but only one of these.")
         with db.write():
-            findings.remove(db, db.column("SELECT id FROM findings WHERE state = 'accepted'"))
+            undecided.remove(db, db.column("SELECT id FROM findings WHERE state = 'accepted'"))
             undo = _Undo(*(db.value(f"SELECT coalesce(max(rowid), 0) FROM {table}") for table in ("facts", "findings")))
             for item in chosen:
                 self._decide(listed_now[item], item not in reject, correct.get(item), undo)
@@ -81,7 +81,7 @@ class Review:
             for fact in facts.by_ids(db, undo.made):
                 self._learning.drop_copies(fact.id)
             facts.remove(db, undo.made, revive=True)
-            findings.remove(db, undo.made)
+            undecided.remove(db, undo.made)
             provenance.remove(db, undo.made)
             for item, (expires, *others) in undo.facts.items():
                 db.run(f"UPDATE facts SET ({', '.join(_CHANGED[1:])}) = (?, ?, ?, ?) WHERE id = ?", *others, item)

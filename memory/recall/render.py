@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 
-from hitherto.memory.language import credentials
 from hitherto.memory.messages import Copy, Message, text_of
 from hitherto.memory.recall.hits import Hit, Stored
 from hitherto.memory.recall.search import Found
 from hitherto.memory.records import log, unmasked
+from hitherto.memory.records.digest_notes import StoredNote
 from hitherto.memory.records.facts import Fact
-from hitherto.memory.records.notes import StoredNote
 from hitherto.memory.records.todos import Todo
+from hitherto.memory.secrets import masking
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip, longest, one_line
 from hitherto.memory.tokens import estimate
@@ -177,16 +177,16 @@ def _stretch(text: str, start: int, stop: int | None, about: str, asked: Asked) 
     if (start, stop) == (0, len(text)):
         return hidden
     pieces, place = [], start
-    for secret in credentials.find(wide, about):
+    for secret in masking.find(wide, about):
         begins, ends = first + secret.start, first + secret.stop
         if begins < stop and ends > start and (not asked.text or text[begins:ends] not in hidden):
-            pieces += [text[place:begins], credentials.MASK]
+            pieces += [text[place:begins], masking.MASK]
             place = ends
     return "".join(pieces) + text[place:stop]
 
 
 def _mask(text: str, about: str, asked: Asked) -> str:
-    return credentials.mask(text, asked.text, about=about, searched=asked.searched)
+    return masking.mask(text, asked.text, about=about, searched=asked.searched)
 
 
 _mask_cached = lru_cache(maxsize=2048)(_mask)

@@ -9,13 +9,13 @@ from hitherto.memory.errors import InputError
 from hitherto.memory.index.semantic import Semantic
 from hitherto.memory.language.terms import has_content, informative_words
 from hitherto.memory.messages import Copy, Message
-from hitherto.memory.recall import judging, pages, render, search, selection
+from hitherto.memory.recall import classification, render, search, selection, subject_pages
 from hitherto.memory.recall.candidates import Bounds
 from hitherto.memory.recall.hits import Hit
-from hitherto.memory.recall.pages import Page
 from hitherto.memory.recall.render import Asked
 from hitherto.memory.recall.search import Found, Results
 from hitherto.memory.recall.selection import Cost, Selector
+from hitherto.memory.recall.subject_pages import SubjectPage
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import checked, clip
@@ -36,7 +36,7 @@ class Offer:
     text: str = ""
     results: Results = field(default_factory=Results)
     found: Sequence[Found] = ()
-    pages: Sequence[Page] = ()
+    pages: Sequence[SubjectPage] = ()
 
 
 class Retrieval:
@@ -64,7 +64,7 @@ class Retrieval:
             together = self._for_turn(text, replace(bounds, before=before, hidden=[each.id for each in thread]))
             readings = [(max(1 - leans, 0.2), alone), (min(2 * leans, 1), together)]
         results = max(readings, key=lambda reading: (bool(reading[1].query), reading[0]))[1]
-        about = pages.for_turn(self._db, results, bounds.moment)
+        about = subject_pages.for_turn(self._db, results, bounds.moment)
         weighed = [search.with_chance(each, odds * each.hit.chance) for odds, read in readings for each in read.found]
         return Offer(text, results, _likeliest([*weighed, *(each for page in about for each in page.found)]), about)
 
@@ -122,12 +122,12 @@ class Retrieval:
         return self.search(text, Bounds(datetime.now(), session=_NO_SESSION), limit, wait).found
 
     def closeness(self, one: str, other: str) -> float:
-        return judging.closeness(self._semantic.embedder, one, other)
+        return classification.closeness(self._semantic.embedder, one, other)
 
     def catch_up(self, wait: float | None) -> None:
         self._prepare()
         self._semantic.catch_up(wait)
-        judging.judge_facts(self._db, self._semantic.embedder, embed=False)
+        classification.judge_facts(self._db, self._semantic.embedder, embed=False)
 
     def _for_turn(self, text: str, bounds: Bounds) -> Results:
         least = 2 * selection.WORTH * selection.LABEL
@@ -159,7 +159,7 @@ def _likeliest(found: Iterable[Found]) -> list[Found]:
     return list(best.values())
 
 
-def _tally(page: Page, given: Container[str | None], known: Container[str]) -> list[Copy]:
+def _tally(page: SubjectPage, given: Container[str | None], known: Container[str]) -> list[Copy]:
     """Whether a subject's events are all there. It counts as a copy of one, so that it is erased with the name."""
     events = [each.hit.id for each in page.found if isinstance(each.stored, Fact) and each.stored.kind == "event"]
     listed = [item for item in events if item in given or item in known]

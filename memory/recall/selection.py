@@ -10,7 +10,7 @@ from hitherto.memory.embedding.embedder import Embedder
 from hitherto.memory.language.analysis import only_asks
 from hitherto.memory.language.terms import informative_words
 from hitherto.memory.messages import Copy, Message
-from hitherto.memory.recall import judging, redundancy, render, search
+from hitherto.memory.recall import classification, redundancy, render, search
 from hitherto.memory.recall.hits import Hit
 from hitherto.memory.recall.render import Asked
 from hitherto.memory.recall.search import Found
@@ -95,9 +95,9 @@ class Selector:
             return False
         marked = found.hit.sensitive or any(each.successor.sensitive for each in found.replaced)
         if isinstance(item, Message) and item.role == "assistant" and not marked:
-            marked = judging.is_marked(self.db, log.around(self.db, item, before=1, after=0)[0].id)
+            marked = classification.is_marked(self.db, log.around(self.db, item, before=1, after=0)[0].id)
         sensitive = max(found.sensitive, marked)
-        return sensitive < judging.DOUBT or (
+        return sensitive < classification.DOUBT or (
             sensitive * self.general < EXPOSURE and found.match >= ABOUT * sensitive**2
         )
 
@@ -168,7 +168,7 @@ class Selector:
         for other in [m for m in said if not m.calls][: before or after]:
             start = max(len(other.text) - _NEIGHBOUR, 0) if before else 0
             each = search.read(self.db, other, self.moment, start, min(start + _NEIGHBOUR, len(other.text)))
-            content = judging.content_of(self.db, self.model, other)
+            content = classification.content_of(self.db, self.model, other)
             read.append(search.judged(each, content["sensitive"], content["filler"], found.match))
         return read
 

@@ -10,7 +10,7 @@ from hitherto.memory.errors import NotFoundError
 from hitherto.memory.ids import new_id
 from hitherto.memory.index import passages
 from hitherto.memory.records import frames, provenance
-from hitherto.memory.records.notes import SHARES, Note, StoredNote, written_out
+from hitherto.memory.records.digest_notes import SHARES, Note, StoredNote, written_out
 from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.text import checked, encodable, gist, one_line
 from hitherto.memory.times import local, stamp

@@ -13,11 +13,12 @@ from typing import Any, Literal
 from hitherto.memory.errors import InputError, NotFoundError
 from hitherto.memory.ids import new_id
 from hitherto.memory.index import passages
-from hitherto.memory.language import credentials, dates, spelling
+from hitherto.memory.language import dates, spelling
 from hitherto.memory.language.lexicon import PRONOUNS
 from hitherto.memory.language.terms import uncommon_terms
 from hitherto.memory.messages import Origin, checked_origin
-from hitherto.memory.records import findings, provenance
+from hitherto.memory.records import provenance, undecided
+from hitherto.memory.secrets import masking
 from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.text import CJK, checked, encodable, folded, gist
 from hitherto.memory.times import in_local_zone, local, stamp
@@ -307,7 +308,7 @@ def _carry_over(db: Database, old: sqlite3.Row, new: str, *, is_correction: bool
     """What the user corrects is not learned again."""
     inherit_subjects(db, old["id"], new)
     if is_correction and old["origin"] == "learned":
-        findings.add(db, "rejected", old["text"], old["day"], provenance.sources(db, old["id"]))
+        undecided.add(db, "rejected", old["text"], old["day"], provenance.sources(db, old["id"]))
         renew_profile(db)
 
 
@@ -390,7 +391,7 @@ def _repeat(
 
     Case and final punctuation count in a correction, in a value of one word under its key, and in a secret.
     """
-    exact = is_correction or (lineage and " " not in text and text.isascii()) or credentials.find(text, key or "")
+    exact = is_correction or (lineage and " " not in text and text.isascii()) or masking.find(text, key or "")
     for row in db.rows(
         f"SELECT * FROM facts WHERE {HOLDS} AND gist = ?2 AND day IS ?3",
         since,

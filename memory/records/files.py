@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from hitherto.memory.attachments import Attachment
 from hitherto.memory.errors import NotFoundError
 from hitherto.memory.ids import derived_id, new_id
+from hitherto.memory.media.attachments import Attachment
 from hitherto.memory.messages import Message
 from hitherto.memory.records import log, provenance, sessions, tombstones
 from hitherto.memory.storage.database import ANY, Database, listed

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from hitherto.memory.errors import InputError, NotFoundError
 from hitherto.memory.ids import new_id
-from hitherto.memory.records.repeats import Repeat, begins, on_the_clock, read_due, written
+from hitherto.memory.records.recurrence import Repeat, begins, on_the_clock, read_due, written
 from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.text import checked, encodable, one_line
 from hitherto.memory.times import day_range, local, stamp

@@ -1,10 +1,10 @@
 """What is held back from models as a secret, and the user's overruling of that: a fact's pin, or a message's row."""
 
 from hitherto.memory.errors import NotFoundError
-from hitherto.memory.language import credentials
 from hitherto.memory.messages import Message
 from hitherto.memory.records import facts, log
 from hitherto.memory.records.facts import Fact
+from hitherto.memory.secrets import masking
 from hitherto.memory.storage.database import Database
 
 _SHOWN = 64_000  # characters of a message that are looked through for its mark
@@ -38,4 +38,4 @@ def secrets_of(fact: Fact) -> list[str]:
 
 
 def _secrets(text: str, about: str) -> list[str]:
-    return [text[secret.start : secret.stop] for secret in credentials.find(text, about)]
+    return [text[secret.start : secret.stop] for secret in masking.find(text, about)]

@@ -44,7 +44,7 @@ class BackupFolder:
 
 
 @dataclass
-class Ledger:
+class Manifest:
     """Where copies have gone. It is a file beside the database, so that a restore does not turn it back."""
 
     era: str = _FIRST_ERA
@@ -54,7 +54,7 @@ class Ledger:
     found: str | None = None  # the one whose stale copies are being deleted, in case that is cut short
 
     @classmethod
-    def of(cls, home: Path) -> "Ledger":
+    def of(cls, home: Path) -> "Manifest":
         try:
             return cls(**json.loads((home / _LEDGER).read_bytes()))
         except FileNotFoundError:
@@ -80,7 +80,7 @@ def stored_key(key_file: Path) -> str | None:
 
 def register(db: Database, folder: BackupFolder) -> str:
     """Put a folder in the ledger, and return how names in it begin. Hold the backups' lock."""
-    prefix, ledger = f"hitherto-{folder.space}-{backups.store_id(db)}", Ledger.of(db.path.parent)
+    prefix, ledger = f"hitherto-{folder.space}-{backups.store_id(db)}", Manifest.of(db.path.parent)
     if prefix not in (prefixes := ledger.folders.setdefault(str(folder.path), [])):
         prefixes.append(prefix)
         ledger.save(db.path.parent)
@@ -89,7 +89,7 @@ def register(db: Database, folder: BackupFolder) -> str:
 
 def begin_era(home: Path) -> None:
     """After an erasure, every copy that exists is stale. Hold the backups' lock."""
-    if (ledger := Ledger.of(home)).folders:
+    if (ledger := Manifest.of(home)).folders:
         ledger.era = secrets.token_hex(3)
         ledger.stale = [place for place in ledger.folders if place in ledger.used or ledger.copies(place)]
         ledger.save(home)
@@ -102,7 +102,7 @@ def update(db: Database, folder: BackupFolder | None) -> dict[str, str]:
     """
     home, faults = db.path.parent, {}
     prefix = register(db, folder) if folder else ""
-    ledger = Ledger.of(home)
+    ledger = Manifest.of(home)
     for place in ledger.folders:
         try:
             if not Path(place).is_dir() and not _created(Path(place), folder, ledger):
@@ -116,14 +116,14 @@ def update(db: Database, folder: BackupFolder | None) -> dict[str, str]:
     return faults
 
 
-def _created(place: Path, folder: BackupFolder | None, ledger: Ledger) -> bool:
+def _created(place: Path, folder: BackupFolder | None, ledger: Manifest) -> bool:
     """A folder is made only before its first copy. Later, its absence means that its disk is away."""
     if folder and place == folder.path and str(place) not in ledger.used and place.parent.is_dir():
         place.mkdir()
     return place.is_dir()
 
 
-def _copy_newest(home: Path, folder: BackupFolder, prefix: str, ledger: Ledger) -> None:
+def _copy_newest(home: Path, folder: BackupFolder, prefix: str, ledger: Manifest) -> None:
     for newest in backups.daily(home)[:1]:
         copy = folder.path / f"{prefix}-{newest.stem.removeprefix('daily-')}-{ledger.era}.db.age"
         if not copy.exists():
@@ -133,7 +133,7 @@ def _copy_newest(home: Path, folder: BackupFolder, prefix: str, ledger: Ledger) 
             encryption.encrypt(newest, copy, folder.key())
 
 
-def _clean(place: str, ledger: Ledger, home: Path) -> None:
+def _clean(place: str, ledger: Manifest, home: Path) -> None:
     for prefix in ledger.folders[place]:
         for unfinished in Path(place).glob(f"{prefix}-{STAMP}-*.db.age.partial"):
             unfinished.unlink()

@@ -13,7 +13,7 @@ Seek = Callable[[bool, str | None, int], list[sqlite3.Row]]  # forward or back, 
 
 
 @dataclass(frozen=True)
-class Place:
+class Cursor:
     """Where a page is: just before a key, or just after one."""
 
     before: str | None = None
@@ -33,7 +33,7 @@ class Page(Generic[T]):
 
 
 def select(
-    db: Database, sql: str, *parameters: object, place: Place, size: int, key: str = "seq", from_start: bool = False
+    db: Database, sql: str, *parameters: object, cursor: Cursor, size: int, key: str = "seq", from_start: bool = False
 ) -> Page[sqlite3.Row]:
     """A page of a query that ends in a WHERE clause, by a column that is unique in it."""
 
@@ -42,13 +42,13 @@ def select(
         order = f"ORDER BY {key} {'ASC' if forward else 'DESC'} LIMIT ?"
         return db.rows(f"{sql} {bound} {order}", *parameters, *values, limit)
 
-    return page(seek, key, place, size, from_start=from_start)
+    return page(seek, key, cursor, size, from_start=from_start)
 
 
-def page(seek: Seek, key: str, place: Place, size: int, *, from_start: bool = False) -> Page[sqlite3.Row]:
+def page(seek: Seek, key: str, cursor: Cursor, size: int, *, from_start: bool = False) -> Page[sqlite3.Row]:
     """Without a place, it is the last page, or with `from_start` the first."""
-    forward = place.after is not None or (from_start and place.before is None)
-    beyond = place.after if forward else place.before
+    forward = cursor.after is not None or (from_start and cursor.before is None)
+    beyond = cursor.after if forward else cursor.before
     found = seek(forward, beyond, size + 1)
     if not (rows := found[:size]):
         return Page([])

@@ -10,7 +10,7 @@ from filelock import Timeout
 from hitherto.memory.erasure import scrub
 from hitherto.memory.errors import HithertoError, StoreError
 from hitherto.memory.storage import backup_folder, backups
-from hitherto.memory.storage.backup_folder import BackupFolder, Ledger
+from hitherto.memory.storage.backup_folder import BackupFolder, Manifest
 from hitherto.memory.storage.database import Database
 from hitherto.memory.worker import Job, Worker
 
@@ -50,7 +50,7 @@ class Backups:
 
     def folders(self) -> list[str]:
         """Where this store has encrypted copies, or may have."""
-        return list(dict.fromkeys([*Ledger.of(self._home).used, *([str(self.folder.path)] if self.folder else [])]))
+        return list(dict.fromkeys([*Manifest.of(self._home).used, *([str(self.folder.path)] if self.folder else [])]))
 
     def register(self) -> None:
         """Before an erasure, so that it reaches copies which this machine did not make."""
@@ -60,15 +60,15 @@ class Backups:
 
     def follow_erasure(self, *, wait: float = 0) -> list[str]:
         """Replace the copies that hold erased text. Returns the folders where that has to wait."""
-        if Ledger.of(self._home).stale:
+        if Manifest.of(self._home).stale:
             with suppress(Timeout, HithertoError, OSError), backups.lock(self._home).acquire(timeout=wait):
                 backup_folder.update(self._db, self.folder)
-        return Ledger.of(self._home).stale
+        return Manifest.of(self._home).stale
 
     def give_up(self) -> list[str]:
         """Stop waiting for the folders that an erasure could not reach, and return them."""
         with backups.lock(self._home):
-            ledger = Ledger.of(self._home)
+            ledger = Manifest.of(self._home)
             waiting, ledger.stale = ledger.stale, []
             ledger.save(self._home)
         return waiting
@@ -85,7 +85,7 @@ class Backups:
                 if all(backups.age(newest) >= backups.DAY for newest in backups.daily(self._home)[:1]):
                     self._make()
                 for place, cause in backup_folder.update(self._db, self.folder).items():
-                    if place in Ledger.of(self._home).stale or (self.folder and place == str(self.folder.path)):
+                    if place in Manifest.of(self._home).stale or (self.folder and place == str(self.folder.path)):
                         faults.add(_NO_COPY.format(place, cause))
                         is_slow |= cause != backup_folder.AWAY
         except (HithertoError, OSError) as error:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from hitherto.memory.ids import derived_id
-from hitherto.memory.records.repeats import Repeat
+from hitherto.memory.records.recurrence import Repeat
 from hitherto.memory.records.todos import Todo
 
 if TYPE_CHECKING:

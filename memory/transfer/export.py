@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 from hitherto.memory.ids import is_a
-from hitherto.memory.importers import archive
-from hitherto.memory.importers.csv_rows import FORMULA
+from hitherto.memory.importers.own_export import export_format
+from hitherto.memory.importers.parsing.csv_rows import FORMULA
 from hitherto.memory.messages import text_of
 from hitherto.memory.records import facts, frames, log, provenance
 from hitherto.memory.records.todos import Todo
@@ -76,25 +76,25 @@ def _quoted(text: str) -> str:
     return "\n".join(f"> {line}" for line in _MARKUP.sub(r"\\\g<0>", text).splitlines())
 
 
-def _lines(db: Database) -> Iterator[archive.Line]:
-    yield archive.Header()
+def _lines(db: Database) -> Iterator[export_format.ExportLine]:
+    yield export_format.Header()
     yield from (
-        archive.Fact(**_with(row, **_kin(db, row["id"]))) for row in db.each("SELECT * FROM facts ORDER BY seq")
+        export_format.Fact(**_with(row, **_kin(db, row["id"]))) for row in db.each("SELECT * FROM facts ORDER BY seq")
     )
     for row in db.each("SELECT * FROM findings ORDER BY rowid"):
-        yield archive.Finding(**row, sources=provenance.sources(db, row["id"]))
-    yield from (archive.Todo(**row) for row in db.each("SELECT * FROM todos ORDER BY rowid"))
+        yield export_format.Finding(**row, sources=provenance.sources(db, row["id"]))
+    yield from (export_format.Todo(**row) for row in db.each("SELECT * FROM todos ORDER BY rowid"))
     for row in db.each("SELECT * FROM prefixes ORDER BY id"):
-        yield archive.Prefix(**_with(row, tools=json.loads(row["tools"])))
+        yield export_format.Prefix(**_with(row, tools=json.loads(row["tools"])))
     for row in db.each("SELECT * FROM sessions ORDER BY created_at, id"):
         aliases = sorted(item for item in provenance.derived(db, [row["id"]]) if is_a("session", item))
-        yield archive.Session(**row, sources=provenance.sources(db, row["id"]), aliases=aliases)
+        yield export_format.Session(**row, sources=provenance.sources(db, row["id"]), aliases=aliases)
         yield from _session(db, row["name"])
-        yield from (archive.File(**file) for file in db.rows("SELECT * FROM files WHERE id = ?", row["id"]))
-    yield from (archive.Tombstone(**row) for row in db.each("SELECT * FROM tombstones ORDER BY id"))
+        yield from (export_format.File(**file) for file in db.rows("SELECT * FROM files WHERE id = ?", row["id"]))
+    yield from (export_format.Tombstone(**row) for row in db.each("SELECT * FROM tombstones ORDER BY id"))
 
 
-def _session(db: Database, session: str) -> Iterator[archive.Line]:
+def _session(db: Database, session: str) -> Iterator[export_format.ExportLine]:
     def rows(table: str, order: str = "seq") -> Iterator[sqlite3.Row]:
         return db.each(f"SELECT * FROM {table} WHERE session = ? ORDER BY {order}", session)
 
@@ -105,7 +105,7 @@ def _session(db: Database, session: str) -> Iterator[archive.Line]:
 
     for row in rows("messages"):
         content = json.loads(row["blocks"]) if row["blocks"] else row["text"]
-        yield archive.Message(
+        yield export_format.Message(
             **_with(
                 row, content=content, unread=row["unread"] and "history", recalled=json.loads(row["recalled"] or "[]")
             )
@@ -116,20 +116,24 @@ def _session(db: Database, session: str) -> Iterator[archive.Line]:
         note_seqs += [note["seq"] for note in notes]
         written = [_with(note, sources=provenance.sources(db, note["id"])) for note in notes]
         first = next(log.between(db, session, row["first"])).id
-        digests.append(archive.Digest(**_with(row, first=first, last=place(row["last"]), notes=written)))
-    plans = {row["seq"]: archive.Plan(**row) for row in rows("plans")}
+        digests.append(export_format.Digest(**_with(row, first=first, last=place(row["last"]), notes=written)))
+    plans = {row["seq"]: export_format.Plan(**row) for row in rows("plans")}
     layouts = {row["seq"]: frames.get(db, row["seq"]) for row in rows("frames")}
     note_at, plan_at, frame_at = ({seq: i for i, seq in enumerate(seqs)} for seqs in (note_seqs, plans, layouts))
 
-    def portable(frame: frames.Frame) -> archive.Frame:
+    def portable(frame: frames.Frame) -> export_format.Frame:
         places = {"first": place(frame.first - 1), "settled": place(frame.settled), "turn": place(frame.turn - 1)}
         notes = sorted(note_at[seq] for seq in frame.notes if seq in note_at)
-        return archive.Frame.model_validate(vars(frame) | places | {"notes": notes, "plan": plan_at.get(frame.plan)})
+        return export_format.Frame.model_validate(
+            vars(frame) | places | {"notes": notes, "plan": plan_at.get(frame.plan)}
+        )
 
     if layouts or plans:
-        yield archive.Windows(digests=digests, plans=list(plans.values()), frames=list(map(portable, layouts.values())))
+        yield export_format.Windows(
+            digests=digests, plans=list(plans.values()), frames=list(map(portable, layouts.values()))
+        )
     for row in rows("steps"):
-        yield archive.Step(**_with(row, frame=frame_at.get(row["frame"]), through=place(row["through"])))
+        yield export_format.Step(**_with(row, frame=frame_at.get(row["frame"]), through=place(row["through"])))
 
 
 def _kin(db: Database, fact_id: str) -> dict[str, Any]:

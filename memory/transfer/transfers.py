@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Literal, TextIO
 
-from hitherto.memory.importers import loading
-from hitherto.memory.importers.moments import DateOrder
-from hitherto.memory.importers.tally import Tally
+from hitherto.memory.importers.parsing.timestamps import DateOrder
+from hitherto.memory.importers.storing import loading
+from hitherto.memory.importers.storing.tally import Tally
 from hitherto.memory.storage.database import Database
 from hitherto.memory.transfer import backup, export
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from hitherto.memory.errors import InputError
-from hitherto.memory.importers import loading
-from hitherto.memory.importers.sources import NOTES, Source
-from hitherto.memory.importers.tally import Tally
+from hitherto.memory.importers.parsing.sources import NOTES, Source
+from hitherto.memory.importers.storing import loading
+from hitherto.memory.importers.storing.tally import Tally
 from hitherto.memory.storage.database import Database
 
 EVERY = 10.0  # seconds between looks at the folders

@@ -6,7 +6,7 @@ from hitherto.memory.records.sessions import CONVERSATIONS, SessionSummary
 from hitherto.memory.records.sessions import find as find_session
 from hitherto.memory.storage import paging
 from hitherto.memory.storage.database import Database
-from hitherto.memory.storage.paging import Page, Place
+from hitherto.memory.storage.paging import Cursor, Page
 
 
 class Conversations:
@@ -18,9 +18,9 @@ class Conversations:
         rows = self._db.rows(f"SELECT * FROM sessions WHERE ? OR {CONVERSATIONS} ORDER BY updated_at DESC", everything)
         return [SessionSummary.from_row(row) for row in rows]
 
-    def page(self, place: Place, size: int) -> Page[SessionSummary]:
+    def page(self, cursor: Cursor, size: int) -> Page[SessionSummary]:
         sql = f"SELECT *, updated_at || id AS place FROM sessions WHERE {CONVERSATIONS}"
-        return paging.select(self._db, sql, place=place, size=size, key="place").map(SessionSummary.from_row)
+        return paging.select(self._db, sql, cursor=cursor, size=size, key="place").map(SessionSummary.from_row)
 
     def get(self, name_or_id: str) -> SessionSummary:
         if (found := find_session(self._db, name_or_id)) is None:

@@ -6,10 +6,10 @@ from hitherto.memory.language.terms import content_words
 from hitherto.memory.messages import Copy, Origin
 from hitherto.memory.records import facts, log, provenance
 from hitherto.memory.records.facts import HOLDS, SELECT, Fact
-from hitherto.memory.records.findings import Undecided
+from hitherto.memory.records.undecided import Undecided
 from hitherto.memory.storage import paging
 from hitherto.memory.storage.database import Database
-from hitherto.memory.storage.paging import Page, Place
+from hitherto.memory.storage.paging import Cursor, Page
 from hitherto.memory.text import check_length, clip, gist, one_line, sentences
 from hitherto.memory.times import stamp
 
@@ -24,7 +24,7 @@ class FactList:
 
     def page(
         self,
-        place: Place,
+        cursor: Cursor,
         size: int,
         *,
         containing: str = "",
@@ -39,7 +39,7 @@ class FactList:
         wanted = "".join(f"(instr(gist, ?{i}) OR instr(folded_key, ?{i})) AND " for i in range(4, len(words) + 4))
         sql = f"{SELECT} WHERE {wanted}{_STATES[state]} AND (kind != 'event' OR ?3) AND (?2 IS NULL OR origin = ?2)"
         rows = paging.select(
-            self._db, sql, stamp(), origin, state == "all", *words, place=place, size=size, from_start=from_start
+            self._db, sql, stamp(), origin, state == "all", *words, cursor=cursor, size=size, from_start=from_start
         )
         return rows.map(Fact.from_row)
 

@@ -10,7 +10,7 @@ from hitherto.memory.errors import EmbedderError, StoreError
 from hitherto.memory.index import chroma_state, vectors
 from hitherto.memory.index.semantic import Semantic
 from hitherto.memory.storage import backups
-from hitherto.memory.storage.backup_folder import BackupFolder, Ledger
+from hitherto.memory.storage.backup_folder import BackupFolder, Manifest
 from hitherto.memory.storage.database import Database
 
 RESTORE = "Run `hitherto restore PATH` with a backup. The damaged file is kept."
@@ -120,7 +120,7 @@ def erasure(db: Database) -> Check:
     if scrub.pending(db):
         remedy = "Close other programs that have memory.db open, and leave as much free disk as it takes."
         return Check("erasure", "erased text is still on disk", remedy)
-    if stale := Ledger.of(db.path.parent).stale:
+    if stale := Manifest.of(db.path.parent).stale:
         remedy = "Connect its disk. If that disk or its copies are gone for good, run `hitherto backup --give-up`."
         return Check("erasure", f"erased text is still in the encrypted backups in {', '.join(stale)}", remedy)
     if retired := db.get(chroma_state.RETIRED):
@@ -139,7 +139,7 @@ def last_backup(home: Path) -> Check:
 
 
 def copies_elsewhere(home: Path, folder: BackupFolder) -> Check:
-    name, made, copies = "backup folder", backups.daily(home), Ledger.of(home).copies(folder.path)
+    name, made, copies = "backup folder", backups.daily(home), Manifest.of(home).copies(folder.path)
     if not folder.path.is_dir():
         return Check(name, f"{folder.path} cannot be reached", "Connect its disk, and run `hitherto backup`.")
     if not copies:

@@ -8,9 +8,9 @@ from hitherto.memory.index import passages
 from hitherto.memory.language import spelling
 from hitherto.memory.records import facts, subject_edits, subjects
 from hitherto.memory.records.facts import Fact
-from hitherto.memory.records.findings import Undecided
 from hitherto.memory.records.subjects import Subject
 from hitherto.memory.records.todos import Todos
+from hitherto.memory.records.undecided import Undecided
 from hitherto.memory.storage.database import Database
 
 

@@ -11,7 +11,7 @@ from hitherto.memory.records import frames, log
 from hitherto.memory.records.trace import Step
 from hitherto.memory.storage import paging
 from hitherto.memory.storage.database import Database
-from hitherto.memory.storage.paging import Page, Place
+from hitherto.memory.storage.paging import Cursor, Page
 
 _REQUESTS = "SELECT * FROM steps WHERE kind = 'model'"
 _LONGEST_TOKEN = 8  # characters, as an average that no real text reaches
@@ -50,16 +50,16 @@ class Requests:
             raise NotFoundError(f"No request to a model is recorded for the message {turn!r}.")
         return _request(row)
 
-    def page(self, session: str, place: Place, size: int) -> Page[SentRequest]:
-        return paging.select(self._db, f"{_REQUESTS} AND session = ?", session, place=place, size=size).map(_request)
+    def page(self, session: str, cursor: Cursor, size: int) -> Page[SentRequest]:
+        return paging.select(self._db, f"{_REQUESTS} AND session = ?", session, cursor=cursor, size=size).map(_request)
 
     def beside(self, chosen: SentRequest, each_side: int) -> tuple[Page[SentRequest], Page[SentRequest]]:
         """The requests before and after one. Near an end of the session, the other side gets the spare room."""
         session, number = chosen.step.session, str(chosen.number)
-        later = self.page(session, Place(after=number), each_side)
-        earlier = self.page(session, Place(before=number), 2 * each_side - len(later.items))
+        later = self.page(session, Cursor(after=number), each_side)
+        earlier = self.page(session, Cursor(before=number), 2 * each_side - len(later.items))
         if len(earlier.items) < each_side:
-            later = self.page(session, Place(after=number), 2 * each_side - len(earlier.items))
+            later = self.page(session, Cursor(after=number), 2 * each_side - len(earlier.items))
         return earlier, later
 
     def after_compaction(self, requests: list[SentRequest]) -> set[int]:

@@ -5,12 +5,12 @@ from typing import Any
 
 from hitherto.memory.messages import MEMORY_TOOLS, Block, Copy, Message, text_of
 from hitherto.memory.records import digests, log, unmasked
+from hitherto.memory.records.digest_notes import UNNAMED, StoredNote
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.files import File, Files
-from hitherto.memory.records.notes import UNNAMED, StoredNote
 from hitherto.memory.storage import paging
 from hitherto.memory.storage.database import Database
-from hitherto.memory.storage.paging import Page, Place
+from hitherto.memory.storage.paging import Cursor, Page
 
 # A message of nothing but results is shown with its calls, and one that gives the model a file with the user's.
 _SHOWN = """SELECT * FROM messages WHERE session = ? AND (blocks IS NULL OR role = 'assistant'
@@ -57,9 +57,9 @@ class Transcript:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def page(self, session: str, place: Place, size: int) -> Page[Entry]:
+    def page(self, session: str, cursor: Cursor, size: int) -> Page[Entry]:
         with self._db.read():
-            rows = paging.select(self._db, _SHOWN, session, place=place, size=size)
+            rows = paging.select(self._db, _SHOWN, session, cursor=cursor, size=size)
             return rows.map(lambda row: _entry(self._db, Message.from_row(row)))
 
     def unanswered(self, last: Message) -> str | None:
@@ -67,14 +67,14 @@ class Transcript:
         turn = [] if last.outcome != "failed" else [last] if last.starts_turn else _turn_before(self._db, last)
         return turn[0].text if turn else None
 
-    def place_of(self, message: Message) -> Place:
+    def cursor_of(self, message: Message) -> Cursor:
         """Where the page is that shows a message, or for a result its call, near the top."""
         seq = message.seq
         if message.results:
             sql = "SELECT message FROM calls WHERE session = ? AND id = ?"
             seq = self._db.value(sql, message.session, message.results[0]["tool_use_id"]) or seq
-        earlier = paging.select(self._db, _SHOWN, message.session, place=Place(before=str(seq)), size=_LEAD).items
-        return Place(after=str((earlier[0]["seq"] if earlier else seq) - 1))
+        earlier = paging.select(self._db, _SHOWN, message.session, cursor=Cursor(before=str(seq)), size=_LEAD).items
+        return Cursor(after=str((earlier[0]["seq"] if earlier else seq) - 1))
 
     def by_digest(self, entries: list[Entry]) -> list[tuple[StoredDigest | None, list[Entry]]]:
         """The entries in runs, each with the digest that covers it, or None where they have not been folded."""

@@ -8,9 +8,9 @@ from hitherto.memory.views.messages import Messages
 from hitherto.memory.views.overview import Overview
 from hitherto.memory.views.portrait import Subjects
 from hitherto.memory.views.requests import Requests
-from hitherto.memory.views.spend import Usage
 from hitherto.memory.views.timeline import Timeline
 from hitherto.memory.views.transcript import Transcript
+from hitherto.memory.views.usage import Usage
 
 
 class Views:

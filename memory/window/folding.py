@@ -7,10 +7,10 @@ from dataclasses import replace
 from hitherto.memory.ids import new_id
 from hitherto.memory.messages import Message, text_of
 from hitherto.memory.records import digests, log
+from hitherto.memory.records.digest_notes import Digest, StoredNote
 from hitherto.memory.records.digests import StoredDigest
-from hitherto.memory.records.notes import Digest, StoredNote
 from hitherto.memory.storage.database import Database
-from hitherto.memory.window import extract
+from hitherto.memory.window import extractive_digest
 
 Writer = Callable[[Sequence[Message]], Digest]
 logger = logging.getLogger(__name__)
@@ -24,10 +24,12 @@ def write(messages: Sequence[Message], earlier: Sequence[StoredNote], writer: Wr
             digest = writer(messages)
             written = len(digest.summary) + sum(len(str(note)) for kind, note in digest.notes() if kind != "summary")
             if 0 < written < sum(len(text_of(message.content)) for message in messages):
-                return replace(digest, decisions=[*extract.reversals(messages, earlier), *digest.decisions]), "model"
+                return replace(
+                    digest, decisions=[*extractive_digest.reversals(messages, earlier), *digest.decisions]
+                ), "model"
         except Exception as error:  # the conversation must go on, whatever the summariser does
             logger.info("The summariser failed, so this digest is extractive: %s", error, exc_info=True)
-    return extract.digest(messages, earlier), "extractive"
+    return extractive_digest.digest(messages, earlier), "extractive"
 
 
 def store(db: Database, messages: Sequence[Message], digest: Digest, method: str) -> None:

@@ -5,16 +5,16 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from hitherto.memory.messages import Block, Copy, Message, Outcome
-from hitherto.memory.records import digests, log, plans, rates, sessions, trace
+from hitherto.memory.records import digests, log, plans, rate_limits, sessions, trace
+from hitherto.memory.records.digest_notes import StoredNote
 from hitherto.memory.records.files import Files
 from hitherto.memory.records.frames import Prefix
-from hitherto.memory.records.notes import StoredNote
 from hitherto.memory.records.trace import Step
 from hitherto.memory.storage.database import Database
 
 if TYPE_CHECKING:
     from hitherto.memory.embedding.embedder import Embedder
-    from hitherto.memory.recall.reading import ItemReader
+    from hitherto.memory.recall.item_reader import ItemReader
     from hitherto.memory.window.prompter import Prompter
 
 
@@ -60,7 +60,7 @@ class Journal:
 
     def admit_call(self, tool: str, per_minute: int) -> bool:
         """Count a call of a tool, and return whether it is within the rate limit."""
-        return rates.admit(self._db, tool, per_minute)
+        return rate_limits.admit(self._db, tool, per_minute)
 
     def set_backstage(self, message_id: str | None) -> None:
         sessions.set_backstage(self._db, self._session, message_id)
@@ -72,7 +72,7 @@ class Journal:
 
     def reader(self, asked: str, *, own: bool) -> "ItemReader":
         """For the items of the store, or for this session's `own`, which a private one keeps apart."""
-        from hitherto.memory.recall.reading import ItemReader
+        from hitherto.memory.recall.item_reader import ItemReader
         from hitherto.memory.recall.render import Asked
 
         return ItemReader(self._db if own else self._store, Asked(asked))

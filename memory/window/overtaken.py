@@ -7,8 +7,8 @@ from hitherto.memory.language.terms import stems
 from hitherto.memory.recall import replacement
 from hitherto.memory.recall.redundancy import THE_USER
 from hitherto.memory.records import facts, provenance
+from hitherto.memory.records.digest_notes import StoredNote
 from hitherto.memory.records.facts import Fact
-from hitherto.memory.records.notes import StoredNote
 from hitherto.memory.records.todos import Todos
 from hitherto.memory.storage.database import Database
 from hitherto.memory.times import stamp

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from hitherto.memory.embedding.embedder import Embedder
 from hitherto.memory.errors import EmbedderError
-from hitherto.memory.recall import judging, render
-from hitherto.memory.recall.judging import IDENTITY, ORDINARY, VITAL
+from hitherto.memory.recall import classification, render
+from hitherto.memory.recall.classification import IDENTITY, ORDINARY, VITAL
 from hitherto.memory.records import facts, subjects
 from hitherto.memory.records.facts import HOLDS, Fact
 from hitherto.memory.storage.database import Database
@@ -32,7 +32,7 @@ _REST = (
 def select(db: Database, model: Embedder, room: float, most: float | None = None) -> list[Fact]:
     """The facts that fit `room` tokens, most important first. For vital ones it stretches, but never past `most`."""
     with suppress(EmbedderError):  # then the newest come first
-        judging.judge_facts(db, model, embed=True)
+        classification.judge_facts(db, model, embed=True)
     chosen: dict[str, Fact] = {}
     spent = _HEADINGS
 

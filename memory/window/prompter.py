@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
 
-from hitherto.memory import calibration, tokens
-from hitherto.memory.calibration import Calibration
+from hitherto.memory import tokens
 from hitherto.memory.embedding.embedder import Embedder
 from hitherto.memory.errors import BudgetError, InputError
 from hitherto.memory.messages import THINKING, Copy, Message, blocks_of, joined, pictures_in
 from hitherto.memory.recall import render
-from hitherto.memory.records import digests, facts, frames, log, notes
+from hitherto.memory.records import digest_notes, digests, facts, frames, log
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.frames import Anchor, Frame, Prefix
 from hitherto.memory.records.todos import Todo, Todos
@@ -19,7 +18,17 @@ from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip
 from hitherto.memory.times import stamp
 from hitherto.memory.tokens import Size, measure, measure_content
-from hitherto.memory.window import compaction, folding, layout, overtaken, profile, reminders, standing_layer
+from hitherto.memory.window import (
+    calibration,
+    compaction,
+    folding,
+    layout,
+    overtaken,
+    profile,
+    reminders,
+    standing_layer,
+)
+from hitherto.memory.window.calibration import Calibration
 from hitherto.memory.window.folding import Writer
 from hitherto.memory.window.layout import Window
 from hitherto.memory.window.standing_layer import Layer, References
@@ -63,7 +72,7 @@ class Prompter:
         with self._db.read():
             frame = frame or frames.latest(self._db, self._session)
             verbatim = self._log.between(frame.first, through)
-            merged = notes.by_kind(digests.notes(self._db, frame.notes), self._note_lines(frame.outdated))
+            merged = digest_notes.by_kind(digests.notes(self._db, frame.notes), self._note_lines(frame.outdated))
             opening = "\n".join(filter(None, (merged, self._reminder(frame))))
             return layout.build(frame, verbatim, opening, self.prefix, self._layer(frame))
 
@@ -248,11 +257,11 @@ class Prompter:
         standing = digests.standing(self._db, self._session)
         standing = [note for note in standing if not overtaken.is_sensitive(self._store, note)]
         outdated = overtaken.find(self._store, standing)
-        chosen = notes.merge(standing, left, lambda text: price(measure(text)), self._note_lines(outdated))
+        chosen = digest_notes.merge(standing, left, lambda text: price(measure(text)), self._note_lines(outdated))
         kept = {note.id: outdated[note.id] for note in standing if note.seq in chosen and note.id in outdated}
         return replace(frame, notes=chosen, outdated=kept)
 
-    def _note_lines(self, outdated: Mapping[str, str]) -> notes.Line:
+    def _note_lines(self, outdated: Mapping[str, str]) -> digest_notes.NoteFormatter:
         later: list[Fact | Todo] = [
             *facts.by_ids(self._store, outdated.values()),
             *Todos(self._store).by_ids(outdated.values()),

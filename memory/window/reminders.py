@@ -7,8 +7,8 @@ from datetime import datetime
 from hitherto.memory.embedding.embedder import Embedder
 from hitherto.memory.errors import EmbedderError
 from hitherto.memory.messages import Copy
-from hitherto.memory.recall import judging, render
-from hitherto.memory.records.repeats import begins, on_the_clock
+from hitherto.memory.recall import classification, render
+from hitherto.memory.records.recurrence import begins, on_the_clock
 from hitherto.memory.records.todos import Todo, Todos
 
 MOST = 5
@@ -26,7 +26,7 @@ def due_lines(
     )
     private: Container[str] = ()
     with suppress(EmbedderError):  # a reminder must get through
-        marks = judging.sound_sensitive(model, [todo.text for todo in dated[:MOST]])
+        marks = classification.sound_sensitive(model, [todo.text for todo in dated[:MOST]])
         private = {todo.id for todo, sensitive in zip(dated, marks, strict=False) if sensitive}
     lines: list[Copy] = []
     for line in (_line(todo, now, todo.id in private) for todo in dated[:MOST]):

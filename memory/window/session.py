@@ -13,7 +13,7 @@ from filelock import Timeout
 from hitherto.memory.errors import BudgetError, BusyError
 from hitherto.memory.messages import Message
 from hitherto.memory.records import log, sessions
-from hitherto.memory.records.notes import Digest, Summarize
+from hitherto.memory.records.digest_notes import Digest, Summarize
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.home import lock, open_in_memory
 from hitherto.memory.text import checked

@@ -12,10 +12,10 @@ from hitherto.memory.embedding.embedder import Embedder
 from hitherto.memory.errors import EmbedderError
 from hitherto.memory.ids import is_a
 from hitherto.memory.messages import Copy, Message, joined
-from hitherto.memory.recall import judging, render, replacement
+from hitherto.memory.recall import classification, render, replacement
 from hitherto.memory.records import facts, log, subjects
 from hitherto.memory.records.facts import HOLDS, Fact
-from hitherto.memory.records.repeats import begins, on_the_clock
+from hitherto.memory.records.recurrence import begins, on_the_clock
 from hitherto.memory.records.todos import Todo, Todos
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import as_data, clip, one_line
@@ -119,7 +119,9 @@ def _coming(db: Database, model: Embedder, now: datetime, sitting: int | None) -
     todos = todos[:12]
     found = [
         (max(begins(todo.due or now).date(), first), todo.id, private)
-        for todo, private in zip(todos, judging.sound_sensitive(model, [todo.text for todo in todos]), strict=True)
+        for todo, private in zip(
+            todos, classification.sound_sensitive(model, [todo.text for todo in todos]), strict=True
+        )
     ]
     sql = f"kind = 'event' AND day BETWEEN ?2 AND ?3 AND precision = 'day' AND {HOLDS} ORDER BY day LIMIT 40"
     events = facts.where(db, sql, stamp(), str(first), str(last))
@@ -143,7 +145,9 @@ def _sittings(db: Database, model: Embedder, now: datetime, current: int | None)
     for number, sitting in enumerate(log.latest_sittings(db, SITTINGS, now, without=current)):
         for from_end in (True, False) if number == 0 else (False,):
             said = log.said_in(db, sitting, 5, from_end=from_end)
-            telling = [m for m in said if judging.content_of(db, model, m)["filler"] < 0.5 and not _is_outdated(db, m)]
+            telling = [
+                m for m in said if classification.content_of(db, model, m)["filler"] < 0.5 and not _is_outdated(db, m)
+            ]
             if telling and any(_is_delicate(db, model, message) for message in telling[:2]):
                 yield f"{_PRIVATE}{telling[0].at.date()}"
             elif telling:
@@ -153,12 +157,12 @@ def _sittings(db: Database, model: Embedder, now: datetime, current: int | None)
 def _subjects(db: Database, model: Embedder) -> Iterator[str]:
     """Those with the latest news first. Neither a name nor the fact that gives it is sensitive."""
     for fact_id, place, name in subjects.latest(db, 60):
-        if not judging.sound_sensitive(model, [name])[0]:
+        if not classification.sound_sensitive(model, [name])[0]:
             yield f"{fact_id}:{place}"
 
 
 def _is_delicate(db: Database, model: Embedder, message: Message) -> bool:
-    return judging.content_of(db, model, message)["sensitive"] > judging.DOUBT
+    return classification.content_of(db, model, message)["sensitive"] > classification.DOUBT
 
 
 def _is_outdated(db: Database, message: Message) -> bool:

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from hitherto import learning
-from hitherto.library import Memory
+from hitherto.library import model_learning
+from hitherto.library.memory import Memory
+from hitherto.web.dependencies import TheMemory
 from hitherto.web.rendering import redirect, render
-from hitherto.web.wiring import TheMemory
 
 router = APIRouter(prefix="/ui")
 LATEST = 15
@@ -19,13 +19,13 @@ Field = Annotated[str, Form()]
 def about(memory: TheMemory, name: str = "") -> Response:
     if name.strip():
         return render("subject.html", subject=memory.about(name), subjects=memory.views.subjects.counts())
-    clipped = [learning.CLIPPED] if memory.learning.was_clipped(told=True) else []
+    clipped = [model_learning.CLIPPED] if memory.learning.was_clipped(told=True) else []
     return render(
         "about.html",
         profile=memory.profile(),
         subjects=memory.views.subjects.counts(),
         news=news(memory, LATEST),
-        notices=[*clipped, *learning.status(memory, memory.settings)],
+        notices=[*clipped, *model_learning.status(memory, memory.settings)],
         set_aside=memory.learning.set_aside(),
     )
 

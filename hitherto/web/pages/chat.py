@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 
 from hitherto.agent.offline import HOW_TO_CONNECT
-from hitherto.memory.storage.paging import Place
-from hitherto.memory.window import private_names
-from hitherto.providers import connect
+from hitherto.library.providers import connect
+from hitherto.memory.storage import private_names
+from hitherto.memory.storage.paging import Cursor
+from hitherto.web.dependencies import TheMemory, TheTurns
 from hitherto.web.pages.about import news
 from hitherto.web.rendering import redirect, render
-from hitherto.web.wiring import TheMemory, TheTurns
 
 router = APIRouter(prefix="/ui")
 PAGE = 20
@@ -24,7 +24,7 @@ def chat(memory: TheMemory, turns: TheTurns, session: str = "", private: bool = 
     opened = turns.private.get(name) or memory.session(name, private=private or memory.is_private(name))
     offline = None if connect(memory.settings.model, memory.settings) else HOW_TO_CONNECT
     views = memory.views_of(opened)
-    page = views.transcript.page(opened.name, Place(), PAGE)
+    page = views.transcript.page(opened.name, Cursor(), PAGE)
     retry = views.transcript.unanswered(page.items[-1].message) if page.items else None
     return render(
         "chat.html",

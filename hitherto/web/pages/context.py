@@ -5,11 +5,11 @@ from typing import Any
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
-from hitherto.memory.storage.paging import Place
+from hitherto.memory.storage.paging import Cursor
 from hitherto.memory.views.requests import SentRequest
 from hitherto.memory.views.views import Views
+from hitherto.web.dependencies import QueryNumber, TheMemory
 from hitherto.web.rendering import render
-from hitherto.web.wiring import QueryNumber, TheMemory
 
 router = APIRouter(prefix="/ui")
 EACH_SIDE = 50  # requests in the chart
@@ -22,12 +22,12 @@ def context(
 ) -> Response:
     """A request by its number, else the last of a turn or a session. A session that has sent none shows its window."""
     views, budget = memory.views, memory.settings.budget
-    recent = views.conversations.page(Place(), SESSIONS).items[::-1]
+    recent = views.conversations.page(Cursor(), SESSIONS).items[::-1]
     chosen = views.requests.get(request) if request is not None else views.requests.last_of_turn(turn) if turn else None
     if not (name := chosen.step.session if chosen else session or next((each.name for each in recent), "")):
         return render("context_empty.html")
     summary = views.conversations.get(name)
-    chosen = chosen or next(iter(views.requests.page(summary.name, Place(), 1).items), None)
+    chosen = chosen or next(iter(views.requests.page(summary.name, Cursor(), 1).items), None)
     view = None
     if chosen or not views.requests.overflows(summary.name, budget):
         view = views.requests.in_full(summary.name, budget, chosen.step if chosen else None)

@@ -7,26 +7,26 @@ from fastapi import APIRouter, Form, Response
 from hitherto.memory.ids import is_a
 from hitherto.memory.messages import Message
 from hitherto.memory.records.facts import Fact
-from hitherto.memory.storage.paging import Place
+from hitherto.memory.storage.paging import Cursor
+from hitherto.web.dependencies import TheMemory, ThePlace
 from hitherto.web.rendering import redirect, render
-from hitherto.web.wiring import TheMemory, ThePlace
 
 router = APIRouter(prefix="/ui")
 PAGE = 30
 
 
 @router.get("/conversations")
-def listing(memory: TheMemory, place: ThePlace) -> Response:
-    page = memory.views.conversations.page(place, PAGE)
+def listing(memory: TheMemory, cursor: ThePlace) -> Response:
+    page = memory.views.conversations.page(cursor, PAGE)
     latest = {each.id: memory.views.messages.last_said(each.name, 1) for each in page.items}
     return render("conversations.html", page=page, latest=latest)
 
 
 @router.get("/conversations/{session_id}")
-def one(memory: TheMemory, session_id: str, place: ThePlace) -> Response:
+def one(memory: TheMemory, session_id: str, cursor: ThePlace) -> Response:
     views = memory.views
     session = views.conversations.get(session_id)
-    page = views.transcript.page(session.name, place, PAGE)
+    page = views.transcript.page(session.name, cursor, PAGE)
     runs = views.transcript.by_digest(page.items)
     notes = {digest.id: views.transcript.notes_of(digest.id) for digest, _ in runs if digest}
     saved = {entry.message.id: views.facts.saved_from(entry.message.id) for entry in page.items}
@@ -39,9 +39,11 @@ def find(memory: TheMemory, item: str) -> Response:
     found = memory.get(memory.views.transcript.note(item).digest if is_a("note", item) else item)
     if isinstance(found, Fact):
         return redirect(f"/ui/facts/{found.id}")
-    place = memory.views.transcript.place_of(found) if isinstance(found, Message) else Place(after=str(found.first - 1))
+    cursor = (
+        memory.views.transcript.cursor_of(found) if isinstance(found, Message) else Cursor(after=str(found.first - 1))
+    )
     session = memory.views.conversations.get(found.session)
-    return redirect(f"/ui/conversations/{session.id}", after=place.after, anchor=found.id)
+    return redirect(f"/ui/conversations/{session.id}", after=cursor.after, anchor=found.id)
 
 
 @router.get("/messages/{item}")

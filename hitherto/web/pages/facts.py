@@ -8,10 +8,10 @@ from fastapi import APIRouter, Form, Response
 
 from hitherto.memory.errors import InputError, NotFoundError
 from hitherto.memory.messages import Origin
-from hitherto.memory.storage.paging import Place
+from hitherto.memory.storage.paging import Cursor
 from hitherto.memory.views.fact_list import State
+from hitherto.web.dependencies import TheMemory, ThePlace
 from hitherto.web.rendering import redirect, render, url
-from hitherto.web.wiring import TheMemory, ThePlace
 
 router = APIRouter(prefix="/ui/facts")
 PAGE = 30
@@ -21,17 +21,17 @@ Field = Annotated[str, Form()]
 @router.get("")
 def listing(
     memory: TheMemory,
-    place: ThePlace,
+    cursor: ThePlace,
     q: str = "",
     state: State = "current",
     origin: Origin | Literal[""] = "",
 ) -> Response:
     select = partial(memory.views.facts.page, size=PAGE, containing=q, state=state, origin=origin or None)
-    if not (page := select(place)).items:  # its last row was unpinned or replaced: the nearest page that has any
-        place = Place(after="0") if place.before else Place()
-        page = select(place)
+    if not (page := select(cursor)).items:  # its last row was unpinned or replaced: the nearest page that has any
+        cursor = Cursor(after="0") if cursor.before else Cursor()
+        page = select(cursor)
     filters = {"q": q, "state": state, "origin": origin}
-    here = url("/ui/facts", **filters, **vars(place))
+    here = url("/ui/facts", **filters, **vars(cursor))
     return render("facts.html", page=page, filters=filters, here=here, empty=memory.views.overview.is_empty())
 
 

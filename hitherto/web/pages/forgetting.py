@@ -9,8 +9,8 @@ from fastapi import APIRouter, Form, Response
 from hitherto.memory.erasure import preview as preview_words
 from hitherto.memory.erasure.preview import Entry, Erasure, entry
 from hitherto.memory.errors import ChangedError
+from hitherto.web.dependencies import TheMemory
 from hitherto.web.rendering import redirect, render
-from hitherto.web.wiring import TheMemory
 
 router = APIRouter(prefix="/ui")
 Field = Annotated[str, Form()]

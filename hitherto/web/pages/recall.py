@@ -10,8 +10,8 @@ from hitherto.memory.recall.retrieval import BRIEF_WAIT
 from hitherto.memory.recall.search import Hit, absent_ids
 from hitherto.memory.times import end_of
 from hitherto.memory.views.views import Views
+from hitherto.web.dependencies import TheMemory
 from hitherto.web.rendering import render
-from hitherto.web.wiring import TheMemory
 
 router = APIRouter(prefix="/ui")
 PAGE, MOST = 10, 100

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Response
 
 from hitherto.memory.views.timeline import Outline
+from hitherto.web.dependencies import TheMemory
 from hitherto.web.rendering import render
-from hitherto.web.wiring import TheMemory
 
 router = APIRouter(prefix="/ui")
 PAGE, SITTINGS = 50, 20

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Form, Response
 
 from hitherto.memory.errors import InputError
 from hitherto.memory.text import clip
+from hitherto.web.dependencies import TheMemory
 from hitherto.web.rendering import redirect, render
-from hitherto.web.wiring import TheMemory
 
 router = APIRouter(prefix="/ui/todos")
 FINISHED = 10

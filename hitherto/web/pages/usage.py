@@ -2,22 +2,22 @@
 
 from fastapi import APIRouter, Response
 
+from hitherto.web.dependencies import TheMemory, ThePlace
 from hitherto.web.rendering import render
-from hitherto.web.wiring import TheMemory, ThePlace
 
 router = APIRouter(prefix="/ui/usage")
 DAYS, TURNS = 14, 20
 
 
 @router.get("")
-def by_day(memory: TheMemory, place: ThePlace) -> Response:
-    return render("usage.html", page=memory.views.usage.days(place, DAYS))
+def by_day(memory: TheMemory, cursor: ThePlace) -> Response:
+    return render("usage.html", page=memory.views.usage.days(cursor, DAYS))
 
 
 @router.get("/turns")
-def turns(memory: TheMemory, place: ThePlace) -> Response:
+def turns(memory: TheMemory, cursor: ThePlace) -> Response:
     views = memory.views
-    page = views.usage.turns(place, TURNS).map(lambda turn: (views.messages.find(turn), views.usage.steps(turn)))
+    page = views.usage.turns(cursor, TURNS).map(lambda turn: (views.messages.find(turn), views.usage.steps(turn)))
     return render("turns.html", page=page)
 
 

@@ -1,0 +1,28 @@
+"""What makes one agent differ from another. Reflection, the report and sub-agents are roles on the same loop."""
+
+from dataclasses import dataclass
+
+from hitherto.agent.digest_writer import digest_writer
+from hitherto.agent.ledger import Ledger
+from hitherto.agent.limits import Limits
+from hitherto.agent.models import context_size
+from hitherto.agent.models.model import Model
+from hitherto.memory.window.folding import Writer
+from hitherto.tools.toolbox import Toolbox
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentConfig:
+    system: str
+    toolbox: Toolbox
+    model: Model | None
+    digest_model: Model | None
+    budget: int
+    limits: Limits
+    backstage: bool = False  # it works for another agent or a command, so what it says is not indexed
+
+    def summarizer(self, ledger: Ledger) -> Writer | None:
+        """Backstage digests are extractive, because a model's would be indexed."""
+        if self.digest_model is None or self.backstage:
+            return None
+        return digest_writer(self.digest_model, ledger, context_size.fitted(self.digest_model, self.budget))

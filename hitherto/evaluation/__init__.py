@@ -1,0 +1,1 @@
+"""`hitherto eval`: running test cases against a model."""

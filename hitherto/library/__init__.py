@@ -1,0 +1,1 @@
+"""The public `Memory` and `Agent`, which join the store, the loop and the user's settings."""

@@ -1,0 +1,1 @@
+"""The format of hitherto's own export, and reading it back."""

@@ -1,0 +1,1 @@
+"""Writing records to the store, without duplicates and without what the user has erased."""

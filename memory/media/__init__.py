@@ -1,0 +1,1 @@
+"""Reading files: text, PDFs, Word documents and pictures."""

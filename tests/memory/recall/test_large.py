@@ -1,0 +1,161 @@
+"""What keeps a large store quick changes no result, and keeps nothing that was erased."""
+
+import logging
+import random
+import threading
+import time
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+
+from hitherto import Agent, Memory
+from hitherto.memory.erasure import bloom_filters, text_search
+from hitherto.memory.erasure.quotes import Quotes
+from hitherto.memory.index import chroma, keywords, semantic, snapshots, vectors
+from hitherto.memory.messages import Copy
+from hitherto.memory.records import log
+from hitherto.memory.storage import database
+from support import sample_store
+from support.disk import on_disk
+
+LINES = [text for turn in sample_store.TURNS for text in (turn.said, turn.answer)]
+
+
+def chatter(memory, count, session="chat"):
+    with memory.db.write():
+        for i in range(count):
+            said = {"role": ("user", "assistant")[i % 2], "content": LINES[i % len(LINES)]}
+            memory.session(session).append(said, at=datetime(2026, 1, 1) + timedelta(minutes=i * i))
+
+
+def catalog_of(memory):
+    with keywords.current(memory.db) as index:
+        return index.catalog.table.tolist(), index.catalog.sessions, index.catalog.speakers
+
+
+def ranked(memory):
+    return [[(hit.id, round(hit.score, 3)) for hit in memory.recall(query)] for query in ("the cat", "搬家", "my city")]
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    monkeypatch.setattr(snapshots, "LEAST", 8)
+    monkeypatch.setattr(snapshots, "MOST", 16)
+
+
+def test_a_store_reopened_from_its_snapshots_is_the_one_worked_out_anew(home, small_parts):
+    for turn, city in enumerate(["Lisbon", "Berlin", "Porto"]):
+        with Memory(home, one_shot=True) as memory:
+            chatter(memory, 21 + turn)
+            memory.session("guests").append({"role": "user", "content": "Nice cat"}, speaker=f"Guest {turn}")
+            memory.save(f"I live in {city}", key="city")
+            reopened = catalog_of(memory), ranked(memory)
+    with Memory(home, one_shot=True) as memory:
+        assert memory.db.value("SELECT count(DISTINCT kind) FROM snapshots") == 2
+        memory.db.run("DELETE FROM snapshots")
+        assert (catalog_of(memory), ranked(memory)) == reopened
+
+
+def test_snapshots_keep_nothing_of_what_was_erased(home, small_parts):
+    with Memory(home, one_shot=True) as memory, Memory(home, one_shot=True) as other:
+        said = memory.session("Quillfeather").append({"role": "user", "content": "Nice cat"}, speaker="Ottoline")
+        chatter(memory, 20)
+        assert said in [hit.id for hit in other.recall("nice cat")]
+        with keywords.current(other.db) as before:
+            pass
+        memory.forget("Quillfeather")
+        before.catalog.save(other.db, before.edition)  # as a process would that read before the erasure
+        assert said not in [hit.id for hit in other.recall("nice cat")] and ranked(other)[0]
+        assert on_disk(home, "Ottoline") == on_disk(home, "Quillfeather") == []
+
+
+def test_a_search_does_not_wait_for_a_large_index_to_open(home, monkeypatch):
+    for module in (chroma, semantic):
+        monkeypatch.setattr(module, "OPENED_AT_ONCE", 10)
+    with Memory(home) as memory:
+        chatter(memory, 30)
+        memory.semantic.catch_up()
+        memory.semantic.chroma.sync()
+    with Memory(home) as memory:
+        seqs, matrix = vectors.after(memory.db, 0, 1)
+        assert memory.semantic.chroma.search(matrix[0], 5) == ({}, 0)
+        assert seqs[0] in memory.semantic.search(matrix[0], 5)
+        deadline = time.monotonic() + 60
+        while not memory.semantic.chroma.search(matrix[0], 5)[1]:
+            assert time.monotonic() < deadline, "the worker never opened it"
+            time.sleep(0.02)
+
+
+def test_sketches_alone_find_the_exact_nearest(home):
+    with Memory(home, one_shot=True) as memory:
+        chatter(memory, len(LINES))
+        memory.semantic.catch_up()
+        seqs, matrix = vectors.after(memory.db, 0, 1000)
+        assert len(seqs) > 2 * semantic.DEPTH
+        for query in map(memory.semantic.embedder.query, ("the cat", "搬家", "what did the movers quote?")):
+            assert list(memory.semantic.search(query, 2)) == [seqs[row] for row in np.argsort(-matrix @ query)[:2]]
+
+
+HIDDEN = {
+    "4111 1111 1111 1111": {"content": "card: ４１１１-1111-1111-1111"},
+    "Zoë Quillfeather": {"content": "I met zoe Quill**feather**."},
+    "頭髮過敏": {"content": "她头发过敏"},
+    "marmalade sandwich": {"content": '{"a": "x\\nmarmalade \\u0073andwich"}'},
+    "periwinkle gazebo": {"content": [{"type": "text", "text": "the periwin"}, {"type": "text", "text": "kle gazebo"}]},
+    "xylophone lessons": {"content": "Hello", "recalled": [Copy(None, "about xylophone lessons")]},
+    "Ottoline": {"content": "Hello", "speaker": "Ottoline"},
+    "Rio": {"content": "off to Rio"},
+}
+
+
+def test_sieves_pass_over_most_rows_and_hide_no_copy(memory, monkeypatch):
+    planted, chance = {}, random.Random(0)
+    for phrase, how in HIDDEN.items():
+        chatter(memory, chance.randrange(40, 90))
+        details = {name: value for name, value in how.items() if name != "content"}
+        planted[phrase] = log.append(memory.db, "chat", {"role": "user", "content": how["content"]}, **details)
+    chatter(memory, bloom_filters.RUN)
+    while bloom_filters.step(memory.db):
+        pass
+    for phrase, item in planted.items():
+        assert [message.id for message in text_search.messages(memory.db, Quotes([phrase]))] == [item]
+    read = []
+    assert not list(text_search.messages(memory.db, Quotes(["a phrase that nobody said"]), read.append))
+    assert len(read) < bloom_filters.RUN
+
+    first = memory.session("chat").messages()[0].id
+    log.set_recalled(memory.db, first, [Copy(None, "a phrase that nobody said")])
+    assert [message.id for message in text_search.messages(memory.db, Quotes(["a phrase that nobody said"]))] == [first]
+
+    memory.db.run("UPDATE sieves SET bits = zeroblob(8)")
+    monkeypatch.setattr(bloom_filters, "_folding", lambda: 0)  # as after an upgrade that folds letters otherwise
+    assert memory.forget(about="Zoë Quillfeather").messages[0].id == planted["Zoë Quillfeather"]
+
+
+def test_a_turn_outwaits_a_long_erasure_and_says_why(api, home, memory, monkeypatch, caplog):
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0.5)
+    monkeypatch.setattr(database, "_QUIET_SECONDS", 0.02)
+    agent, begun = Agent(memory), threading.Event()
+
+    def slow(sql):
+        if sql == "VACUUM":
+            begun.set()
+            deadline = time.monotonic() + 30
+            while database.WAITING not in caplog.text and time.monotonic() < deadline:
+                time.sleep(0.02)
+            time.sleep(2 * database.BUSY_SECONDS)
+
+    def erase():
+        with Memory(home, one_shot=True) as other:
+            gone = other.save("My locker code is 77412")
+            other.db.connection.set_trace_callback(slow)
+            other.forget(gone.id)
+
+    (erasing := threading.Thread(target=erase)).start()
+    assert begun.wait(60) and memory.delay() == database.WAITING
+    with caplog.at_level(logging.WARNING):
+        reply = agent.run("The plumber comes on Friday")
+    erasing.join()
+    assert database.WAITING in caplog.text and memory.delay() is None
+    assert memory.get(reply.turn).text == "The plumber comes on Friday" and on_disk(home, "77412") == []
