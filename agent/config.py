@@ -7,7 +7,7 @@ from hitherto.agent.ledger import Ledger
 from hitherto.agent.limits import Limits
 from hitherto.agent.models import context_size
 from hitherto.agent.models.model import Model
-from hitherto.memory.window.folding import Writer
+from hitherto.memory import DigestWriter
 from hitherto.tools.toolbox import Toolbox
 
 
@@ -21,7 +21,7 @@ class AgentConfig:
     limits: Limits
     backstage: bool = False  # it works for another agent or a command, so what it says is not indexed
 
-    def summarizer(self, ledger: Ledger) -> Writer | None:
+    def summarizer(self, ledger: Ledger) -> DigestWriter | None:
         """Backstage digests are extractive, because a model's would be indexed."""
         if self.digest_model is None or self.backstage:
             return None

@@ -5,13 +5,9 @@ from functools import partial
 
 from hitherto.agent.events import Event, Notice, Recalled
 from hitherto.agent.turn import Turn
+from hitherto.memory import Hit, Offer, Window, has_content, room_for_recall
 from hitherto.memory.errors import EmbedderError
-from hitherto.memory.language.terms import has_content
 from hitherto.memory.messages import Copy, attached
-from hitherto.memory.recall import retrieval
-from hitherto.memory.recall.retrieval import Offer
-from hitherto.memory.recall.search import Hit
-from hitherto.memory.window.layout import Window
 from hitherto.tools.stop import in_background
 
 
@@ -35,7 +31,7 @@ def offer_for(turn: Turn) -> Generator[Event, None, Offer]:
 def attach_memories(turn: Turn) -> Iterator[Event]:
     """Store with the user's message the memories that suit it, and that the window does not show already."""
     prompter, offer = turn.prompter, (yield from offer_for(turn))
-    room = min(int(prompter.room() * retrieval.SHARE), retrieval.MOST_TOKENS)
+    room = room_for_recall(prompter.room())
 
     def selected(view: Window) -> tuple[list[Copy], list[Hit]]:
         lines, hits = turn.memory.retrieval.select(offer, room, prompter.cost, view.shown)

@@ -10,14 +10,11 @@ from hitherto.agent.ledger import Ledger
 from hitherto.agent.model_calls import ask_quietly
 from hitherto.agent.models.model import Model, ModelError, Request
 from hitherto.agent.schemas import read, strict
+from hitherto.memory import UNNAMED, Digest, DigestWriter, Note, in_parts, is_chinese, masked, transcript_line
 from hitherto.memory.errors import InputError
-from hitherto.memory.language.analysis import is_chinese
 from hitherto.memory.messages import Message, text_of
-from hitherto.memory.recall import render
-from hitherto.memory.records.digest_notes import UNNAMED, Digest, Note
 from hitherto.memory.text import as_data, clip
 from hitherto.memory.tokens import estimate
-from hitherto.memory.window.folding import Writer
 
 TRANSCRIPT = 0.65  # of the budget, which bounds this request too
 MOST_REQUESTS = 6  # for one digest. A longer stretch gets an extractive one
@@ -52,7 +49,7 @@ class _Digest(BaseModel):
     figures: list[_Note] = []
 
 
-def digest_writer(model: Model, ledger: Ledger, budget: int) -> Writer:
+def digest_writer(model: Model, ledger: Ledger, budget: int) -> DigestWriter:
     def summarize(messages: Sequence[Message]) -> Digest:
         try:
             digest = written_by_model(messages)
@@ -76,7 +73,7 @@ def digest_writer(model: Model, ledger: Ledger, budget: int) -> Writer:
 
     def written_from(transcript: str, messages: Sequence[Message]) -> Digest:
         standing = [stored.note.subject for stored in ledger.session.journal.current_notes(15)]
-        subjects = clip("; ".join(render.masked(s) for s in standing if s and not s.startswith(UNNAMED)), budget // 30)
+        subjects = clip("; ".join(masked(s) for s in standing if s and not s.startswith(UNNAMED)), budget // 30)
         text = f"Subjects in use: {subjects or 'none'}\n{as_data('transcript', transcript)}"
         if is_chinese("".join(message.words[:500] for message in messages if message.is_users)):
             text += "\n请用中文写。"
@@ -104,8 +101,8 @@ def _transcripts(ledger: Ledger, messages: Sequence[Message], room: int) -> Iter
     for number, message in enumerate(messages, 1):
         spoken = message.origin != "tool" and not message.results
         most = len(message.words) + _TOOL_TRAFFIC if spoken else _TOOL_TRAFFIC
-        for part in render.in_parts(reader.text(message, 0, most), room // 2):
-            line = render.transcript_line(number, message, part)
+        for part in in_parts(reader.text(message, 0, most), room // 2):
+            line = transcript_line(number, message, part)
             if lines and estimate(line) + 1 > left:
                 yield "\n".join(lines)
                 lines, left = [], room

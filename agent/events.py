@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hitherto.memory.recall.search import Hit
-from hitherto.memory.window.prompter import Compaction
+from hitherto.memory import Compaction, Hit
 from hitherto.tools.registry import ToolCall, ToolResult
 
 

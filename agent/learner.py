@@ -13,12 +13,18 @@ from hitherto.agent.ledger import Ledger
 from hitherto.agent.model_calls import ask_quietly
 from hitherto.agent.models.model import Model, ModelError, RejectedError, Request, TooLongError
 from hitherto.agent.schemas import strict
-from hitherto.memory.learning import batches
-from hitherto.memory.learning.finding import Finding, UnreadError
-from hitherto.memory.learning.runner import ROOM
+from hitherto.memory import (
+    BATCH_TOKENS,
+    SAVED_FACTS,
+    Fact,
+    Finding,
+    Kind,
+    Precision,
+    UnreadError,
+    learner_transcript,
+    masked,
+)
 from hitherto.memory.messages import Message, text_of
-from hitherto.memory.recall import render
-from hitherto.memory.records.facts import Fact, Kind, Precision
 from hitherto.memory.store import Memory
 from hitherto.memory.text import as_data, clip, longest, one_line
 from hitherto.memory.tokens import estimate
@@ -86,14 +92,14 @@ class ModelLearner:
     @property
     def room(self) -> int:
         """The tokens of conversation that one request can take."""
-        return int(min(self._left * _TRANSCRIPT, ROOM))
+        return int(min(self._left * _TRANSCRIPT, BATCH_TOKENS))
 
     @property
     def _left(self) -> float:
         return max(self._budget() * 0.95 - estimate(SYSTEM + json.dumps(strict(_Findings))), 400)
 
     def __call__(self, messages: list[Message], known: list[Fact]) -> list[Finding]:
-        session = "main" if messages[-1].session == batches.SAVED else messages[-1].session
+        session = "main" if messages[-1].session == SAVED_FACTS else messages[-1].session
         ledger = Ledger(self._memory.session(session), turn="", stop=self._stop)
         try:
             response = ask_quietly(self.model, self._request(messages, known), ledger, kind="learn")
@@ -109,11 +115,11 @@ class ModelLearner:
 
     def _request(self, messages: list[Message], known: list[Fact]) -> Request:
         """The transcript goes whole. What is known takes the room that is left."""
-        learning, (opening, *said) = self._memory.learning, batches.transcript(messages)
-        room = min(self._left - estimate("\n".join(said)) - 50, ROOM)
+        learning, (opening, *said) = self._memory.learning, learner_transcript(messages)
+        room = min(self._left - estimate("\n".join(said)) - 50, BATCH_TOKENS)
         lead_in = _fitting(learning.lead_in(messages[0])[::-1], room / 3)[::-1]
         listed = [f"K{number} {_described(fact)}" for number, fact in enumerate(known, 1)]
-        rejected = [f"Rejected: {clip(render.masked(each.text), 150)}" for each in learning.rejected(10)]
+        rejected = [f"Rejected: {clip(masked(each.text), 150)}" for each in learning.rejected(10)]
         lines = _fitting([*rejected[:3], *listed, *rejected[3:]], room - estimate("\n".join(lead_in)))
         text = as_data("known", "\n".join(lines)) + "\n" + as_data("transcript", "\n".join([opening, *lead_in, *said]))
         asked = [{"role": "user", "content": text}]

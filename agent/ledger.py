@@ -9,8 +9,7 @@ from typing import Any
 from hitherto.agent.events import Notice
 from hitherto.agent.models import prices
 from hitherto.agent.models.model import Usage
-from hitherto.memory.records.trace import Step
-from hitherto.memory.window.session import Session
+from hitherto.memory import Session, Step
 from hitherto.tools.stop import Stop
 
 logger = logging.getLogger(__name__)

@@ -14,15 +14,12 @@ from hitherto.agent.model_calls import ask
 from hitherto.agent.models import context_size
 from hitherto.agent.models.model import BlindError, Model, Request, Response, StaleThinkingError, TooLongError
 from hitherto.agent.turn import ErasedError, Extensions, OutdatedError, Turn
+from hitherto.memory import Compaction, Prefix, Session, Window
 from hitherto.memory.errors import HithertoError
 from hitherto.memory.media.attachments import Given, read_all
 from hitherto.memory.messages import blocks_of, joined, text_of
-from hitherto.memory.records.frames import Prefix
 from hitherto.memory.store import Memory
 from hitherto.memory.text import checked, encodable
-from hitherto.memory.window.layout import Window
-from hitherto.memory.window.prompter import Compaction
-from hitherto.memory.window.session import Session
 from hitherto.tools.registry import ToolCall, ToolResult
 from hitherto.tools.stop import Stop, Stopped
 

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from hitherto.memory.language.phrases import Phrases, phrases_for
+from hitherto.memory import Found, Phrases, phrases_for
 from hitherto.memory.messages import Copy
-from hitherto.memory.recall.search import Found
 from hitherto.memory.text import clip, is_question, one_line, sentences
 
 CONNECTING = (

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from hitherto.memory.recall.legend import LEGEND
+from hitherto.memory import LEGEND
 from hitherto.memory.text import clip, longest
 
 SYSTEM = f"""\

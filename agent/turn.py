@@ -12,7 +12,7 @@ from hitherto.agent.events import Event
 from hitherto.agent.ledger import Ledger
 from hitherto.agent.limits import times_seen
 from hitherto.agent.models.model import Response
-from hitherto.memory.erasure.redact import struck
+from hitherto.memory import Compaction, Journal, Prompter, Window, struck
 from hitherto.memory.errors import ChangedError, StoreError
 from hitherto.memory.messages import (
     ERASED,
@@ -28,9 +28,6 @@ from hitherto.memory.messages import (
 )
 from hitherto.memory.text import encodable
 from hitherto.memory.tokens import measure_content
-from hitherto.memory.window.journal import Journal
-from hitherto.memory.window.layout import Window
-from hitherto.memory.window.prompter import Compaction, Prompter
 from hitherto.tools.registry import ToolResult
 from hitherto.tools.scope import Scope
 

@@ -111,7 +111,7 @@ def is_sentence_end(text: str, start: int, stop: int) -> bool:
     return bool(_FULL_STOP.search(text, start, stop))
 
 
-def is_chinese(text: str) -> bool:
+def is_cjk(text: str) -> bool:
     """Whether a reader would call the text Chinese. One character carries about as much as five letters."""
     return len(_CJK.findall(text)) * 5 > len(re.findall("[A-Za-z]", text))
 

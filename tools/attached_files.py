@@ -1,10 +1,8 @@
 """What `read_memory` gives of an attached file: its text by offset, or its pictures again."""
 
+from hitherto.memory import File, Files, Journal, excerpt_from_offset, file_as_pictures
 from hitherto.memory.media.attachments import is_pictured
 from hitherto.memory.messages import Block, Copy, Message
-from hitherto.memory.records.files import File, Files
-from hitherto.memory.window import file_excerpts
-from hitherto.memory.window.journal import Journal
 from hitherto.tools.registry import Quoted
 from hitherto.tools.scope import Scope
 
@@ -15,9 +13,7 @@ def read(scope: Scope, file_id: str, offset: int) -> Quoted | None:
             if file.media_type and all(is_pictured(part.text) for part in holder.parts(file)):
                 return _shown(scope, holder, [file])
             reader = scope.reader(own=isinstance(holder, Journal))
-            return Quoted(
-                file_excerpts.from_offset(file, holder.parts(file), offset, scope.room, scope.cost, reader.text)
-            )
+            return Quoted(excerpt_from_offset(file, holder.parts(file), offset, scope.room, scope.cost, reader.text))
     return None
 
 
@@ -45,6 +41,6 @@ def _shown(scope: Scope, holder: Files, files: list[File], first: int = 0) -> Qu
     lines: list[Copy] = []
     blocks: list[Block] = []
     for file, parts in found.items():
-        labels, shown = file_excerpts.as_pictures(file, holder.data(file.id), parts, scope.room // len(found))
+        labels, shown = file_as_pictures(file, holder.data(file.id), parts, scope.room // len(found))
         lines, blocks = lines + labels, blocks + shown
     return Quoted(lines, blocks)

@@ -1,10 +1,8 @@
 """The tool that lists memory in order, where recall gives only the best matches."""
 
+from hitherto.memory import MOST_IN_A_PAGE, Fact, Outline, Sitting, cursor_after
 from hitherto.memory.messages import Copy, Message, joined
-from hitherto.memory.records.facts import Fact
 from hitherto.memory.text import longest
-from hitherto.memory.views import timeline
-from hitherto.memory.views.timeline import Outline, Sitting
 from hitherto.tools.registry import Quoted, tool
 from hitherto.tools.scope import Scope
 
@@ -29,7 +27,7 @@ def browse_memory(
     chosen = views.timeline.select(
         **{name: value or None for name, value in given.items()}, now=scope.now, asking=scope.source
     )
-    limit = min(max(scope.room // _LINE, 3), timeline.MOST)
+    limit = min(max(scope.room // _LINE, 3), MOST_IN_A_PAGE)
     outline = after.startswith(_OUTLINE) if after else None
     page = views.timeline.listing(
         chosen, limit, (after or "").removeprefix(_OUTLINE) or None, outline=outline, latest=limit
@@ -46,7 +44,7 @@ def browse_memory(
 
     count = longest(len(groups), lambda n: _fits(scope, [*lead, *first(n)]), least=1)
     more = page.next or count < len(groups)
-    ending = f"For more, repeat with after={timeline.cursor(page.items[count - 1])}" if more else "This is the end."
+    ending = f"For more, repeat with after={cursor_after(page.items[count - 1])}" if more else "This is the end."
     return Quoted(
         [*lead, Copy(None, f"{count} of {page.total:,} in all, oldest first."), *first(count), Copy(None, ending)]
     )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hitherto.memory.erasure.preview import Erasure
+from hitherto.memory import Erasure
 from hitherto.memory.errors import InputError
 from hitherto.tools.registry import Arguments, tool
 from hitherto.tools.scope import Scope

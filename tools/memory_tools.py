@@ -2,9 +2,9 @@
 
 import datetime
 
+from hitherto.memory import Fact
 from hitherto.memory.errors import EmbedderError, InputError
 from hitherto.memory.messages import Copy, Message, joined
-from hitherto.memory.records.facts import Fact
 from hitherto.memory.text import longest
 from hitherto.memory.times import end_of
 from hitherto.tools import attached_files

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from hitherto.memory.erasure.preview import Erasure
+from hitherto.memory import Erasure
 from hitherto.tools.registry import Arguments, Tool, ToolCall
 from hitherto.tools.rules import Rule
 from hitherto.tools.scope import Scope

@@ -9,7 +9,7 @@ from typing import Any, TypedDict, Unpack, get_args, get_type_hints, overload
 import docstring_parser
 from pydantic import ConfigDict, Field, PydanticUserError, create_model
 
-from hitherto.memory.erasure.preview import Erasure
+from hitherto.memory import Erasure
 from hitherto.memory.errors import InputError
 from hitherto.memory.messages import Block, Copy, joined
 from hitherto.memory.text import one_line

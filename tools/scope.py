@@ -5,15 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from hitherto.memory.erasure.preview import Erasure
+from hitherto.memory import Erasure, Journal
 from hitherto.memory.messages import Message
 from hitherto.memory.store import Memory
 from hitherto.memory.tokens import estimate
-from hitherto.memory.window.journal import Journal
 from hitherto.tools.stop import Stop
 
 if TYPE_CHECKING:
-    from hitherto.memory.recall.item_reader import ItemReader
+    from hitherto.memory import ItemReader
 
 
 @dataclass(kw_only=True)

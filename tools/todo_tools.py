@@ -2,8 +2,8 @@
 
 import datetime
 
+from hitherto.memory import Todo
 from hitherto.memory.messages import Copy
-from hitherto.memory.records.todos import Todo
 from hitherto.tools.registry import Quoted, tool
 from hitherto.tools.scope import Scope
 

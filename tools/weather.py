@@ -4,8 +4,8 @@ import datetime
 import re
 from typing import Any
 
+from hitherto.memory import is_chinese
 from hitherto.memory.errors import HithertoError, NotFoundError
-from hitherto.memory.language.analysis import is_chinese
 from hitherto.memory.network import proxies
 from hitherto.memory.store import Memory
 from hitherto.tools.registry import Tool, tool

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from hitherto.memory.network import proxies
 
-_current: ContextVar["Connection | None"] = ContextVar("line", default=None)
+_current: ContextVar["Connection | None"] = ContextVar("connection", default=None)
 
 
 class Connection:

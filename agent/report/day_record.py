@@ -4,10 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from hitherto.memory.language.analysis import is_chinese
+from hitherto.memory import ItemReader, Todo, is_chinese
 from hitherto.memory.messages import Copy, Message
-from hitherto.memory.recall.item_reader import ItemReader
-from hitherto.memory.records.todos import Todo
 from hitherto.memory.store import Memory
 from hitherto.memory.text import clip, one_line
 

@@ -9,8 +9,7 @@ from hitherto.memory.messages import Message
 from hitherto.memory.text import clip, one_line
 
 if TYPE_CHECKING:
-    from hitherto.memory.records.facts import Fact
-    from hitherto.memory.views.timeline import Listing, Outline, Sitting
+    from hitherto.memory import Fact, Listing, Outline, Sitting
 
 commands = typer.Typer()
 
@@ -56,8 +55,7 @@ def print_listing(page: "Listing[Message | Fact] | Listing[Sitting]") -> None:
 
 
 def _row(item: "Message | Fact | Sitting") -> tuple[str, str, str, str]:
-    from hitherto.memory.recall.render import who
-    from hitherto.memory.records.facts import Fact
+    from hitherto.memory import Fact, who
 
     if isinstance(item, Message):
         return item.id, f"{item.at:%Y-%m-%d %H:%M}", who(item), clip(item.words, 600)

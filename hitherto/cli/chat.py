@@ -28,11 +28,11 @@ from hitherto.cli.turn_view import OFF_THE_RECORD, TurnView, agent_for, show_pla
 from hitherto.library.agent import GOING_PRIVATE, Agent
 from hitherto.library.memory import Memory
 from hitherto.library.providers import connect
+from hitherto.memory import Session
 from hitherto.memory.errors import HithertoError, InputError
 from hitherto.memory.ids import is_a
 from hitherto.memory.media.attachments import Attachment, read_all
 from hitherto.memory.text import clip, encodable, one_line
-from hitherto.memory.window.session import Session
 
 _LOOK_SECONDS = 2
 NOT_SAVED = "Nothing is saved off the record. /new goes back on it."

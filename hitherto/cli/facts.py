@@ -11,8 +11,8 @@ from hitherto.memory.errors import NotFoundError
 from hitherto.memory.text import clip
 
 if TYPE_CHECKING:
+    from hitherto.memory import Fact
     from hitherto.memory.messages import Message
-    from hitherto.memory.records.facts import Fact
     from hitherto.memory.store import Memory
 
 commands = typer.Typer()
@@ -106,7 +106,7 @@ def say_what_is_held_back(memory: "Memory", item: "Fact | Message") -> None:
 
 
 def print_facts(facts: "Sequence[Fact]") -> None:
-    from hitherto.memory.records.unmasked import secrets_of
+    from hitherto.memory import secrets_of
 
     def marked(fact: "Fact") -> str:
         marks = {"pinned": fact.pinned, "secret, held back": secrets_of(fact), "sensitive": fact.sensitive}

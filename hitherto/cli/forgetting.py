@@ -9,7 +9,7 @@ import typer
 from hitherto.cli.terminal import AsJson, ask, confirm, err, inert, open_memory, print_json, say, warn
 
 if TYPE_CHECKING:
-    from hitherto.memory.erasure.preview import Erasure
+    from hitherto.memory import Erasure
     from hitherto.memory.store import Memory
 
 commands = typer.Typer()

@@ -11,9 +11,7 @@ from hitherto.cli.terminal import AsJson, confirm, err, inert, open_memory, prin
 
 if TYPE_CHECKING:
     from hitherto.library.memory import Memory
-    from hitherto.memory.records.facts import Fact
-    from hitherto.memory.records.subjects import Subject
-    from hitherto.memory.records.undecided import Undecided
+    from hitherto.memory import Fact, Subject, Undecided
 
 commands = typer.Typer()
 PANEL = "Learn"
@@ -61,7 +59,7 @@ def learn(
     from rich.progress import MofNCompleteColumn, Progress
 
     from hitherto.library.model_learning import ModelLearning, everything
-    from hitherto.memory.learning.finding import Learned
+    from hitherto.memory import Learned
 
     memory = open_memory(context, announce=True, model=model)
     why = everything(imports=imports)
@@ -124,7 +122,7 @@ def print_about(memory: "Memory", name: str | None) -> None:
 def print_news(memory: "Memory", prefix: str) -> None:
     """What was learned since the user last looked, and from which words. `prefix` begins a command where they are."""
     from hitherto.library.model_learning import CLIPPED
-    from hitherto.memory.records.facts import Fact
+    from hitherto.memory import Fact
 
     if memory.learning.was_clipped(told=True):
         warn(CLIPPED)

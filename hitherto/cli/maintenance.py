@@ -23,7 +23,7 @@ from hitherto.cli.terminal import (
 from hitherto.memory.errors import HithertoError
 
 if TYPE_CHECKING:
-    from hitherto.memory.views.health import Check
+    from hitherto.memory import Check
     from hitherto.settings import Settings
 
 commands = typer.Typer()
@@ -61,10 +61,10 @@ def restore(
     path: Annotated[Path, typer.Argument(help="A backup, or an encrypted copy of one.")],
 ) -> None:
     """Replace the store with a backup. It checks the backup first, and keeps the store that was there."""
-    from hitherto.memory.transfer import backup
+    from hitherto.memory import restore
 
     say_what_is_covered(settings := settings_of(context))
-    restored = backup.restore(settings.store, path, _key_for(path, settings))
+    restored = restore(settings.store, path, _key_for(path, settings))
     warn(f"Restored from {path}.")
     if restored.previous:
         warn(f"The store that was there is now {restored.previous}. The next `forget` deletes it.")
@@ -114,8 +114,7 @@ def _key_for(backup: Path, settings: "Settings") -> str | None:
 
 def _checks(context: typer.Context) -> "Iterator[Check]":
     from hitherto.library import model_learning
-    from hitherto.memory import tokens
-    from hitherto.memory.views.health import Check
+    from hitherto.memory import Check, tokens
 
     stage = "settings"
     try:

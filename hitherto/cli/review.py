@@ -11,7 +11,7 @@ from hitherto.memory.errors import InputError
 
 if TYPE_CHECKING:
     from hitherto.library.memory import Memory
-    from hitherto.memory.learning.doubts import Doubt
+    from hitherto.memory import Doubt
 
 commands = typer.Typer()
 subjects = typer.Typer(help="Merge, split or rename the people, places and topics that `about` lists.")

@@ -9,7 +9,7 @@ from hitherto.cli.terminal import AsJson, err, open_memory, print_json, print_ta
 from hitherto.memory.times import end_of
 
 if TYPE_CHECKING:
-    from hitherto.memory.recall.search import Hit
+    from hitherto.memory import Hit
 
 commands = typer.Typer()
 WAIT_SECONDS = 5
@@ -26,7 +26,7 @@ def recall(
     as_json: AsJson = False,
 ) -> None:
     """Search the facts and everything that was said."""
-    from hitherto.memory.recall.search import absent_ids
+    from hitherto.memory import absent_ids
 
     memory = open_memory(context)
     hits = memory.recall(query, limit=limit, as_of=end_of(as_of) if as_of else None, session=session, wait=WAIT_SECONDS)
@@ -56,7 +56,7 @@ def reindex(context: typer.Context) -> None:
 
 
 def print_hits(hits: "Sequence[Hit]", *, explain: bool = False) -> None:
-    from hitherto.memory.recall.render import shown, who
+    from hitherto.memory import shown, who
 
     if not hits:
         warn("Nothing is remembered about that.")

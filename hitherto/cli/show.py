@@ -8,8 +8,8 @@ from hitherto.cli.facts import print_facts, say_what_is_held_back
 from hitherto.cli.terminal import AsJson, SessionName, open_memory, print_json, print_table, say
 
 if TYPE_CHECKING:
+    from hitherto.memory import FullRequest
     from hitherto.memory.messages import Message
-    from hitherto.memory.views.requests import FullRequest
 
 commands = typer.Typer()
 
@@ -23,9 +23,8 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show one thing whole, with where it came from."""
+    from hitherto.memory import Fact, StoredDigest
     from hitherto.memory.messages import Message
-    from hitherto.memory.records.digests import StoredDigest
-    from hitherto.memory.records.facts import Fact
 
     memory = open_memory(context)
     found = memory.session(memory.views.conversations.name_of(item) or item).messages() or memory.get(item)

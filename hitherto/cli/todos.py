@@ -9,7 +9,7 @@ import typer
 from hitherto.cli.terminal import AsJson, open_memory, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from hitherto.memory.records.todos import Todo, Todos
+    from hitherto.memory import Todo, Todos
 
 commands = typer.Typer()
 FINISHED = 50
@@ -39,7 +39,7 @@ def todos(
     else:
         listed = kept.unfinished() + (kept.last_finished(FINISHED) if everything else [])
     if ics:
-        from hitherto.memory.transfer.calendar import as_icalendar
+        from hitherto.memory import as_icalendar
 
         typer.echo(as_icalendar(kept.unfinished()).encode(), nl=False)
     else:

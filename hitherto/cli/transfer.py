@@ -12,14 +12,14 @@ from rich.text import Text
 
 from hitherto.cli.maintenance import PANEL
 from hitherto.cli.terminal import AsJson, ask, err, inert, open_memory, out, print_json, say, warn
+from hitherto.memory import Tally
 from hitherto.memory.errors import EmbedderError, InputError
-from hitherto.memory.importers.storing.tally import Tally
 
 if TYPE_CHECKING:
     from hitherto.memory.store import Memory
 
 if TYPE_CHECKING:
-    from hitherto.memory.transfer.transfers import ExportFormat
+    from hitherto.memory import ExportFormat
 
 commands = typer.Typer()
 Format = Literal["jsonl", "markdown", "md", "csv"]

@@ -14,9 +14,8 @@ from hitherto.agent.offline import HOW_TO_CONNECT
 from hitherto.cli.terminal import Warnings, confirm, err, inert, out, warn
 from hitherto.library.agent import Agent, full_assistant
 from hitherto.library.memory import Memory
+from hitherto.memory import Compaction, Session
 from hitherto.memory.text import clip, one_line
-from hitherto.memory.window.prompter import Compaction
-from hitherto.memory.window.session import Session
 from hitherto.tools.registry import ToolCall, ToolResult
 from hitherto.web.markdown_parser import parser
 

@@ -11,7 +11,7 @@ from hitherto.memory.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
     from hitherto.evaluation.runner import Run
-    from hitherto.memory.records.trace import Step
+    from hitherto.memory import Step
 
 commands = typer.Typer()
 

@@ -10,7 +10,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from hitherto.library.memory import Memory
-from hitherto.memory.recall.legend import LEGEND
+from hitherto.memory import LEGEND
 from hitherto.memory.text import encodable
 from hitherto.tools.memory_tools import MEMORY_TOOLS
 from hitherto.tools.permissions import Permissions
@@ -38,9 +38,9 @@ def serve(memory: Memory, *, allow_pins: bool) -> None:
 def _server(memory: Memory, allow_pins: bool) -> Server[object]:
     def read_profile() -> str:
         """Who the user is: the facts that are worth having in every conversation."""
-        from hitherto.memory.window import standing_layer
+        from hitherto.memory import about_the_user
 
-        return standing_layer.about_the_user(memory.profile()).strip() or "Nothing is known about the user yet."
+        return about_the_user(memory.profile()).strip() or "Nothing is known about the user yet."
 
     def approve(call: ToolCall) -> bool:
         """The client asks its user tool by tool, so it cannot tell a harmless save from one into every prompt."""

@@ -17,11 +17,11 @@ from hitherto.agent.turn import Extensions
 from hitherto.library.memory import Memory
 from hitherto.library.model_learning import ModelLearning
 from hitherto.library.providers import connect, digest_model_for, require_model
+from hitherto.memory import Session
 from hitherto.memory.errors import InputError
 from hitherto.memory.media.attachments import Given
 from hitherto.memory.secrets import masking
 from hitherto.memory.text import checked
-from hitherto.memory.window.session import Session
 from hitherto.tools.calculator import calculator
 from hitherto.tools.files import Folders, file_tools
 from hitherto.tools.mcp_client import mcp_tools

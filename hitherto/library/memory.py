@@ -4,21 +4,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hitherto.memory import store
+from hitherto.memory import ChromaAddress, Fact, Learned, Learner, Portrait, Session, store
 from hitherto.memory.errors import InputError
-from hitherto.memory.index.chroma_address import ChromaAddress
-from hitherto.memory.learning.finding import Learned, Learner
-from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage import private_names, spaces
 from hitherto.memory.storage.backup_folder import KEY_FILE, BackupFolder
 from hitherto.memory.storage.home import make_private
-from hitherto.memory.views.portrait import Portrait
-from hitherto.memory.window.session import Session
 from hitherto.settings import Settings, load
 
 if TYPE_CHECKING:
     from hitherto.library.memory_tools import MemoryTools
-    from hitherto.memory.window.context import Context
+    from hitherto.memory import Context
     from hitherto.tools.permissions import Approve
 
 

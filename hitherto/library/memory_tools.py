@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from hitherto.memory import Journal, Session
 from hitherto.memory.errors import InputError
 from hitherto.memory.messages import MEMORY_TOOLS as NAMES
 from hitherto.memory.store import Memory
-from hitherto.memory.window.journal import Journal
-from hitherto.memory.window.session import Session
 from hitherto.tools.memory_tools import MEMORY_TOOLS
 from hitherto.tools.permissions import Approve, Permissions
 from hitherto.tools.registry import ToolCall

@@ -12,12 +12,10 @@ from hitherto.agent.models import prices
 from hitherto.agent.models.model import Model, ModelError, Usage
 from hitherto.agent.offline import CONNECTING
 from hitherto.library.providers import budget_for, connect, digest_model_for
+from hitherto.memory import TROUBLES, Job, Learned, UnreadReason
 from hitherto.memory.errors import InputError
-from hitherto.memory.learning.batches import Why
-from hitherto.memory.learning.finding import TROUBLES, Learned
 from hitherto.memory.store import Memory
 from hitherto.memory.tokens import estimate
-from hitherto.memory.worker import Job
 from hitherto.settings import Settings
 from hitherto.tools.stop import Stop, Stopped
 
@@ -40,7 +38,7 @@ class Estimate:
     model: str
 
 
-def everything(*, imports: bool) -> list[Why]:
+def everything(*, imports: bool) -> list[UnreadReason]:
     """What learning reads when it is asked for by name."""
     return ["new", "history", *TROUBLES, "import"] if imports else ["new", "history", *TROUBLES]
 
@@ -80,14 +78,14 @@ class ModelLearning:
         if model and settings.learn:
             self._learner = ModelLearner(memory, model, partial(budget_for, model, settings), self._stop)
 
-    def estimate(self, why: Sequence[Why], *, again: bool = False) -> Estimate:
+    def estimate(self, why: Sequence[UnreadReason], *, again: bool = False) -> Estimate:
         learner, backlog = self._required(), self._memory.learning.backlog(why, again=again)
         requests = -(-backlog.tokens // learner.room)
         tokens = int(backlog.tokens * 1.6) + requests * estimate(SYSTEM)  # with the known facts
         each = prices.cost(learner.model.name, Usage(tokens // (requests or 1), output_tokens=learner.room // 3))
         return Estimate(backlog.messages, requests, tokens, each and each * requests, learner.model.name)
 
-    def read_all(self, why: Sequence[Why], *, again: bool = False) -> Iterator[Learned]:
+    def read_all(self, why: Sequence[UnreadReason], *, again: bool = False) -> Iterator[Learned]:
         """Asked for by name, so the daily cap does not stop it."""
         learner, done = self._required(), Learned()
         for done in self._memory.learning.read(learner, why, room=learner.room, again=again):

@@ -14,15 +14,12 @@ from fastapi.security import HTTPBearer
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from hitherto.agent.events import Event, Reply
+from hitherto.memory import BRIEF_WAIT, Fact, Portrait, Subject
 from hitherto.memory.errors import InputError
-from hitherto.memory.recall.retrieval import BRIEF_WAIT
-from hitherto.memory.records.facts import Fact
-from hitherto.memory.records.subjects import Subject
 from hitherto.memory.storage import private_names
 from hitherto.memory.storage.paging import Cursor
 from hitherto.memory.text import checked, encodable
 from hitherto.memory.times import end_of
-from hitherto.memory.views.portrait import Portrait
 from hitherto.web import bodies, errors, files_api, todos_api
 from hitherto.web.dependencies import TheMemory, TheTurns
 from hitherto.web.turns import Approval

@@ -4,9 +4,8 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
+from hitherto.memory import Fact, Hit
 from hitherto.memory.media.attachments import MOST
-from hitherto.memory.recall.search import Hit
-from hitherto.memory.records.facts import Fact
 
 
 class _Given(BaseModel):

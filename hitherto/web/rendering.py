@@ -9,10 +9,10 @@ from urllib.parse import urlencode
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from hitherto.memory import secrets_of
 from hitherto.memory.ids import is_a
 from hitherto.memory.media import attachments
 from hitherto.memory.messages import blocks_of, text_of
-from hitherto.memory.records.unmasked import secrets_of
 from hitherto.memory.text import clip, one_line
 from hitherto.web.safe_html import prose
 from hitherto.web.same_store import STORE, MarkForms

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from hitherto.memory.records.todos import Todo
-from hitherto.memory.transfer.calendar import as_icalendar
+from hitherto.memory import Todo, as_icalendar
 from hitherto.web import bodies
 from hitherto.web.dependencies import TheMemory
 

@@ -15,10 +15,10 @@ from fastapi import HTTPException
 from hitherto.agent.events import Event, Notice, Reply
 from hitherto.library.agent import Agent, full_assistant
 from hitherto.library.memory import Memory
+from hitherto.memory import Session
 from hitherto.memory.errors import NotFoundError
 from hitherto.memory.media.attachments import Attachment
 from hitherto.memory.messages import MEMORY_TOOLS
-from hitherto.memory.window.session import Session
 from hitherto.tools.registry import Arguments, Tool, ToolCall
 from hitherto.tools.stop import Stop
 

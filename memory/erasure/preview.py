@@ -31,7 +31,7 @@ _LENGTH, _LEAD = 400, 60
 
 
 @dataclass(frozen=True)
-class Entry:
+class ErasureEntry:
     id: str | None
     text: str
 
@@ -74,29 +74,29 @@ class Erasure:
         notes = [DELAYED if self.pending else f"Erased. {CAVEAT}", *map(UNREACHED.format, self.unreached)]
         return " ".join([*notes, *[SYNCED] * bool(self.backup_folders)])
 
-    def sections(self) -> dict[str, list[Entry]]:
+    def sections(self) -> dict[str, list[ErasureEntry]]:
         """All that goes whole, under headings."""
         return _filled(
             {
-                "Conversations, notes and files": [Entry(None, name) for name in self.sessions],
-                "Facts": list(map(entry, self.facts)),
-                "Messages": list(map(entry, self.messages)),
-                "Notes in digests": list(map(entry, self.notes)),
-                "Attached files": [Entry(None, name) for name in self.files],
-                "Todos": [Entry(None, _short(text)) for text in self.todos],
-                "Findings that were proposed or rejected": [Entry(None, _short(text)) for text in self.findings],
-                "Plans": [Entry(None, f"{self.plans} versions")] if self.plans else [],
+                "Conversations, notes and files": [ErasureEntry(None, name) for name in self.sessions],
+                "Facts": list(map(erasure_entry, self.facts)),
+                "Messages": list(map(erasure_entry, self.messages)),
+                "Notes in digests": list(map(erasure_entry, self.notes)),
+                "Attached files": [ErasureEntry(None, name) for name in self.files],
+                "Todos": [ErasureEntry(None, _short(text)) for text in self.todos],
+                "Findings that were proposed or rejected": [ErasureEntry(None, _short(text)) for text in self.findings],
+                "Plans": [ErasureEntry(None, f"{self.plans} versions")] if self.plans else [],
             }
         )
 
-    def edits(self) -> dict[str, list[Entry]]:
+    def edits(self) -> dict[str, list[ErasureEntry]]:
         """All that stays and changes, under headings."""
         titles = [name for name in self.titles if name not in self.renamed]
         return _filled(
             {
                 "Messages that lose some words": list(map(self._cut, self.copies)),
-                "Conversations that are renamed": [Entry(None, f"{a} → {b}") for a, b in self.renamed.items()],
-                "Conversations whose title or path loses the words": [Entry(None, name) for name in titles],
+                "Conversations that are renamed": [ErasureEntry(None, f"{a} → {b}") for a, b in self.renamed.items()],
+                "Conversations whose title or path loses the words": [ErasureEntry(None, name) for name in titles],
             }
         )
 
@@ -109,10 +109,10 @@ class Erasure:
         said += [(UNREACHED if at in self.unreached else _ELSEWHERE).format(at) for at in self.backup_folders]
         return said + [SYNCED] * bool(self.backup_folders)
 
-    def offered(self) -> list[Entry]:
+    def offered(self) -> list[ErasureEntry]:
         """What is related, but for the messages that `edits` lists already."""
         cut = {message.id for message in self.copies}
-        return [entry(item) for item in self.related if item.id not in cut]
+        return [erasure_entry(item) for item in self.related if item.id not in cut]
 
     def describe(self) -> str:
         """The whole preview."""
@@ -125,37 +125,39 @@ class Erasure:
             lines += ["", *_listed({RELATED: offered})]
         return "\n".join(lines)
 
-    def _cut(self, message: Message) -> Entry:
+    def _cut(self, message: Message) -> ErasureEntry:
         """A long message is shown from just before its first cut."""
         before, left = one_line(text_of(message.content)), one_line(self.left[message.id])
         if left == before:
-            return Entry(message.id, f"{entry(message).text} → its thinking or its speaker's name goes")
+            return ErasureEntry(message.id, f"{erasure_entry(message).text} → its thinking or its speaker's name goes")
         alike = next((i for i, (a, b) in enumerate(zip(before, left, strict=False)) if a != b), len(left))
         start = max(alike - _LEAD, 0) if len(before) > _LENGTH else 0
         was, now = (_short(f"…{text[start:]}" if start else text) for text in (before, left))
         unseen = left.count(ERASED, start) - now.count(ERASED)
-        return Entry(message.id, f"{_heading(message)}: {was} → {now}{f' (and {unseen} more)' if unseen else ''}")
+        return ErasureEntry(
+            message.id, f"{_heading(message)}: {was} → {now}{f' (and {unseen} more)' if unseen else ''}"
+        )
 
 
-def entry(item: Fact | Message | StoredNote) -> Entry:
+def erasure_entry(item: Fact | Message | StoredNote) -> ErasureEntry:
     if isinstance(item, Message):
-        return Entry(item.id, _short(f"{_heading(item)}: {text_of(item.content)}"))
+        return ErasureEntry(item.id, _short(f"{_heading(item)}: {text_of(item.content)}"))
     if isinstance(item, StoredNote):
-        return Entry(item.id, _short(f"{item.at:%Y-%m-%d} note in {item.session}: {item.text}"))
+        return ErasureEntry(item.id, _short(f"{item.at:%Y-%m-%d} note in {item.session}: {item.text}"))
     held = (
         f"{item.valid_from:%Y-%m-%d} to {item.valid_to:%Y-%m-%d}"
         if item.valid_to
         else f"from {item.valid_from:%Y-%m-%d}"
     )
     current = ", current" if item.holds(datetime.now().astimezone()) else ""
-    return Entry(item.id, _short(f"({held}{current}) {f'{item.key}: ' if item.key else ''}{item.text}"))
+    return ErasureEntry(item.id, _short(f"({held}{current}) {f'{item.key}: ' if item.key else ''}{item.text}"))
 
 
-def _filled(sections: dict[str, list[Entry]]) -> dict[str, list[Entry]]:
+def _filled(sections: dict[str, list[ErasureEntry]]) -> dict[str, list[ErasureEntry]]:
     return {title: entries for title, entries in sections.items() if entries}
 
 
-def _listed(sections: dict[str, list[Entry]]) -> Iterator[str]:
+def _listed(sections: dict[str, list[ErasureEntry]]) -> Iterator[str]:
     for title, entries in sections.items():
         yield f"{title} ({len(entries)}):"
         yield from (f"  {each.id}  {each.text}" if each.id else f"  {each.text}" for each in entries)

@@ -11,7 +11,7 @@ from typing import Any
 
 from hitherto.memory.language.spelling import simplified
 from hitherto.memory.messages import ERASED
-from hitherto.memory.text import CJK, folded, is_chinese, is_sentence_end
+from hitherto.memory.text import CJK, folded, is_cjk, is_sentence_end
 
 Span = tuple[int, int]
 _MARKS = "\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e\u3099\u309a\uff9e\uff9f"
@@ -189,7 +189,7 @@ def words_of(text: str) -> list[re.Match[str]]:
 
 def short_length(text: str) -> int:
     """How few words of this language may well meet by chance."""
-    return 4 if is_chinese(text) else 2
+    return 4 if is_cjk(text) else 2
 
 
 def _match(there: _Spelling, start: int, sought: _Spelling) -> Span | None:

@@ -17,7 +17,7 @@ from hitherto.memory.messages import ERASED, Message
 from hitherto.memory.records import digests, facts, log, provenance, sessions, subjects
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage.database import Database
-from hitherto.memory.text import is_chinese
+from hitherto.memory.text import is_cjk
 from hitherto.memory.times import SITTING_GAP, stamp
 
 Similar = Callable[[str], Iterable[str]]  # the ids of what is close in meaning to a text
@@ -104,7 +104,7 @@ def _loosely(name: str) -> Quotes:
 
 def _parts_of_name(name: str) -> list[str]:
     """Anna Berg is also called Anna or Berg, and 王小明 is called 小明."""
-    if is_chinese(name):
+    if is_cjk(name):
         return [name[1:]] if len(name) == _CHINESE_NAME else []
     return [word for word in name.split() if word.istitle() and informative_words(word)]
 
@@ -114,7 +114,7 @@ def _roles(fact: Fact, name: str) -> Iterator[str]:
     named = Quotes([name]).redact(fact.text)
     roles = [role for found in _ROLE.finditer(named) for role in found.groups() if role]
     for role in [*roles, *([fact.key.replace("_", " ")] if fact.key and named == ERASED else [])]:
-        yield from (f"我{role}", f"我的{role}") if is_chinese(role) else (f"my {role}", f"my ex-{role}")
+        yield from (f"我{role}", f"我的{role}") if is_cjk(role) else (f"my {role}", f"my ex-{role}")
 
 
 def _by_pronoun(db: Database, named: Message) -> Iterator[Message]:

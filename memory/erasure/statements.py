@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from hitherto.memory.erasure.quotes import short_length, words_of
 from hitherto.memory.language.terms import informative_words
 from hitherto.memory.secrets import masking
-from hitherto.memory.text import is_chinese
+from hitherto.memory.text import is_cjk
 
 _PERSON = re.compile(r"\b(?:i|my|me|we|our|user)\b|我|用[户戶]", re.IGNORECASE)
 _VERB = re.compile(r"\b(?:is|are|am|was|were|has|have|had|will|he|she|they)\b|[是有在叫了]", re.IGNORECASE)
@@ -27,7 +27,7 @@ def is_statement(text: str, key: str | None = None) -> bool:
     words = [found[0] for found in words_of(text)]
     if _PERSON.search(text) or _VERB.search(text):
         return len(words) > 1
-    if is_chinese(text):
+    if is_cjk(text):
         return len(words) > (2 * _SHORT_VALUE if key else 3)
     is_name = all(len(word) <= 3 or not word.islower() for word in words)
     return not is_name and len(words) > (_SHORT_VALUE if key else 1)
@@ -62,7 +62,7 @@ def parts(text: str, key: str | None = None) -> Iterator[str]:
     """What an answer might repeat of a text: its numbers and secrets, and each short run of telling words."""
     text = text[:_QUOTABLE]
     yield from (*_numbers(text, _PART_DIGITS), *_secrets(text, key))
-    words, width = words_of(text), 4 if is_chinese(text) else 3
+    words, width = words_of(text), 4 if is_cjk(text) else 3
     for first, last in zip(words, words[width - 1 :], strict=False):
         if len(informative_words(run := text[first.start() : last.end()])) >= 2:
             yield run

@@ -21,9 +21,9 @@ from hitherto.memory.times import stamp
 from hitherto.memory.tokens import estimate
 
 # Why a message is unread. History was said before learning existed, came with an export, or is to be read again.
-Why = Literal["new", "history", "import"] | Trouble
+UnreadReason = Literal["new", "history", "import"] | Trouble
 NEW_SITTING = "--- a conversation ---"
-SAVED = "saved facts"  # the session of a fact that is shown as a message, for the learner to mark
+SAVED_FACTS = "saved facts"  # the session of a fact that is shown as a message, for the learner to mark
 REPLY_PART = 300  # characters of anything but the user's own words
 _STANDS = "outdated_at IS NULL"  # a paragraph that its note has lost waits, unread, in case it comes back
 _OWN = """role = 'user' AND kind = 'said' AND speaker IS NULL AND text != '' AND outcome IS NOT 'refused'
@@ -43,7 +43,7 @@ class Backlog:
     tokens: int  # roughly, with their context
 
 
-def backlog(db: Database, why: Sequence[Why], *, again: bool = False) -> Backlog:
+def backlog(db: Database, why: Sequence[UnreadReason], *, again: bool = False) -> Backlog:
     """With `again`, what there would be to read after `mark_unread`."""
     size = "count(*), total(length(CAST(text AS BLOB)))"
     wanted = f"(unread IN (SELECT value FROM json_each(?2)) AND unread IS NOT NULL){f' OR ({_OWN})' * again}"
@@ -56,7 +56,7 @@ def backlog(db: Database, why: Sequence[Why], *, again: bool = False) -> Backlog
 
 def next_batch(
     db: Database,
-    why: Sequence[Why],
+    why: Sequence[UnreadReason],
     room: int,
     *,
     finished_only: bool,
@@ -79,7 +79,7 @@ def next_batch(
         return batch if batch.unread else _saved_facts(db, why, room, most, passed)
 
 
-def transcript(messages: Sequence[Message]) -> Iterator[str]:
+def learner_transcript(messages: Sequence[Message]) -> Iterator[str]:
     for number, (last, message) in enumerate(zip([None, *messages], messages, strict=False), 1):
         if last is None or last.sitting != message.sitting:
             yield NEW_SITTING
@@ -88,7 +88,7 @@ def transcript(messages: Sequence[Message]) -> Iterator[str]:
 
 def lead_in(db: Database, first: Message, count: int) -> list[str]:
     """The user's words just before a sitting is taken up again, which may have set up a game or a draft."""
-    *earlier, _ = log.around(db, first, before=count, after=0) if first.session != SAVED else [first]
+    *earlier, _ = log.around(db, first, before=count, after=0) if first.session != SAVED_FACTS else [first]
     own = (message for message in earlier if message.is_own and message.sitting == first.sitting)
     return [f"(read before) {_ends(_as_read(db, message).text)}" for message in own]
 
@@ -114,7 +114,7 @@ def mark_unread(db: Database, *, imports: bool) -> None:
         db.run(f"{sql} WHERE id IN {ANY}", again)
 
 
-def _unread(db: Database, why: Sequence[Why], before: int) -> Iterator[tuple[Message, int]]:
+def _unread(db: Database, why: Sequence[UnreadReason], before: int) -> Iterator[tuple[Message, int]]:
     """What was set aside comes last, so that it cannot hold up the rest."""
     sql = f"SELECT * FROM messages WHERE unread = ? AND {_STANDS} AND +seq <= ? ORDER BY at, seq"
     for reasons in ([each for each in why if each not in TROUBLES], [each for each in why if each in TROUBLES]):
@@ -149,7 +149,9 @@ def _context(db: Database, message: Message) -> tuple[list[Message], list[Messag
     return earlier, [_as_read(db, m) for m in near[place + 1 : ends]]
 
 
-def _saved_facts(db: Database, why: Sequence[Why], room: int, most: int | None, passed: Container[str]) -> Batch | None:
+def _saved_facts(
+    db: Database, why: Sequence[UnreadReason], room: int, most: int | None, passed: Container[str]
+) -> Batch | None:
     """Facts that came with no message of the user's: imports, and what another assistant saved."""
     batch = Batch()
     for fact in facts.where(
@@ -168,7 +170,7 @@ def _saved_facts(db: Database, why: Sequence[Why], room: int, most: int | None, 
 def _as_message(fact: Fact, room: int) -> Message:
     """Its start will do, since the learner only says what kind of fact it is."""
     text = render.first_part(render.masked(fact.text, fact.key or ""), room // 2)
-    return Message(0, fact.id, SAVED, "user", text, text, "", (), None, "import", fact.valid_from, "said", 0)
+    return Message(0, fact.id, SAVED_FACTS, "user", text, text, "", (), None, "import", fact.valid_from, "said", 0)
 
 
 def _as_read(db: Database, message: Message) -> Message:
@@ -182,7 +184,7 @@ def _saying(message: Message, text: str) -> Message:
 
 def _cost(turn: Sequence[Message]) -> int:
     """As if it began a sitting, with a few tokens for the longer numbers that its lines will get."""
-    return sum(estimate(line) + 4 for line in transcript(turn))
+    return sum(estimate(line) + 4 for line in learner_transcript(turn))
 
 
 def _ends(text: str) -> str:

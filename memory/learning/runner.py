@@ -12,7 +12,7 @@ from hitherto.memory.erasure import redact
 from hitherto.memory.errors import EmbedderError, InputError, NotFoundError
 from hitherto.memory.learning import batches, checks, known, matching
 from hitherto.memory.learning.applying import Applier
-from hitherto.memory.learning.batches import Batch, Why
+from hitherto.memory.learning.batches import Batch, UnreadReason
 from hitherto.memory.learning.finding import TROUBLES, Finding, Learned, Learner, UnreadError
 from hitherto.memory.messages import Message
 from hitherto.memory.recall.retrieval import Retrieval
@@ -25,7 +25,7 @@ from hitherto.memory.storage.home import lock
 from hitherto.memory.text import encodable
 from hitherto.memory.times import day_range, local, stamp
 
-ROOM = 6000  # tokens of conversation in one request. A learner that reads more overlooks more
+BATCH_TOKENS = 6000  # tokens of conversation in one request. A learner that reads more overlooks more
 _LEAST_PART = 150  # tokens. A message that fails even in parts this small is set aside
 _IN_A_ROW = 5  # sittings. When so many fail and none is read, the fault is not theirs
 _SHOWN, _CLIPPED = "learning:shown", "learning:clipped"
@@ -48,7 +48,13 @@ class Learning:
         self.backlog = partial(batches.backlog, db)
 
     def read(
-        self, learner: Learner, why: Sequence[Why], *, room: int = ROOM, background: bool = False, again: bool = False
+        self,
+        learner: Learner,
+        why: Sequence[UnreadReason],
+        *,
+        room: int = BATCH_TOKENS,
+        background: bool = False,
+        again: bool = False,
     ) -> Iterator[Learned]:
         """Have a learner read batch by batch, yielding the totals so far. One process reads at a time.
 

@@ -137,6 +137,11 @@ class Retrieval:
         return Selector(self._db, self._semantic.embedder, datetime.now().astimezone(), asked, room, cost, known)
 
 
+def room_for_recall(room: int) -> int:
+    """How many of the tokens that a request has left may go to recalled memories."""
+    return min(int(room * SHARE), MOST_TOKENS)
+
+
 def shortened(text: str) -> str:
     return text if len(text) <= 1000 else f"{text[:500]}\n{text[-500:]}"
 

@@ -13,7 +13,7 @@ from hitherto.memory.storage.paging import Cursor, Page
 from hitherto.memory.text import check_length, clip, gist, one_line, sentences
 from hitherto.memory.times import stamp
 
-State = Literal["current", "pinned", "replaced", "all"]
+FactState = Literal["current", "pinned", "replaced", "all"]
 _STATES = {"current": HOLDS, "pinned": f"pinned AND {HOLDS}", "replaced": "valid_to <= ?1", "all": "1"}
 _MOST_WORDS = 20
 
@@ -28,7 +28,7 @@ class FactList:
         size: int,
         *,
         containing: str = "",
-        state: State = "current",
+        state: FactState = "current",
         origin: Origin | None = None,
         from_start: bool = False,
     ) -> Page[Fact]:

@@ -22,7 +22,7 @@ from hitherto.memory.times import local, stamp
 from hitherto.memory.tokens import is_common_word
 
 T = TypeVar("T")
-MOST = 1000  # items in a page
+MOST_IN_A_PAGE = 1000  # items in a page
 LAST = "last"  # as a session, the latest sitting
 LONG = 2 * 86400  # seconds. What spans more, and overflows a page, is better outlined
 _LONGEST_SITTING = 2000  # messages, after which an outline begins another
@@ -141,7 +141,7 @@ class Timeline:
             else:
                 found = [Message.from_row(row) for row in islice(chosen.rows(self._db, "*", key), limit + 1)]
                 total = _total(self._db, chosen)
-        return Listing(found[:limit], total, cursor(found[limit - 1]) if len(found) > limit else None)
+        return Listing(found[:limit], total, cursor_after(found[limit - 1]) if len(found) > limit else None)
 
     def outline(self, chosen: Selection, limit: int, after: str | None = None) -> Listing[Sitting]:
         key = _checked(self._db, limit, after)
@@ -214,7 +214,7 @@ def _as_written(name: str, texts: Sequence[str]) -> Callable[[str], bool]:
     return lambda text: all(pattern.search(text) for pattern in exact)
 
 
-def cursor(item: Message | Fact) -> str:
+def cursor_after(item: Message | Fact) -> str:
     """As `after`, it leads past this item, even once that is erased."""
     return str(_key(item))
 
@@ -226,8 +226,8 @@ def _key(item: Message | Fact) -> _Key:
 
 
 def _checked(db: Database, limit: int, after: str | None) -> _Key | None:
-    if not isinstance(limit, int) or not 1 <= limit <= MOST:
-        raise InputError(f"The limit must be from 1 to {MOST:,}, not {limit}.")
+    if not isinstance(limit, int) or not 1 <= limit <= MOST_IN_A_PAGE:
+        raise InputError(f"The limit must be from 1 to {MOST_IN_A_PAGE:,}, not {limit}.")
     if after is None:
         return None
     if found := _CURSOR.fullmatch(str(after)):

@@ -56,7 +56,7 @@ class Contexts:
             Todos(db), self._model, now, budget * reminders.SHARE, estimate, lambda todo: references.cover(todo, now)
         )
         known = {*layer.shown, *(line.source for line in news if line.source), *(message.id for message in recent)}
-        room = min(int((budget - estimate(layer.text)) * retrieval.SHARE), retrieval.MOST_TOKENS)
+        room = retrieval.room_for_recall(budget - estimate(layer.text))
         lines, hits = self._retrieval.select(offer, room, estimate, known)
         return Context(f"{DATA} {LEGEND}{layer.text}", attached([*news, *lines, *due]), tuple(hits))
 

@@ -15,7 +15,7 @@ Cost = Callable[[str], int]
 _MOST_PICTURES = 20  # of one file at once
 
 
-def for_question(file: File, parts: Sequence[Message], question: str, room: int, cost: Cost) -> list[Copy]:
+def excerpt_for_question(file: File, parts: Sequence[Message], question: str, room: int, cost: Cost) -> list[Copy]:
     """All of a file if it fits, or else the parts that have most of the question's words, and then its start."""
     lines = [Copy(part.id, f"[{part.id}] {part.text}") for part in parts]
     if sum(len(line.text) for line in lines) <= room * 4 and sum(cost(line.text) for line in lines) <= room:
@@ -38,7 +38,7 @@ def for_question(file: File, parts: Sequence[Message], question: str, room: int,
     return [*(chosen[place] for place in sorted(chosen)), rest]
 
 
-def as_pictures(file: File, data: bytes, parts: Sequence[Message], room: int) -> tuple[list[Copy], list[Block]]:
+def file_as_pictures(file: File, data: bytes, parts: Sequence[Message], room: int) -> tuple[list[Copy], list[Block]]:
     """The first of a file's pictures, scanned pages or slices. Fewer are shown, rather than ones too small to read."""
     count = max(min(room // pictures.LEGIBLE, len(parts), _MOST_PICTURES), 1)
     lines = [Copy(part.id, f"[{part.id}] {part.text}") for part in parts[:count]]
@@ -48,7 +48,7 @@ def as_pictures(file: File, data: bytes, parts: Sequence[Message], room: int) ->
     return lines, [attachments.picture_of(data, part.text, room // count) for part in parts[:count]]
 
 
-def from_offset(
+def excerpt_from_offset(
     file: File, parts: Sequence[Message], offset: int, room: int, cost: Cost, quote: Callable[[Message, int, int], str]
 ) -> list[Copy]:
     """`quote` gives a stretch of a part without its secrets."""

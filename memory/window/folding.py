@@ -12,11 +12,13 @@ from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.storage.database import Database
 from hitherto.memory.window import extractive_digest
 
-Writer = Callable[[Sequence[Message]], Digest]
+DigestWriter = Callable[[Sequence[Message]], Digest]
 logger = logging.getLogger(__name__)
 
 
-def write(messages: Sequence[Message], earlier: Sequence[StoredNote], writer: Writer | None) -> tuple[Digest, str]:
+def write(
+    messages: Sequence[Message], earlier: Sequence[StoredNote], writer: DigestWriter | None
+) -> tuple[Digest, str]:
     """A digest and its method. A writer that fails, says nothing or does not shrink its input is overruled."""
     messages = [message for message in messages if not message.withheld]
     if writer and messages:

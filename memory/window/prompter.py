@@ -29,7 +29,7 @@ from hitherto.memory.window import (
     standing_layer,
 )
 from hitherto.memory.window.calibration import Calibration
-from hitherto.memory.window.folding import Writer
+from hitherto.memory.window.folding import DigestWriter
 from hitherto.memory.window.layout import Window
 from hitherto.memory.window.standing_layer import Layer, References
 
@@ -197,7 +197,7 @@ class Prompter:
                 frames.add(db, session, frame)
 
     def compact(
-        self, summarize: Writer | None, *, reserve: int = 0, depth: float = 1, last_turn_only: bool = False
+        self, summarize: DigestWriter | None, *, reserve: int = 0, depth: float = 1, last_turn_only: bool = False
     ) -> Compaction:
         """Fold the older messages into digests. A `depth` below 1 shrinks everything, for a window that was refused."""
         while True:  # again only after an erasure, or if another writer started a frame meanwhile
@@ -218,7 +218,7 @@ class Prompter:
                 return Compaction(len(folded), before, self.tokens(self.window()))
 
     def _commit(
-        self, frame: Frame, folded: list[Message], summarize: Writer | None, share: int, generation: object
+        self, frame: Frame, folded: list[Message], summarize: DigestWriter | None, share: int, generation: object
     ) -> bool:
         db, session = self._db, self._session
         runs = list(compaction.stretches(folded, max(self.budget * 3, 20_000)))

@@ -8,7 +8,7 @@ import pytest
 from hitherto import Agent, HithertoError
 from hitherto.evaluation import runner
 from hitherto.memory.records import trace
-from hitherto.memory.text import is_chinese
+from hitherto.memory.text import is_cjk
 from hitherto.settings import load
 from support.fake_anthropic import Fail, Say, count, text_in
 from tests.calling import echo
@@ -82,7 +82,7 @@ def test_output_is_utf_8_whatever_the_pipes_encoding(api, cli, monkeypatch):
 def test_a_model_that_does_nothing_fails_every_shipped_case(api):
     cases = runner.read_cases(runner.SHIPPED)
     assert [case.name for case in cases if runner.run_case(case, load()).passed] == []
-    assert (len(cases), sum(is_chinese(case.turn[0].say) for case in cases)) == (20, 9)
+    assert (len(cases), sum(is_cjk(case.turn[0].say) for case in cases)) == (20, 9)
 
 
 def test_each_kind_of_expectation_can_fail(api):

@@ -144,8 +144,7 @@ def test_a_chat_that_waits_at_its_prompt_rings(memory, warm):
             memory.todos.add("Ring the vet", due=datetime.now())
             wait_for(b"Ring the vet")
         finally:
-            os.write(ours, b"\x04")
-            chat.wait(30)
+            chat.kill()
     os.close(ours), os.close(theirs)
 
 

@@ -5,9 +5,8 @@ from typing import Any
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
+from hitherto.memory import SentRequest, Views
 from hitherto.memory.storage.paging import Cursor
-from hitherto.memory.views.requests import SentRequest
-from hitherto.memory.views.views import Views
 from hitherto.web.dependencies import QueryNumber, TheMemory
 from hitherto.web.rendering import render
 

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from hitherto.memory import Fact
 from hitherto.memory.ids import is_a
 from hitherto.memory.messages import Message
-from hitherto.memory.records.facts import Fact
 from hitherto.memory.storage.paging import Cursor
 from hitherto.web.dependencies import TheMemory, ThePlace
 from hitherto.web.rendering import redirect, render

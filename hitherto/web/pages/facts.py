@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Response
 
+from hitherto.memory import FactState
 from hitherto.memory.errors import InputError, NotFoundError
 from hitherto.memory.messages import Origin
 from hitherto.memory.storage.paging import Cursor
-from hitherto.memory.views.fact_list import State
 from hitherto.web.dependencies import TheMemory, ThePlace
 from hitherto.web.rendering import redirect, render, url
 
@@ -23,7 +23,7 @@ def listing(
     memory: TheMemory,
     cursor: ThePlace,
     q: str = "",
-    state: State = "current",
+    state: FactState = "current",
     origin: Origin | Literal[""] = "",
 ) -> Response:
     select = partial(memory.views.facts.page, size=PAGE, containing=q, state=state, origin=origin or None)

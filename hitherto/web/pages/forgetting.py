@@ -6,8 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from hitherto.memory.erasure import preview as preview_words
-from hitherto.memory.erasure.preview import Entry, Erasure, entry
+from hitherto.memory import CAVEAT, CHANGES, ERASES, RELATED, Erasure, ErasureEntry, erasure_entry
 from hitherto.memory.errors import ChangedError
 from hitherto.web.dependencies import TheMemory
 from hitherto.web.rendering import redirect, render
@@ -43,13 +42,13 @@ def forget(
             return redirect("/ui/forgotten", pending=erase(also=also, expect=seen).pending or None)
     alone = erase(dry_run=True)
     erasure = erase(also=picked, dry_run=True) if picked else alone
-    offered = {item.id: entry(item) for item in (*alone.related, *erasure.related)}
+    offered = {item.id: erasure_entry(item) for item in (*alone.related, *erasure.related)}
     return render(
         "forget.html",
         status=409 if confirmed else 200,
         erasure=erasure,
-        words=preview_words,
-        ticked=[offered.get(item) or Entry(item, "") for item in picked],
+        words={"ERASES": ERASES, "CHANGES": CHANGES, "RELATED": RELATED, "CAVEAT": CAVEAT},
+        ticked=[offered.get(item) or ErasureEntry(item, "") for item in picked],
         pickable={item.id for item in erasure.related},
         fields=[*what.items(), ("seen", erasure.token), *(("also", item) for item in picked)],
         target=target,

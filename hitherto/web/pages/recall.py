@@ -4,12 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from hitherto.memory import BRIEF_WAIT, Hit, Views, absent_ids, shown
 from hitherto.memory.messages import Message
-from hitherto.memory.recall.render import shown
-from hitherto.memory.recall.retrieval import BRIEF_WAIT
-from hitherto.memory.recall.search import Hit, absent_ids
 from hitherto.memory.times import end_of
-from hitherto.memory.views.views import Views
 from hitherto.web.dependencies import TheMemory
 from hitherto.web.rendering import render
 

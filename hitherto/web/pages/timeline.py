@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from hitherto.memory.views.timeline import Outline
+from hitherto.memory import Outline
 from hitherto.web.dependencies import TheMemory
 from hitherto.web.rendering import render
 

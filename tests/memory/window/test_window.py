@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from hitherto import BudgetError, Digest, HithertoError, Memory, Note
-from hitherto.memory.text import is_chinese
+from hitherto.memory.text import is_cjk
 from support.fake_anthropic import blocks, check_messages, count_messages, text_in
 
 ENGLISH = "The garden needs water, and the trains along the coast were late again this morning. "
@@ -158,7 +158,7 @@ def test_a_chinese_conversation_gets_a_chinese_digest(memory):
     session.append({"role": "user", "content": "我们决定下个月搬到杭州。"})
     fill(session, sentence=CHINESE)
     session.compact(budget=1000)
-    assert all(map(is_chinese, memory.db.column("SELECT text FROM digests")))
+    assert all(map(is_cjk, memory.db.column("SELECT text FROM digests")))
     assert "搬到杭州" in window_text(session)
 
 
