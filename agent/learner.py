@@ -50,8 +50,9 @@ that belongs to a project is about it
 - aliases: what else the user calls the first in "about", if that means nobody else: "my sister", unless they have two
 - replaces: the K number of the known fact that this repeats, changes, finishes or cancels. For a repeat, copy its \
 text. A second allergy, pet or friend replaces nothing
-- key: for a matter that has one value at a time, a name such as home_city, employer, total or builder. Give a task \
-one too. A later finding with the same key and first subject replaces it
+- key: for a matter that has one value at a time, a name such as home_city, employer, total or builder, and for \
+somebody else's mother_home_city. Give a task one too, and none to an allergy or a medicine. \
+A later finding with the same key and first subject replaces it
 - on: an event's first day, only as exactly as it is told: 2026-03-14, 2026-03, 2026, or empty
 - until: the last day of a passing state, such as a cold or being away. Guess it if need be
 Leave a field empty if it does not apply. Keep every figure of a project or a loan. When something changes, give the \

@@ -60,7 +60,9 @@ class Loop:
         prefix = Prefix(
             config.model.name if config.model else "none", encodable(config.system), config.toolbox.definitions
         )
-        self._prompter = session.journal.prompter(config.budget, prefix, memory.semantic.embedder)
+        self._prompter = session.journal.prompter(
+            config.budget, prefix, memory.semantic.embedder, profile_only=config.backstage
+        )
         memory.start()
 
     def run(self, text: str, *, at: datetime | None = None, files: Iterable[Given] = ()) -> Reply:

@@ -1,5 +1,7 @@
 """Reflection: a critic checks an answer against the task and the tool results, and sends it back if it falls short."""
 
+import json
+
 from pydantic import BaseModel, ValidationError
 
 from hitherto.agent.model_calls import ask_quietly
@@ -42,4 +44,5 @@ def _evidence(turn: Turn, answer: str) -> str:
     view = turn.prompter.window()
     seen = [f"{message['role']}: {text_of(message['content'])}" for message in view.messages]
     lines = [view.system, *seen, f"\nThe task: {turn.text}", f"\nThe draft answer: {answer}"]
-    return shortened(lines, lambda text: turn.cost(SYSTEM + text) <= turn.config.budget * 0.9, turn.config.budget * 8)
+    fixed = SYSTEM + json.dumps(strict(_Verdict))
+    return shortened(lines, lambda text: turn.cost(fixed + text) <= turn.config.budget * 0.9, turn.config.budget * 8)

@@ -155,7 +155,6 @@ def fill(memory, api):
 def views(memory):
     """An address for each of the inspector's views of this data."""
     city = memory.history("home_city")[0]
-    decision = memory.db.value("SELECT seq FROM notes WHERE subject = 'How to move'")
     return {
         "facts": "/ui/facts",
         "fact": f"/ui/facts/{city.id}",
@@ -163,8 +162,7 @@ def views(memory):
         "conversations": "/ui/conversations",
         "transcript": f"/ui/find/{city.source}",
         "message": f"/ui/messages/{city.source}",
-        "names": "/ui/names",
-        "name": f"/ui/names/{decision}",
+        "review": "/ui/review",
         "context": "/ui/context",
         "recall": "/ui/recall?q=where+do+I+live",
         "usage": "/ui/usage",

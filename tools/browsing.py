@@ -36,12 +36,14 @@ def browse_memory(
         return Quoted(_outline(scope, page))
     lead = _page(scope, about) if about and not (after or since or until or speaker or session) else []
     if not page.items:
-        return Quoted(lead or [Copy(None, "Nothing more." if page.total else "Nothing matches.")])
+        return Quoted(lead[:-1] or [Copy(None, "Nothing more." if page.total else "Nothing matches.")])
     groups = [_lines(scope, item, min(scope.room, 400), about or "") for item in page.items]
 
     def first(count: int) -> list[Copy]:
         return list(dict.fromkeys(line for group in groups[:count] for line in group if line not in lead))
 
+    if not page.next and not first(len(groups)):
+        return Quoted(lead[:-1])
     count = longest(len(groups), lambda n: _fits(scope, [*lead, *first(n)]), least=1)
     more = page.next or count < len(groups)
     ending = f"For more, repeat with after={cursor_after(page.items[count - 1])}" if more else "This is the end."
@@ -52,7 +54,10 @@ def browse_memory(
 
 def _page(scope: Scope, name: str) -> list[Copy]:
     """Where a subject stands, newest first under each heading, in up to two thirds of the room."""
-    subject, reader = scope.memory.about(name), scope.journal.reader("", own=False)
+    subject, reader = (
+        scope.memory.about(scope.memory.views.subjects.completed(name)),
+        scope.journal.reader("", own=False),
+    )
     sections = {heading: facts[::-1] for heading, facts in subject.sections().items() if heading != "Earlier"}
 
     def lines(each: int) -> list[Copy]:

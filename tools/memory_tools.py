@@ -61,6 +61,8 @@ def save_memory(
         on=on,
     )
     lines = [Copy(fact.id, f"{'Saved' if fact.source == scope.source else 'Already known'} as [{fact.id}].")]
+    if fact.when:
+        lines.append(Copy(fact.id, f"Its day is {fact.when}. If that is wrong, save it again with `on`."))
     if replaces and not known:
         lines.append(Copy(None, "`replaces` was ignored, because no fact has that id."))
     if instruction and not typed:

@@ -104,7 +104,10 @@ def _decide(memory: "Memory", accept: list[str], reject: list[str], correct: dic
         raise InputError("Only one of --accept and --reject can take `all`.")
     for chosen in (each for each in (accept, reject) if "all" in each):
         named = {*accept, *reject, *correct}
-        chosen[:] = [*set(chosen) - {"all"}, *(doubt.id for doubt in memory.review.items() if doubt.id not in named)]
+        rest = [doubt for doubt in memory.review.items() if doubt.id not in named]
+        chosen[:] = [*set(chosen) - {"all"}, *(doubt.id for doubt in rest if doubt.reason != "conflict")]
+        if conflicts := sum(doubt.reason == "conflict" for doubt in rest):
+            warn(f"`all` leaves out conflicts ({conflicts}). Decide each by its id.")
     count = memory.review.decide(accept=accept, reject=reject, correct=correct)
     warn(f"{count:,} decided. `{undo}` takes that back." if count else "Nothing was changed.")
 

@@ -29,7 +29,9 @@ def fit(model: Embedder, *, report: bool = False) -> Table:
     for name in get_args(Name):
         labels, texts = zip(*((label, text) for label, some in examples(name).items() for text in some), strict=True)
         vectors = model.load().encode(texts, "query" if name == "turn" else "passage")
-        fitted = LogisticRegression(C=_FREEDOM, max_iter=1000).fit(vectors, labels)
+        fitted = LogisticRegression(
+            C=_FREEDOM, max_iter=1000, class_weight="balanced" if name == "content" else None
+        ).fit(vectors, labels)
         rows = np.column_stack([fitted.coef_, fitted.intercept_]).astype(float).round(2)
         if len(rows) == 1:  # with two classes, scikit-learn gives only the second
             rows = np.vstack([np.zeros_like(rows), rows])

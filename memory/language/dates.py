@@ -8,6 +8,7 @@ from datetime import date, datetime, time, timedelta
 
 from hitherto.memory.errors import InputError
 from hitherto.memory.language import tense
+from hitherto.memory.language.analysis import shows
 from hitherto.memory.language.spelling import plain
 
 Moment = datetime | date | str
@@ -115,8 +116,11 @@ def moved_to(text: str, old: date, said: date) -> date | None:
             (period.first.replace(year=year) for year in years), key=lambda day: abs(day - old), default=period.first
         )
 
-    days = [nearest(period) for period in told(text, said) if period.first == period.last]
-    return next((day for day in reversed(days) if day != old), None)
+    named = [(nearest(period), period.words) for period in told(text, said) if period.first == period.last]
+    if any(day == old for day, _ in named) and not shows("reverses", text):  # "on 4 May, and tickets go on sale today"
+        named = [(day, words) for day, words in named if any(map(str.isdigit, words))]
+    # "Booked yesterday" does not move what is still to come.
+    return next((day for day, _ in reversed(named) if day != old and (day >= said or old < said)), None)
 
 
 def bounds(moment: Moment, today: date) -> tuple[datetime, datetime]:

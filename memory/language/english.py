@@ -85,3 +85,9 @@ ENGLISH = Lexicon(
 
 def forms(term: str) -> list[str]:
     return _FORMS.get(term, [term])
+
+
+def gerunds(verb: str) -> set[str]:
+    """The ways in which a verb might be spelt as an activity: swum as swimming, hiked as hiking."""
+    base = forms(verb)[0].removesuffix("ed")
+    return {f"{stem}ing" for stem in (base, base + base[-1:], base.removesuffix("e"))} if len(base) > 2 else set()

@@ -98,7 +98,16 @@ def _pairs(
             and particulars(old.text) != particulars(new.text)
             and not matching.says_all(new.text, old.text)
         ):
-            yield Doubt(old.id, "conflict", old.text, f"Later came “{new.text}”", new.id), new.valid_from
+            yield (
+                Doubt(
+                    old.id,
+                    "conflict",
+                    old.text,
+                    f"Later came “{new.text}”. Reject to end this one, or accept to keep both.",
+                    new.id,
+                ),
+                new.valid_from,
+            )
 
 
 def _stale(db: Database, held: Sequence[Fact], ties: dict[str, str]) -> Iterator[tuple[Doubt, datetime]]:

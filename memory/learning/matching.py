@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator
 
 from hitherto.memory.language.terms import stems
 from hitherto.memory.learning.checks import Claim
+from hitherto.memory.recall.classification import VITAL
 from hitherto.memory.recall.redundancy import THE_USER, has_most_of, particulars
 from hitherto.memory.records import facts, provenance, subjects, undecided
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.undecided import Undecided
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import LIMITS, gist
+from hitherto.memory.tokens import is_common_word
 
 Closeness = Callable[[str, str], float]  # of two texts in meaning, from 0 to 1
 PARAPHRASE = 0.8
@@ -65,18 +67,19 @@ def says_all(text: str, other: str) -> bool:
 
 
 def is_another_allergy(one: str, other: str) -> bool:
-    """A second allergy replaces nothing. Only a text that names the same cause can end or change one."""
+    """A second allergy replaces nothing. Only a text that names every cause, or denies one, can."""
     if not (_ALLERGY.search(one) and _ALLERGY.search(other)):
         return False
     first, second = (_words(_ALLERGY_WORD.sub(" ", text)) for text in (one, other))
-    return not (first <= second or second <= first)
+    return not (first <= second or (second <= first and bool(_DENIAL.search(other))))
 
 
 def owner(claim: Claim) -> str | None:
     """Whose matter it is: nobody's but the user's, or its first subject's."""
     if not claim.about or subjects.is_of_the_user(claim.text):
         return None
-    if claim.kind in ("core", "instruction") and not subjects.is_told_of(claim.text, claim.about):
+    anothers = subjects.is_told_of(claim.text, claim.about) or subjects.is_told_of_kin(claim.text, claim.about)
+    if claim.kind in ("core", "instruction") and not anothers:
         return None
     return subjects.plain(claim.about[0])
 
@@ -101,6 +104,8 @@ def _may_continue(db: Database, claim: Claim, versions: list[Fact], *, named: bo
         return False
     if claim.end and not facts.is_passing(db, old.id):  # it lies over a lasting fact
         return False
+    if not named and _is_vital(db, old) and not _rare_words(old.text) <= _words(claim.text):
+        return False  # a second medicine, filed under the key of the first
     return not is_another_allergy(old.text, claim.text) and _same_owner(claim, old, named=named)
 
 
@@ -115,7 +120,7 @@ def _same_owner(claim: Claim, old: Fact, *, named: bool) -> bool:
             whose in theirs
             or stems(whose) <= mentioned
             or (named and old_is_anothers)
-            or _shares_a_topic(claim, theirs)
+            or (old.kind != "core" and _shares_a_topic(claim, theirs))
         )
     return named or not theirs.isdisjoint(map(subjects.plain, claim.about)) or stems(whose) <= mentioned
 
@@ -137,3 +142,11 @@ def same_day(fact: Fact, claim: Claim) -> bool:
 
 def _words(text: str) -> set[str]:
     return stems(text) - THE_USER
+
+
+def _rare_words(text: str) -> set[str]:
+    return _words(" ".join(word for word in re.findall(r"[^\W\d]{2,}", text) if not is_common_word(word.lower())))
+
+
+def _is_vital(db: Database, fact: Fact) -> bool:
+    return bool(db.value("SELECT importance >= ? FROM facts WHERE id = ?", VITAL, fact.id))

@@ -173,6 +173,8 @@ class Learning:
         claims = sorted(filter(None, (checks.checked(finding, own) for finding in found)), key=lambda claim: claim.said)
         for text in [each.text for each in self.rejected(matching.REJECTIONS) if claims]:
             self._closeness(text, text)  # so that no writer waits for the embedding model
+        if claims:
+            self._retrieval.classify_facts()
         with self._db.write():
             if self._db.generation != generation:
                 return

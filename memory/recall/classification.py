@@ -18,10 +18,13 @@ VITAL, IDENTITY, ORDINARY, DELICATE = 2, 1, 0, -1
 DOUBT = 0.3  # the chance of being sensitive from which a text stays out of what every request carries
 _MARK = 0.6  # and from which a fact is marked so
 _BATCH = 500
-_UNJUDGED = """SELECT f.id, f.key, f.text, v.vector FROM facts f
+_UNJUDGED = """SELECT f.id, f.key, f.text, v.vector, f.kind FROM facts f
 LEFT JOIN vectors v ON v.passage = (SELECT min(seq) FROM passages WHERE item = f.id)
 WHERE f.importance IS NULL
 AND (v.vector IS NOT NULL OR (? AND (? OR f.origin != 'import' OR f.kind = 'core'))) LIMIT ?"""
+_SAME_MATTER = 0.45  # closeness
+_SAID_SINCE = """SELECT vector FROM passages p JOIN vectors v ON v.passage = p.seq
+WHERE p.item IN (SELECT id FROM messages WHERE seq > ? AND origin = 'user' ORDER BY seq DESC LIMIT 300)"""
 _MARKED = """SELECT 1 FROM provenance p JOIN facts f ON f.id = p.item
 WHERE p.source = ? AND f.sensitive AND NOT f.pinned"""
 
@@ -35,7 +38,7 @@ def judge_facts(db: Database, model: Embedder, *, embed: bool, imports: bool = F
         vectors.check_model(db, model)
         made = [
             np.frombuffer(vector, np.float32) if vector and len(text) > 30 else vector_of(model, _told(key, text))
-            for _, key, text, vector in rows
+            for _, key, text, vector, _ in rows
         ]
         kinds = classify(model, "content", np.array(made))
         with db.write():
@@ -44,7 +47,7 @@ def judge_facts(db: Database, model: Embedder, *, embed: bool, imports: bool = F
                 rank: float = DELICATE if sensitive > DOUBT else IDENTITY if identity > 0.5 else ORDINARY
                 rank = VITAL + float(vital) if vital > max(DOUBT, sensitive) else rank
                 sql = "UPDATE facts SET importance = ?, sensitive = coalesce(sensitive, nullif(?, 0)) WHERE id = ?"
-                db.run(sql, rank, bool(sensitive > _MARK), row["id"])
+                db.run(sql, rank, bool(sensitive > _MARK and row["kind"] != "instruction"), row["id"])
 
 
 def content_of(db: Database, model: Embedder, message: Message) -> dict[str, float]:
@@ -57,6 +60,16 @@ def content_of(db: Database, model: Embedder, message: Message) -> dict[str, flo
     return found | {"sensitive": 1.0} if is_marked(db, message.id) else found
 
 
+def was_changed(db: Database, model: Embedder, message: Message) -> bool:
+    """Whether the user has since said something on the same matter that sounds like a change or a cancellation."""
+    later = [np.frombuffer(vector, np.float32) for vector in db.column(_SAID_SINCE, message.seq)]
+    if not later:
+        return False
+    kinds = classify(model, "change", made := np.array(later))
+    close = model.closeness(made @ vector_of(model, message.text)) >= _SAME_MATTER
+    return bool((close & (kinds["change"] + kinds["correction"] > 0.5)).any())
+
+
 def is_marked(db: Database, message_id: str) -> bool:
     """Whether a sensitive fact came from a message."""
     return bool(db.value(_MARKED, message_id))
@@ -67,7 +80,7 @@ def sound_sensitive(model: Embedder, texts: Sequence[str]) -> list[bool]:
     if not texts:
         return []
     chances = classify(model, "content", np.array([vector_of(model, text) for text in texts]))["sensitive"]
-    return [bool(chance > 0.5) for chance in chances]
+    return [bool(chance > 0.4) for chance in chances]
 
 
 def vectors_of_facts(db: Database, model: Embedder, known: Sequence[Fact]) -> Vectors:

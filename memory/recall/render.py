@@ -97,9 +97,11 @@ def fact_line(
     if not plain:
         ends = f"{'outdated since' if outdated else 'until'} {fact.valid_to:%Y-%m-%d}" if fact.valid_to else ""
         labels += [_KINDS.get(fact.kind, ""), _ORIGINS.get(fact.origin, "saved by the user"), ends]
+    elif fact.expires:
+        labels.append(f"until {fact.expires:%Y-%m-%d}")
     text = fact.text if fact.pinned else masked(fact.text, fact.key or "", asked)
     said = f"{fact.key}: {clip(text, length)}" if fact.key else clip(text, length)
-    head = ", ".join(filter(None, labels)) + ("" if plain and not fact.on else ":")
+    head = ", ".join(filter(None, labels)) + ("" if plain and not (fact.on or fact.expires) else ":")
     return Copy(fact.id, one_line(f"[{fact.id}] {head} {said}"))
 
 

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Callable, Container, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from hitherto.memory.errors import InputError
+from hitherto.memory.errors import EmbedderError, InputError
 from hitherto.memory.index.semantic import Semantic
 from hitherto.memory.language.terms import has_content, informative_words
 from hitherto.memory.messages import Copy, Message
@@ -76,7 +77,8 @@ class Retrieval:
         counted = [page for page in offer.pages if page.events and page.chance * turn["many"] > 0.2]
         selector = self._selector(Asked(offer.text), room - _REMARK * (1 + len(counted)), cost, known)
         selector.general = turn["general"]
-        selector.worth /= 1 - turn["statement"] * (1 - STATEMENT)
+        wanted = 1 - turn["statement"] * (1 - STATEMENT)
+        selector.worth, selector.crowding = selector.worth / wanted, selector.crowding * wanted**2
         chosen = selector.select(offer.found)
         given = {line.source for line in chosen.lines}
         remarks = [line for page in counted for line in _tally(page, given, known)]
@@ -123,6 +125,11 @@ class Retrieval:
 
     def closeness(self, one: str, other: str) -> float:
         return classification.closeness(self._semantic.embedder, one, other)
+
+    def classify_facts(self) -> None:
+        """Give every fact its importance now, as far as the embedding model is available."""
+        with suppress(EmbedderError):
+            classification.judge_facts(self._db, self._semantic.embedder, embed=True)
 
     def catch_up(self, wait: float | None) -> None:
         self._prepare()

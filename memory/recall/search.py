@@ -133,7 +133,8 @@ def _scored(
     parts = {name: weight * measured[name] for name, weight in signals.WEIGHTS.items()}
     fitted: Scores = np.sum(list(parts.values()), axis=0)
     chances = np.where(found.exact > 0, 1, personal * chance.matters(found, fitted))
-    match, idle, filler = signals.match(found), signals.idle(found), signals.filler(found)
+    match = signals.match(found, by_time=found.query.open_ended)
+    idle, filler = signals.idle(found), signals.filler(found)
     # A tier is worth more than any difference in the fitted scores.
     parts |= {"exact": found.exact * (np.ptp(fitted) + 1), "idle": idle * -(np.ptp(fitted) + 1)}
     table = np.column_stack(list(parts.values()))

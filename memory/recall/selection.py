@@ -25,6 +25,7 @@ WORTH = 0.00009  # the least chance of mattering that pays for one of the first 
 CROWDING = 2000  # tokens. The bar rises by as much again for each so many that are taken, since lines bury each other
 LABEL = 15  # tokens of a line's id and speaker
 ABOUT = 0.3  # the least match between a turn and a sensitive hit, for the turn to be about it
+DISCRETION = 5  # how many times likelier a sensitive hit must be than another
 EXPOSURE = 0.3  # the most that may be risked of a sensitive hit going with a general request
 # The share of a hit's chance that passes to the other half of its question and answer, and to its speaker's next words.
 ANSWER, SEQUEL = 0.3, 0.1
@@ -52,6 +53,7 @@ class Selector:
     known: Container[str] = ()  # what the model can read already
     general: float = 0  # the chance that the turn is a general request
     worth: float = WORTH
+    crowding: float = CROWDING
     every: bool = False  # take each hit however unlikely, as for a search that the model made
     _spent: int = 0
     _taken: dict[str, tuple[Found, Copy]] = field(default_factory=dict)
@@ -80,11 +82,12 @@ class Selector:
         return Selected(render.under_dates(kept), [each.hit for each in found if each.hit.id in ids], left)
 
     def _pays(self, chance: float, *group: Found) -> bool:
-        return chance >= self._bar * sum(map(_price, group))
+        delicate = any(each.hit.sensitive or each.sensitive > 0.5 for each in group)
+        return chance >= self._bar * sum(map(_price, group)) * (DISCRETION if delicate else 1)
 
     @property
     def _bar(self) -> float:
-        return self.worth * (1 + self._spent / CROWDING)
+        return self.worth * (1 + self._spent / self.crowding)
 
     def _allows(self, found: Found) -> bool:
         """Nothing from a declined turn is sent. A general request, and what is sensitive, need a real match."""

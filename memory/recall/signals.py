@@ -83,7 +83,7 @@ def measure(found: Candidates, weights: Mapping[str, float] = WEIGHTS) -> dict[s
     meaning = (found.closeness - found.closeness.mean()) / (found.closeness.std() + 0.02)
     fit = np.maximum(found.keywords + meaning / 6, 0)
     signals = {
-        "meaning": meaning,
+        "meaning": np.maximum(meaning, -1.5),  # among many alike, a small difference would count for too much
         "keywords": found.keywords * said,
         "answer": found.of_neighbour("before", fit * passages["asks"]),  # it rarely repeats the question's words
         "nearby": _best_within_two(found, fit),
@@ -144,10 +144,10 @@ def idle(found: Candidates) -> Mask:
     return marked
 
 
-def match(found: Candidates) -> Scores:
+def match(found: Candidates, *, by_time: bool = True) -> Scores:
     """How much each candidate, or the question that it answers, has in common with the query, on a fixed scale."""
     time = np.maximum(_period(found.query, found.passages), found.happens)
-    evidence = found.closeness + found.coverage / 2 + time / 4 + (found.exact > 0)
+    evidence = found.closeness + found.coverage / 2 + time * (0.25 if by_time else 0.0) + (found.exact > 0)
     if found.query.about_self:
         evidence += found.passages["fact"] / 2
     return np.maximum(evidence, found.of_neighbour("before", evidence * found.passages["asks"]))

@@ -50,6 +50,7 @@ class Fact:
     on: date | None = None  # when an event happens: the first day of its month or year, if no more was told
     sensitive: bool = False  # it goes only to a turn that is about it, unless it is pinned
     precision: Precision = "day"
+    expires: datetime | None = None  # the end of a passing state, such as a cold or being away
 
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> "Fact":
@@ -59,7 +60,8 @@ class Fact:
         on = date.fromisoformat(row["day"]) if row["day"] and row["precision"] != "none" else None
         said, about = (row["id"], row["text"], row["key"], *held), tuple(json.loads(row["about"]))
         pinned, sensitive = bool(row["pinned"]), bool(row["sensitive"])
-        return cls(*said, pinned, row["origin"], first, sources, row["kind"], about, on, sensitive, row["precision"])
+        kind, precision, expires = row["kind"], row["precision"], local(row["expires"]) if row["expires"] else None
+        return cls(*said, pinned, row["origin"], first, sources, kind, about, on, sensitive, precision, expires)
 
     @property
     def when(self) -> str:

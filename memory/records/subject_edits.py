@@ -46,6 +46,10 @@ def split(db: Database, name: str, new_name: str, ids: Collection[str]) -> None:
             raise InputError("Give the new subject another name.")
         if unknown := [item for item in ids if not facts.history(db, item)]:
             raise NotFoundError(f"No fact has the id {unknown[0]!r}.")
+        listed_here = {each.id for fact in own for each in facts.history(db, fact.id)}
+        for fact in (facts.history(db, item)[-1] for item in ids):
+            if fact.id not in listed_here and not spelling.naming(name).search(spelling.plain(fact.text)):
+                raise InputError(f"The fact {fact.id} is not about {name}. Nothing was moved.")
         if not (chosen := ids or [fact.id for fact in own if named.search(spelling.plain(fact.text))]):
             raise InputError(f"No fact about {name} names {new_name}. Give the ids of those to move.")
         _move(db, plain(name), new_name, [fact.id for item in chosen for fact in facts.history(db, item)])

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from hitherto.memory.language import spelling
+from hitherto.memory.language import english, spelling
+from hitherto.memory.language.terms import informative_words
 from hitherto.memory.records import facts
 from hitherto.memory.records.facts import HOLDS, Fact
 from hitherto.memory.records.todos import Todo
@@ -95,11 +96,12 @@ def find(db: Database, name: str) -> Subject:
 
 
 def named_in(db: Database, text: str, limit: int | None = 300) -> list[str]:
-    """The names and aliases in the first `limit` words of a text, in the plural too."""
+    """The names and aliases in the first `limit` words of a text, in the plural or as a verb too."""
     text = one_line(spelling.plain(text))
     words = list(_WORD.finditer(text))[:limit]
     runs = {text[first.start() : last.end()] for i, first in enumerate(words) for last in words[i : i + _LONGEST]}
     runs |= {run[:-1] for run in runs if run.endswith("s")} | {f"{run}s" for run in runs}
+    runs |= {activity for word in words for activity in english.gerunds(word[0])}
     return db.column(f"SELECT DISTINCT folded FROM subjects WHERE folded IN {ANY}", listed(runs))
 
 
@@ -122,6 +124,21 @@ def is_told_of(text: str, about: Sequence[str]) -> bool:
         return False
     opening = written[: found.start()]
     return not opening or bool(_KIN.match(text) and len(_WORD.findall(opening)) <= 6 and not _PREDICATE.search(opening))
+
+
+def is_told_of_kin(text: str, about: Sequence[str]) -> bool:
+    """Whether a sentence opens with its first subject as the user's: "The user's mother lives in Hull"."""
+    opening = _KIN.match(text)
+    return bool(opening and about and spelling.naming(about[0]).match(spelling.plain(text[opening.end() :])))
+
+
+def completed(db: Database, name: str) -> str:
+    """The one subject whose name has these words, such as "boat restoration" for "the boat". Or else the name."""
+    words = informative_words(name)
+    if not words or exists(db, name) or meant_by(db, name):
+        return name
+    having = [other for other in counts(db) if words <= informative_words(other)]
+    return having[0] if len(having) == 1 else name
 
 
 def exists(db: Database, name: str) -> bool:

@@ -48,6 +48,9 @@ class Subjects:
         ]
         return replace(found, facts=tuple(f for f in known if f not in earlier), earlier=earlier, todos=tuple(todos))
 
+    def completed(self, name: str) -> str:
+        return subjects.completed(self._db, name)
+
     def counts(self) -> dict[str, int]:
         """Every subject, with the number of its facts and events."""
         return subjects.counts(self._db)

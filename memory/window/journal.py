@@ -65,10 +65,12 @@ class Journal:
     def set_backstage(self, message_id: str | None) -> None:
         sessions.set_backstage(self._db, self._session, message_id)
 
-    def prompter(self, budget: int, prefix: Prefix | None = None, model: "Embedder | None" = None) -> "Prompter":
+    def prompter(
+        self, budget: int, prefix: Prefix | None = None, model: "Embedder | None" = None, *, profile_only: bool = False
+    ) -> "Prompter":
         from hitherto.memory.window.prompter import Prompter
 
-        return Prompter(self._db, self._session, budget, prefix, model, store=self._store)
+        return Prompter(self._db, self._session, budget, prefix, model, store=self._store, profile_only=profile_only)
 
     def reader(self, asked: str, *, own: bool) -> "ItemReader":
         """For the items of the store, or for this session's `own`, which a private one keeps apart."""

@@ -54,11 +54,13 @@ class Prompter:
         model: Embedder | None = None,
         *,
         store: Database | None = None,
+        profile_only: bool = False,
     ) -> None:
         """`store` has the facts, where `db` has only a private session. A standing layer needs the `model`."""
         if not isinstance(budget, int):
             raise InputError(f"A budget is a whole number of tokens, not {budget!r}.")
         self._db, self._session, self.budget, self.prefix = db, session, budget, prefix
+        self._profile_only = profile_only
         self._store, self._model, self._log = store or db, model, log.Rereader(db, session)
 
     @property
@@ -304,7 +306,13 @@ class Prompter:
         now, sitting = (last.at, last.sitting) if last else (datetime.now().astimezone(), None)
         own = sitting if self._db is self._store else None
         chosen = standing_layer.choose(
-            self._store, self._model, self.budget, now, sitting=own, most=self._most_standing()
+            self._store,
+            self._model,
+            self.budget,
+            now,
+            sitting=own,
+            most=self._most_standing(),
+            profile_only=self._profile_only,
         )
         return replace(frame, profile=chosen.profile, standing=chosen.sections)
 

@@ -57,12 +57,19 @@ class Layer:
 
 
 def choose(
-    db: Database, model: Embedder, budget: int, now: datetime, *, sitting: int | None = None, most: float | None = None
+    db: Database,
+    model: Embedder,
+    budget: int,
+    now: datetime,
+    *,
+    sitting: int | None = None,
+    most: float | None = None,
+    profile_only: bool = False,
 ) -> References:
     """`sitting` is the one in progress, which needs no line. The profile takes `most` tokens at the very most."""
     chosen = [fact.id for fact in profile.select(db, model, budget * profile.SHARE, most)]
     sections = {"at": [stamp(now)]}
-    if budget >= LEAST_BUDGET and (most is None or most > budget / 4):
+    if not profile_only and budget >= LEAST_BUDGET and (most is None or most > budget / 4):
         with suppress(EmbedderError):  # without the model, nothing can be told from what is sensitive
             found = {
                 "coming": _coming(db, model, now, sitting),
@@ -128,7 +135,13 @@ def _coming(db: Database, model: Embedder, now: datetime, sitting: int | None) -
     found += [(event.at.date(), event.id, event.sensitive and not event.pinned) for event in events]
     for day, item in db.rows(_NAMING_A_DAY, str(first), str(last), stamp(now)):
         message = log.find(db, item)
-        if message and message.sitting != sitting and str(message.at.date()) < day and not _has_facts(db, message):
+        said_earlier = message and message.sitting != sitting and str(message.at.date()) < day
+        if (
+            message
+            and said_earlier
+            and not _has_facts(db, message)
+            and not classification.was_changed(db, model, message)
+        ):
             found.append((date.fromisoformat(day), item, _is_delicate(db, model, message)))
     found.sort(key=lambda each: each[0])
     return list(dict.fromkeys(f"{_PRIVATE}{day}" if private else item for day, item, private in found))

@@ -24,6 +24,7 @@ def dump(memory):
 def test_a_private_conversation_reads_the_memory_and_writes_nothing(api, folder, memory, home):
     memory.save("My cat is called Miso")
     memory.save("Call me Sam", pinned=True)
+    memory.profile()  # which rates the new facts
     before = dump(memory)
     agent = full_assistant(memory, session=memory.session(private=True))
     calls = [("save_memory", {"value": "zeppelin"}), ("update_plan", {"plan": "zeppelin"})]

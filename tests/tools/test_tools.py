@@ -209,9 +209,11 @@ def test_todos_are_added_once_completed_and_read_by_date(call, memory):
         call("add_todo", text=text, due=due and str(due))
     rent, flight, read = memory.todos.unfinished()
     assert memory.get(rent.source).origin == "user"
-    assert call("read_todos").text == f"{rent}\n{flight}\n{read}"
+    assert call("read_todos").text == f"{rent}\n{flight}\n{read}".replace("] ", "] todo, ")
     call("complete_todo", id=rent.id)
-    assert call("read_todos", date=str(TODAY)).text == f"{read}\n[{rent.id}] done {TODAY}: Pay rent"
+    assert call("read_todos", date=str(TODAY)).text == f"{read}\n[{rent.id}] done {TODAY}: Pay rent".replace(
+        "] ", "] todo, "
+    )
     assert "No todo has the id" in call("complete_todo", id="t_missing").text
 
 

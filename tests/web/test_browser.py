@@ -209,8 +209,8 @@ def test_markup_stays_text_in_every_view(api, page, memory):
     agent.run(MARKUP * 3)
     agent.session.compact(budget=4000, force=True, summarize=lambda _: Digest(entities=[Note(MARKUP[:60], MARKUP)]))
     [fact] = memory.facts()
-    views = ["facts", f"facts/{fact.id}", f"forget?target={fact.id}", "conversations", f"find/{turn}", "names"]
-    for view in [*views, "names/1", f"messages/{turn}", "context", "recall?q=window.ran", "usage/turns"]:
+    views = ["facts", f"facts/{fact.id}", f"forget?target={fact.id}", "conversations", f"find/{turn}"]
+    for view in [*views, f"messages/{turn}", "context", "recall?q=window.ran", "usage/turns"]:
         page.goto(f"/ui/{view}")
         check()
     page.goto(f"/ui/find/{turn}")

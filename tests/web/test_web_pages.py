@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import pytest
 
-from hitherto import Agent, Digest, Note
+from hitherto import Agent
 from hitherto.memory.records import trace
 from support import sample_store
 from support.fake_anthropic import Say
@@ -47,17 +47,13 @@ def test_every_list_is_paged_with_nothing_lost_or_repeated(memory, client):
             step = {"session": "main", "turn": asked, "kind": "model", "name": "m", "outcome": "ok", "seconds": 1}
             for _ in range(2):
                 trace.record(memory.db, trace.Step(**step, output_tokens=i, at=datetime(2026, 1, 1) + timedelta(i)))
-    names = [Note(f"{'Nn'[i % 2]}ame {i:02}", "known") for i in numbers]
-    main.compact(budget=1000, summarize=lambda _: Digest(entities=[*names, *names, Note("Other")]))
 
     assert walk(client, "/ui/facts", r"Shelf (\d+)") == numbers[::-1]
     assert walk(client, "/ui/facts?q=FULL+shelf", r"Shelf (\d+)") == numbers[1::2][::-1]
     assert sorted(walk(client, "/ui/conversations", r"side-(\d+)")) == numbers
     assert walk(client, "/ui/conversations/main?after=0", r'"text">Line (\d+)') == numbers
-    assert walk(client, "/ui/names?q=na", r">[Nn]ame (\d+)<") == numbers
     assert walk(client, "/ui/usage/turns", r"Line (\d+)") == numbers[::-1]
     assert walk(client, "/ui/usage", r"%</td>\s*<td>(\d+)") == [2 * i for i in numbers[::-1]]
-    assert "Other" not in client.get("/ui/names?q=na&after=name+60").text
 
 
 def test_each_request_is_shown_as_the_model_got_it(api, memory, client):
@@ -131,7 +127,6 @@ def test_a_bad_address_or_form_gets_a_page_that_names_the_cause(memory, client):
         ("facts/f_absent", None, 404, "f_absent"),
         ("find/m_absent", None, 404, "m_absent"),
         ("conversations/absent", None, 404, "No conversation"),
-        ("names/7", None, 404, "No digest"),
         ("context?request=7", None, 404, "No request"),
         (f"context?request={10**30}", None, 422, "request"),
         ("facts?state=odd", None, 422, "state"),

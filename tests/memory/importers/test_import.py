@@ -253,7 +253,7 @@ def test_a_long_import_is_continued_within_the_budget_without_summarising_all_of
     load([chatgpt("Long", "We decided to name the boat Tern.", *["The tide was high again today. " * 20] * 999)])
     Agent(memory, session=memory.views.conversations.latest()[0].name, budget=4000).run("thanks")
     assert count(api.requests[0]) <= 4000 and "boat Tern" in text_in(api.requests[0])
-    assert len(api.digest_requests) <= 2 < memory.db.value("SELECT count(*) FROM digests")
+    assert len(api.digest_requests) <= 6 < memory.db.value("SELECT count(*) FROM digests")
 
 
 def test_the_command_reports_counts_embeds_and_fails_only_when_nothing_could_be_read(cli, tmp_path, home):

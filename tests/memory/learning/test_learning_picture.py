@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hitherto import Agent, Finding, Memory
+from hitherto import Agent, Finding, InputError, Memory
 from support.fake_anthropic import Say, text_in
 from tests.calling import result_of
 from tests.memory.learning.test_learning import finds, held, say, teach
@@ -317,3 +317,57 @@ def test_any_sequence_leaves_one_home_every_allergy_and_histories_that_read_forw
             assert all(
                 old.valid_to and old.valid_to <= new.valid_from for old, new in pairwise(memory.history(fact.id))
             )
+
+
+@pytest.mark.parametrize(
+    ("key", "first", "second"),
+    [
+        ("medication", {"text": "The user takes warfarin daily"}, {"text": "The user also takes metformin daily"}),
+        (
+            "allergy",
+            {"text": "The user is allergic to nuts and shellfish"},
+            {"text": "The user is allergic to shellfish"},
+        ),
+        (
+            "employer",
+            {"text": "The user works at Siemens", "about": ["Siemens", "work"]},
+            {"text": "Tom works at Bosch", "about": ["Tom", "Bosch", "work"], "kind": "fact"},
+        ),
+        (
+            "home_city",
+            {"text": "The user lives in York", "about": ["York"]},
+            {"text": "The user's mother lives in Hull", "about": ["mother", "Hull"]},
+        ),
+    ],
+)
+def test_a_reused_key_ends_nothing_that_is_still_true(memory, key, first, second):
+    for days, found in ((50, first), (20, second)):
+        teach(memory, f"Said on {days}", at=ago(days), **{"key": key, "kind": "core"} | found)
+    assert first["text"] in held(memory) and any(second["text"][-9:] in text for text in held(memory))
+
+
+def test_a_new_dose_replaces_the_old(memory):
+    for days, dose in ((50, 50), (20, 100)):
+        teach(memory, f"Said on {days}", f"The user takes {dose} mg of atenolol", ago(days), key="dose", kind="core")
+    assert held(memory) == ["The user takes 100 mg of atenolol"]
+
+
+@pytest.mark.parametrize(
+    ("text", "moved"),
+    [
+        ("The recital is on 4 May; tickets go on sale tomorrow", 0),
+        ("The recital (booked yesterday) is in room 4", 0),
+        ("The recital moved from 4 May to 11 May", 7),
+    ],
+)
+def test_only_an_events_own_date_moves_it(memory, text, moved):
+    day = date(date.today().year + 1, 5, 4)
+    assert memory.save(text, replaces=memory.save("The recital", on=day).id).on == day + timedelta(moved)
+
+
+def test_a_project_is_found_by_part_of_its_name_and_takes_no_fact_of_another(api, memory):
+    teach(memory, "Much", "The hull will be cedar", about=["boat restoration"], kind="decision")
+    teach(memory, "More", "Rita bakes bread", about=["Rita"])
+    assert "cedar" in result_of(api, Agent(memory), "browse_memory", about="the boat").text
+    with pytest.raises(InputError, match="not about"):
+        memory.split_subject("boat restoration", "Zed", [memory.about("Rita").facts[0].id])

@@ -10,6 +10,7 @@ from hitherto.library.agent import full_assistant
 from support.fake_anthropic import Say, count, text_in
 from tests.calling import result_of
 from tests.memory.learning.test_learning import say, teach
+from tests.memory.recall.test_recall import with_chatter
 
 TOMORROW = date.today() + timedelta(1)
 
@@ -120,3 +121,36 @@ def test_the_model_can_save_an_instruction_only_in_the_users_words(api, memory):
     agent.run("Thanks")
     assert "Never use emoji" in instructions(memory) and "SpamCo" not in instructions(memory)
     assert "<instructions>\n" in api.requests[-1]["system"]
+
+
+def test_an_instruction_is_followed_though_it_sounds_sensitive(memory):
+    memory.save("Never mention my ex-husband or the divorce", instruction=True)
+    assert "ex-husband" in instructions(memory)
+
+
+def test_a_passing_state_has_its_end_in_the_profile(memory):
+    end = datetime.now() + timedelta(3)
+    teach(memory, "Away", "The user is staying in Lyon", kind="core", valid_to=end)
+    assert f"until {end:%Y-%m-%d}: The user is staying in Lyon" in memory.context("Hello").system
+
+
+def test_a_plan_that_was_cancelled_is_not_coming_up(memory):
+    now = datetime.now()
+    day = f"{now + timedelta(9):%d %B}"
+    for days, text in (
+        (6, f"My flight to Oslo is on {day}."),
+        (5, f"The MOT is on {day}."),
+        (1, "The Oslo trip is cancelled."),
+    ):
+        say(memory, text, at=now - timedelta(days), session=str(days))
+    coming = memory.context("Good morning, what is new?").system.partition("<coming")[2].partition("</coming")[0]
+    assert "MOT" in coming and "Oslo" not in coming
+
+
+def test_sensitive_facts_stay_out_of_requests_that_only_share_their_day(memory):
+    with_chatter(memory)
+    for text in ("I owe 48,000 to the bank", "I had an abortion last spring", "I'm gay but my parents don't know"):
+        memory.save(text, sensitive=True)
+    for text in ("What should I cook tonight?", "Help me write a cover letter", "Plan my weekend"):
+        assert not re.search("48,000|abortion|gay", memory.context(text).recalled), text
+    assert "48,000" in memory.context("How much debt do I have?").recalled
