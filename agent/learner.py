@@ -49,7 +49,8 @@ and for an event its activity, such as "swimming". Use the name that a known fac
 that belongs to a project is about it
 - aliases: what else the user calls the first in "about", if that means nobody else: "my sister", unless they have two
 - replaces: the K number of the known fact that this repeats, changes, finishes or cancels. For a repeat, copy its \
-text. A second allergy, pet or friend replaces nothing
+text. A second allergy, pet or friend replaces nothing. An event ends no lasting fact, so after a death or a move \
+give the new state too, once for each known fact that it makes untrue
 - key: for a matter that has one value at a time, a name such as home_city, employer, total or builder, and for \
 somebody else's mother_home_city. Give a task one too, and none to an allergy or a medicine. \
 A later finding with the same key and first subject replaces it

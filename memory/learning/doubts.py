@@ -20,7 +20,8 @@ from hitherto.memory.times import local, stamp
 
 Reason = Literal["proposal", "stale", "conflict", "duplicate", "import", "same subject"]
 IMPORTED_INSTRUCTIONS = "chatgpt_instructions"  # the key that the importer gives them
-DUPLICATE, CONFLICT, SAME_NAME = 0.85, 0.72, 0.8  # closeness
+DUPLICATE, CONFLICT, SAME_NAME = 0.85, 0.72, 0.9  # closeness
+_SURE = 0.7  # the chance from which a fact counts as tied to a home or a job
 _LATEST = 2000  # facts that are compared
 _SERIES = 3  # a fact that is close to more others than this is one of a series, such as a list of shelves
 _OLD_TASK = timedelta(days=60)
@@ -45,7 +46,10 @@ def about_facts(db: Database, model: Embedder) -> Iterator[Doubt]:
     reviewed = {item: local(at) for item, at in rows}
     made = classification.vectors_of_facts(db, model, held)
     chances = classify(model, "ties", made)
-    ties = {fact.id: max(chances, key=lambda tie: chances[tie][place]) for place, fact in enumerate(held)}
+    ties = {
+        fact.id: next((tie for tie in chances if chances[tie][place] >= _SURE), "untied")
+        for place, fact in enumerate(held)
+    }
     for doubt, since in (*_pairs(model, held, made, ties), *_stale(db, held, ties)):
         if doubt.id not in reviewed or reviewed[doubt.id] < since:
             yield doubt

@@ -17,8 +17,9 @@ from hitherto.memory.storage.database import ANY, Database, listed
 VITAL, IDENTITY, ORDINARY, DELICATE = 2, 1, 0, -1
 DOUBT = 0.3  # the chance of being sensitive from which a text stays out of what every request carries
 _MARK = 0.6  # and from which a fact is marked so
+_OVERRULE = 0.8  # or a learned one, which its learner did not call sensitive
 _BATCH = 500
-_UNJUDGED = """SELECT f.id, f.key, f.text, v.vector, f.kind FROM facts f
+_UNJUDGED = """SELECT f.id, f.key, f.text, v.vector, f.kind, f.origin FROM facts f
 LEFT JOIN vectors v ON v.passage = (SELECT min(seq) FROM passages WHERE item = f.id)
 WHERE f.importance IS NULL
 AND (v.vector IS NOT NULL OR (? AND (? OR f.origin != 'import' OR f.kind = 'core'))) LIMIT ?"""
@@ -38,7 +39,7 @@ def judge_facts(db: Database, model: Embedder, *, embed: bool, imports: bool = F
         vectors.check_model(db, model)
         made = [
             np.frombuffer(vector, np.float32) if vector and len(text) > 30 else vector_of(model, _told(key, text))
-            for _, key, text, vector, _ in rows
+            for _, key, text, vector, *_ in rows
         ]
         kinds = classify(model, "content", np.array(made))
         with db.write():
@@ -46,8 +47,9 @@ def judge_facts(db: Database, model: Embedder, *, embed: bool, imports: bool = F
                 vital, identity, sensitive = (kinds[kind][place] for kind in ("vital", "identity", "sensitive"))
                 rank: float = DELICATE if sensitive > DOUBT else IDENTITY if identity > 0.5 else ORDINARY
                 rank = VITAL + float(vital) if vital > max(DOUBT, sensitive) else rank
+                least = _OVERRULE if row["origin"] == "learned" else _MARK
                 sql = "UPDATE facts SET importance = ?, sensitive = coalesce(sensitive, nullif(?, 0)) WHERE id = ?"
-                db.run(sql, rank, bool(sensitive > _MARK and row["kind"] != "instruction"), row["id"])
+                db.run(sql, rank, bool(sensitive > least and row["kind"] != "instruction"), row["id"])
 
 
 def content_of(db: Database, model: Embedder, message: Message) -> dict[str, float]:

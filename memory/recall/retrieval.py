@@ -78,7 +78,8 @@ class Retrieval:
         selector = self._selector(Asked(offer.text), room - _REMARK * (1 + len(counted)), cost, known)
         selector.general = turn["general"]
         wanted = 1 - turn["statement"] * (1 - STATEMENT)
-        selector.worth, selector.crowding = selector.worth / wanted, selector.crowding * wanted**2
+        selector.worth /= wanted
+        selector.crowding *= wanted**2 * max(offer.results.personal, 0.1)  # a doubtful turn gets only its best hits
         chosen = selector.select(offer.found)
         given = {line.source for line in chosen.lines}
         remarks = [line for page in counted for line in _tally(page, given, known)]
