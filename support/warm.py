@@ -22,7 +22,16 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
-LIBRARIES = ("anthropic", "openai", "chromadb", "mcp", "typer", "rich.markdown", "prompt_toolkit", "hitherto.assistant")
+LIBRARIES = (
+    "anthropic",
+    "openai",
+    "chromadb",
+    "mcp",
+    "typer",
+    "rich.markdown",
+    "prompt_toolkit",
+    "hitherto.library.agent",
+)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 from hitherto import HithertoError, Memory
 from hitherto.memory.erasure import scrub
 from hitherto.memory.storage import backups, encryption
-from hitherto.memory.storage.backup_folder import Ledger
+from hitherto.memory.storage.backup_folder import Manifest
 from hitherto.memory.transfer import automatic
 from hitherto.memory.views import health
 from hitherto.settings import load
@@ -111,7 +111,7 @@ def faults_after(home, acknowledged):
             health.vector_index(memory.db, memory.semantic),
         ]
         faults += [check.finding for check in checks if not check.ok] + ["unscrubbed"] * scrub.pending(memory.db)
-        faults += [f"stale copies in {place}" for place in Ledger.of(home).stale]
+        faults += [f"stale copies in {place}" for place in Manifest.of(home).stale]
         folder = memory.backups.folder
     (opened := home.with_name("decrypted")).mkdir()
     for copy in folder.path.iterdir():
