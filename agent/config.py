@@ -19,6 +19,7 @@ class AgentConfig:
     digest_model: Model | None
     budget: int
     limits: Limits
+    web: bool = False  # Claude may search and open links, on Anthropic's side
     backstage: bool = False  # it works for another agent or a command, so what it says is not indexed
 
     def summarizer(self, ledger: Ledger) -> DigestWriter | None:

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 from functools import partial
 
+from hitherto.agent import prompt
 from hitherto.agent.events import Event, Notice, Recalled
 from hitherto.agent.turn import Turn
 from hitherto.memory import Hit, Offer, Window, has_content, room_for_recall
@@ -44,6 +45,15 @@ def attach_memories(turn: Turn) -> Iterator[Event]:
         lines, hits = selected(prompter.window())
     if lines and turn.attach(lines) and hits:
         yield Recalled(tuple(hits))
+    _attach_follow_up(turn)
+
+
+def _attach_follow_up(turn: Turn) -> None:
+    """One question a turn. A private conversation could not record that it was asked."""
+    due = [todo for todo in turn.memory.todos.follow_ups() if todo.rang(turn.now)][:1]
+    if due and not (turn.config.backstage or turn.ledger.session.private):
+        turn.attach([Copy(None, prompt.FOLLOW_UP), turn.reader().todo(due[0])])
+        turn.follow_ups.append(due[0].id)
 
 
 def fitting_window(turn: Turn) -> Generator[Event, None, Window]:

@@ -1,7 +1,7 @@
 """What `Agent.stream` yields. The last event of a turn is always a `Reply`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hitherto.memory import Compaction, Hit
 from hitherto.tools.registry import ToolCall, ToolResult
@@ -36,6 +36,7 @@ class Reply:
     turn: str  # the id of the user's message
     steps: int = 0
     cost: float | None = 0  # dollars, or None when a price is unknown
+    sources: dict[str, str] = field(default_factory=dict)  # the titles of the web pages that it used, by address
 
 
 Event = Text | ToolCall | ToolResult | Recalled | Compaction | Notice | Reply

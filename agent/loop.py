@@ -1,12 +1,12 @@
 """The loop: build the window, ask the model, log its reply, run the tools, log their results, repeat."""
 
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import datetime
 from itertools import count
 
-from hitherto.agent import budget, context, offline, prompt, turn_files
+from hitherto.agent import budget, context, offline, prompt, turn_files, web_search
 from hitherto.agent.config import AgentConfig
 from hitherto.agent.events import Event, Notice, Reply, Text
 from hitherto.agent.ledger import Ledger
@@ -14,10 +14,10 @@ from hitherto.agent.model_calls import ask
 from hitherto.agent.models import context_size
 from hitherto.agent.models.model import BlindError, Model, Request, Response, StaleThinkingError, TooLongError
 from hitherto.agent.turn import ErasedError, Extensions, OutdatedError, Turn
-from hitherto.memory import Compaction, Prefix, Session, Window
-from hitherto.memory.errors import HithertoError
-from hitherto.memory.media.attachments import Given, read_all
-from hitherto.memory.messages import blocks_of, joined, text_of
+from hitherto.memory import Compaction, Prefix, Session, Window, take_back
+from hitherto.memory.errors import HithertoError, NotFoundError
+from hitherto.memory.media.attachments import Attachment, Given, read_all
+from hitherto.memory.messages import Message, blocks_of, joined, text_of, uses_web, web_sources
 from hitherto.memory.store import Memory
 from hitherto.memory.text import checked, encodable
 from hitherto.tools.registry import ToolCall, ToolResult
@@ -34,6 +34,10 @@ CUT = (
     "Raise its context size (in Ollama, OLLAMA_CONTEXT_LENGTH), or lower HITHERTO_BUDGET."
 )
 OVER = "This model counts more tokens than expected: {:,}, against a budget of {:,}. Later requests allow for that."
+SHORTENED = (
+    "Your message is longer than the window, so the model gets its start and end, and can read the rest in parts. "
+    "All of it is stored. To send it whole, raise the budget."
+)
 EXPLANATIONS = {
     "max_tokens": "The reply reached its length limit and was cut short.",
     "model_context_window_exceeded": "The reply filled the model's context and was cut short.",
@@ -57,9 +61,8 @@ class Loop:
     ) -> None:
         self.memory, self.session, self.model = memory, session, config.model
         self._config, self._extensions, self._parent, self._stop = config, extensions, parent, Stop()
-        prefix = Prefix(
-            config.model.name if config.model else "none", encodable(config.system), config.toolbox.definitions
-        )
+        tools = [*config.toolbox.definitions, *(web_search.definitions(config.budget) if config.web else ())]
+        prefix = Prefix(config.model.name if config.model else "none", encodable(config.system), tools)
         self._prompter = session.journal.prompter(
             config.budget, prefix, memory.semantic.embedder, profile_only=config.backstage
         )
@@ -79,20 +82,48 @@ class Loop:
         stop: Stop | None = None,
         files: Iterable[Given] = (),
         typed: int | None = None,
+        replaces: str | None = None,
     ) -> Generator[Event, None, None]:
         """Take one turn, yielding what happens. `at` dates it, for a conversation that is replayed.
 
         `files` are the paths of PDFs, pictures or texts. If one cannot be read, this raises, and `text` is kept.
         If only its first characters were `typed` by the user, the rest can never become an instruction.
+        It `replaces` the turn with that id and all later ones, and takes over that turn's files.
         Closing the generator stops the turn, and so does `stop()` from another thread.
         """
-        text = checked(text, "message")
+        text, given = checked(text, "message"), list(files or ())
+
+        def begin() -> Turn:
+            with self.session.journal.transaction():
+                if replaces:
+                    stored = self.session.journal.files
+                    old = [file for file in stored.given_with(take_back(self.session, replaces).id) if file.media_type]
+                    given[:0] = [Attachment.of(file.name, stored.data(file.id)) for file in old]
+                return self._turn(self._log_question(text, at, typed), text, at)
+
+        yield from self._take(begin, stop, given)
+
+    def retry(self, *, stop: Stop | None = None) -> Generator[Event, None, None]:
+        """Answer the last question again, in place of the answer that it had. It is stored and sent only once."""
+
+        def begin() -> Turn:
+            asked = take_back(self.session, keep_question=True)
+            return self._turn(asked.id, asked.text, None)
+
+        yield from self._take(begin, stop, ())
+
+    def undo(self) -> Message:
+        """Take the last turn back, and return its question. It is no longer sent, recalled or learned from."""
+        with self.session.turn():
+            return take_back(self.session)
+
+    def _take(self, begin: Callable[[], Turn], stop: Stop | None, files: Iterable[Given]) -> Iterator[Event]:
         with self.session.turn():
             self._stop = self._parent.stop if self._parent else stop or Stop()
-            turn = self._begin(text, at, typed)
+            turn = begin()
             try:
                 budget.fit(turn)
-                yield from turn_files.attach(turn, read_all(files or ()))
+                yield from turn_files.attach(turn, read_all(files))
                 reply = yield from self._answer(turn)
             except ErasedError:
                 yield Notice(TURN_ERASED, retracts=True)
@@ -134,14 +165,15 @@ class Loop:
         turn.room = min(self._prompter.room() // 4, 4000)
         if left_out := self._prompter.refresh():
             yield Notice(CROWDED.format(left_out))
+        web_search.drop_pages(turn)
         if news := self._prompter.news():
             turn.attach(news)
         yield from self._extensions.brief(turn)
         return (yield from _steps(self.model, turn, self._extensions))
 
-    def _begin(self, text: str, at: datetime | None, typed: int | None) -> Turn:
-        session, backstage = self.session, self._config.backstage
-        message = session.journal.append(
+    def _log_question(self, text: str, at: datetime | None, typed: int | None) -> str:
+        backstage = self._config.backstage
+        return self.session.journal.append(
             {"role": "user", "content": text},
             at=at,
             origin="assistant" if backstage else "user",
@@ -149,6 +181,9 @@ class Loop:
             kind="backstage" if backstage else "said",
             typed=typed,
         )
+
+    def _turn(self, message: str, text: str, at: datetime | None) -> Turn:
+        session = self.session
         ledger = replace(self._parent.ledger, session=session) if self._parent else Ledger(session, message, self._stop)
         return Turn(
             memory=self.memory,
@@ -168,10 +203,12 @@ class Loop:
 
 def _steps(model: Model, turn: Turn, extensions: Extensions) -> Generator[Event, None, Reply]:
     config, said, aside = turn.config, "", ""
+    sources: dict[str, str] = {}
     for step in count(1):
         turn.step = step
         limit = config.limits.reached(step, turn.ledger, turn.results)
         if limit and step > 1:
+            web_search.drop_paused(turn)
             turn.tell_model(prompt.FINISH)
         response = yield from _ask(model, turn, final=bool(limit))
         if response.stop == "schema_enforcement_failed":
@@ -189,6 +226,7 @@ def _steps(model: Model, turn: Turn, extensions: Extensions) -> Generator[Event,
             yield Notice("Something in this conversation was erased meanwhile. Answering without it.", retracts=True)
             said = aside = ""
             continue
+        sources |= web_sources(content)
         if calls := [ToolCall(b["id"], b["name"], b["input"]) for b in blocks_of(content, "tool_use")]:
             yield from _use_tools(calls, response, turn)
             said, aside = "", said if said.strip() else aside
@@ -198,7 +236,7 @@ def _steps(model: Model, turn: Turn, extensions: Extensions) -> Generator[Event,
             said, turn.revisions = "", turn.revisions + 1
         elif limit or response.stop not in ("pause_turn", "schema_enforcement_failed"):
             break
-        elif content:
+        elif content and not uses_web(content):  # a paused search goes on when it is sent back as it is
             turn.tell_model(prompt.CONTINUE)
     stop = limit if limit and step > 1 and response.stop != "refusal" else response.stop
     if stop == "end_turn" and not said.strip():
@@ -209,9 +247,14 @@ def _steps(model: Model, turn: Turn, extensions: Extensions) -> Generator[Event,
         turn.ledger.warnings.append(" ".join(filter(None, (EXPLANATIONS[stop], response.detail, WITHDRAWN))))
     elif stop in EXPLANATIONS or not said.strip():
         turn.ledger.warnings.append(EXPLANATIONS.get(stop, "The model had nothing to add."))
+        if stop in CUT_SHORT or not (said.strip() or turn.results):
+            turn.log_end("failed", turn.ledger.warnings[-1])
+    for asked in turn.follow_ups if said.strip() and stop != "refusal" else ():
+        with suppress(NotFoundError):
+            turn.memory.todos.complete(asked)
     turn.answered = True
     yield from turn.ledger.notices()
-    return Reply(said, stop, turn.id, step, turn.ledger.cost)
+    return Reply(said, stop, turn.id, step, turn.ledger.cost, sources)
 
 
 def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Response]:
@@ -220,11 +263,16 @@ def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Res
     while True:
         generation = turn.memory.generation
         view = yield from context.fitting_window(turn)
+        if turn.read_web and view.messages[-1]["role"] == "assistant" and not uses_web(view.messages[-1]["content"]):
+            turn.tell_model(prompt.CONTINUE)  # a compaction has dropped the search that was paused
+            continue
+        if turn.sent is None and view.frame.cuts.get(turn.id, len(turn.text)) < len(turn.text):
+            yield Notice(SHORTENED)
         turn.sent = (generation, view)
         request = Request(system=view.system, tools=view.tools, messages=view.messages, final=final)
         about = {"kind": "model", "frame": view.frame.seq, "through": view.through, "budget": turn.config.budget}
         try:
-            response = yield from _shown(ask(model, request, turn.ledger, **about), turn)
+            response = yield from _shown(ask(model, request, turn.ledger, checksum=view.checksum, **about), turn)
         except (TooLongError, StaleThinkingError, BlindError) as error:
             if type(error) in mended:
                 raise
@@ -238,7 +286,8 @@ def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Res
             else:
                 turn.prompter.refresh(force=True)
         else:
-            _check_count(model, turn, view, response.usage.input_tokens)
+            if not uses_web(response.content):  # then the count covers several passes, and the pages
+                _check_count(model, turn, view, response.usage.input_tokens)
             return response
 
 

@@ -18,6 +18,7 @@ from hitherto.memory.messages import (
     ERASED,
     MEMORY_TOOLS,
     THINKING,
+    WEB,
     Block,
     Content,
     Copy,
@@ -25,13 +26,14 @@ from hitherto.memory.messages import (
     Outcome,
     blocks_of,
     result_block,
+    uses_web,
 )
 from hitherto.memory.text import encodable
 from hitherto.memory.tokens import measure_content
 from hitherto.tools.registry import ToolResult
 from hitherto.tools.scope import Scope
 
-_OWN_TOOLS = MEMORY_TOOLS | {"calculator", "update_plan", "add_todo", "complete_todo", "read_todos"}
+_OWN_TOOLS = MEMORY_TOOLS | {"calculator", "update_plan", "add_todo", "change_todo", "complete_todo", "read_todos"}
 _SURELY_SEEN = 0.7  # of the estimate of a reply's text, which is on the high side
 
 
@@ -65,6 +67,9 @@ class Turn(Scope):
     shown: str = ""  # what the user has seen of a reply that is not logged yet
     attached: list[Copy] = field(default_factory=list)
     read_at: str | None = None  # the store's generation when memories were last read
+    read_web: bool = False
+    unstarted: list[str] = field(default_factory=list)  # the ids of the calls that are logged and have not begun
+    follow_ups: list[str] = field(default_factory=list)  # the ids of the questions that the model was told to ask
     sent: tuple[str | None, Window] | None = None  # the last request, and the generation that it was built in
 
     @property
@@ -74,7 +79,7 @@ class Turn(Scope):
     @property
     def read_outside(self) -> bool:
         used = any(not result.is_error and result.call.name not in _OWN_TOOLS for result in self.results)
-        return used or bool(self.memory.views.files.given_with(self.id))
+        return used or self.read_web or bool(self.memory.views.files.given_with(self.id))
 
     def compact(self, *, reserve: int = 0, depth: float = 1) -> Compaction:
         return self.prompter.compact(self.config.summarizer(self.ledger), reserve=reserve, depth=depth)
@@ -92,6 +97,7 @@ class Turn(Scope):
         return fresh
 
     def vouch(self, call_id: str, arguments: Mapping[str, Any]) -> None:
+        self.unstarted = [other for other in self.unstarted if other != call_id]
         self.read_at = self.memory.generation
         if not self.sent or self.sent[0] == self.read_at:
             return
@@ -118,7 +124,9 @@ class Turn(Scope):
         for block in encodable(response.content):
             if block["type"] == "tool_use" and with_calls:
                 content.append(self._with_unused_id(block, content))
-            elif any(block.get(field, "").strip() for field in ("text", "thinking", "signature", "data")):
+            elif block["type"] in WEB or any(
+                block.get(field, "").strip() for field in ("text", "thinking", "signature", "data")
+            ):
                 content.append(block)
         visible = [block for block in content if block["type"] not in THINKING]
         if not visible:
@@ -129,10 +137,13 @@ class Turn(Scope):
         signed = any(block.get("signature") or block.get("data") for block in content)
         thinking = max(int(unseen), 0) if signed else 0
         self._log_answer(content, searchable=searchable, thinking_tokens=thinking)
+        self.unstarted = [call["id"] for call in blocks_of(content, "tool_use")]
+        self.read_web |= uses_web(content)
         return content
 
     def log_result(self, result: ToolResult, request_id: str | None) -> None:
         self.results.append(result)
+        self.unstarted = [other for other in self.unstarted if other != result.call.id]
         used = self.config.toolbox.offered.get(result.call.name)
         name = used.name if used else "(unknown)"  # a name that the model made up could hold the user's text
         outcome = "denied" if result.denied else "failed" if result.is_error else "ok"
@@ -161,6 +172,9 @@ class Turn(Scope):
         if self.answered:
             return
         with suppress(StoreError, ErasedError), self.journal.transaction():  # the store may be what ended it
+            for call_id in self.unstarted:
+                unrun = [result_block(call_id, prompt.NOT_RUN, error=True)]
+                self.log("user", unrun, searchable=False, outcome="stopped")
             if self.shown.strip():
                 with suppress(OutdatedError):
                     self._log_answer(encodable(self.shown), searchable=True)

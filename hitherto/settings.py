@@ -10,6 +10,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
@@ -89,6 +90,9 @@ class Settings(BaseModel):
     notes: list[Path] = []
     tools: dict[str, Rule] = {}
     mcp: dict[str, Server] = {}
+    web_search: bool = False
+    notify: list[SecretStr] = []  # Apprise's addresses, which hold tokens
+    report_at: time | None = None
     weather_url: Url | None = None
     geocoding_url: Url | None = None
     backup_folder: Path | None = None
@@ -147,6 +151,11 @@ class Settings(BaseModel):
     @classmethod
     def _split(cls, given: object) -> object:
         return [part for part in given.split(os.pathsep) if part] if isinstance(given, str) else given
+
+    @field_validator("notify", mode="before")
+    @classmethod
+    def _split_at_spaces(cls, given: object) -> object:
+        return given.split() if isinstance(given, str) else given
 
     @field_validator("request_options", "prices", "tools", "mcp", "spaces", mode="before")
     @classmethod

@@ -6,6 +6,8 @@ from .erasure.preview import Erasure as Erasure
 from .erasure.preview import ErasureEntry as ErasureEntry
 from .erasure.preview import erasure_entry as erasure_entry
 from .erasure.redact import struck as struck
+from .erasure.undo import question as question
+from .erasure.undo import take_back as take_back
 from .importers.storing.tally import Tally as Tally
 from .index.chroma_address import ChromaAddress as ChromaAddress
 from .language.analysis import is_chinese as is_chinese
@@ -22,6 +24,7 @@ from .learning.finding import Learned as Learned
 from .learning.finding import Learner as Learner
 from .learning.finding import UnreadError as UnreadError
 from .learning.runner import BATCH_TOKENS as BATCH_TOKENS
+from .recall.classification import sound_sensitive as sound_sensitive
 from .recall.hits import Hit as Hit
 from .recall.item_reader import ItemReader as ItemReader
 from .recall.legend import LEGEND as LEGEND
@@ -52,6 +55,7 @@ from .records.trace import Step as Step
 from .records.undecided import Undecided as Undecided
 from .records.unmasked import secrets_of as secrets_of
 from .transfer.backup import restore as restore
+from .transfer.calendar import MORNING as MORNING
 from .transfer.calendar import as_icalendar as as_icalendar
 from .transfer.transfers import ExportFormat as ExportFormat
 from .views.fact_list import FactState as FactState
@@ -77,3 +81,4 @@ from .window.prompter import Prompter as Prompter
 from .window.session import Session as Session
 from .window.standing_layer import about_the_user as about_the_user
 from .worker import Job as Job
+from .worker import Worker as Worker

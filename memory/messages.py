@@ -15,12 +15,13 @@ from hitherto.memory.times import local
 Block = dict[str, Any]
 Content = str | list[Block]
 Origin = Literal["user", "assistant", "tool", "import", "learned"]
-Outcome = Literal["stopped", "failed", "refused", "denied"]
+Outcome = Literal["stopped", "failed", "refused", "denied", "undone"]
 # Only what was said is searched. An aside is hitherto's own words, an error, or a repeat of memory.
 Kind = Literal["said", "aside", "backstage", "erased"]
 
 MEMORY_TOOLS = frozenset({"save_memory", "recall_memory", "browse_memory", "read_memory", "forget_memory"})
 THINKING = frozenset({"thinking", "redacted_thinking"})
+WEB = frozenset({"server_tool_use", "web_search_tool_result", "web_fetch_tool_result"})
 ERASED = "[erased]"
 ATTACHED = "[Attached: "  # in an imported message, where the user's words end and a file's text begins
 OUTCOME_UNKNOWN = "Outcome unknown: the call was interrupted, and may or may not have taken effect."
@@ -107,8 +108,11 @@ class Message:
 
     @property
     def withheld(self) -> bool:
-        """A model that declined a turn declines every request that has it, so none is shown it again."""
-        return self.outcome == "refused"
+        """A model that declined a turn declines every request that has it, so none is shown it again.
+
+        Nor is one shown a turn that the user took back.
+        """
+        return self.outcome in ("refused", "undone")
 
     @property
     def starts_turn(self) -> bool:
@@ -168,7 +172,7 @@ def pictures_in(content: Content) -> list[Block]:
 def text_of(content: Content, skip: Container[str] = ()) -> str:
     """What a person would read in the content, without the calls whose ids are in `skip` and their results."""
     parts = []
-    for block in blocks_of(content):
+    for block in without_web(blocks_of(content)):
         if block["type"] == "text":
             parts.append(block["text"])
         elif block["type"] == "tool_use" and block["id"] not in skip:
@@ -176,6 +180,32 @@ def text_of(content: Content, skip: Container[str] = ()) -> str:
         elif block["type"] == "tool_result" and block["tool_use_id"] not in skip:
             parts.append(text_of(block.get("content") or ""))
     return "\n".join(part for part in parts if part)
+
+
+def uses_web(content: Content) -> bool:
+    return any(block["type"] in WEB or "citations" in block for block in blocks_of(content))
+
+
+def without_web(blocks: list[Block]) -> list[Block]:
+    """The blocks without searches, pages and citations. A text that was split at its citations is whole again."""
+    if not uses_web(blocks):
+        return blocks
+    kept: list[Block] = []
+    for before, block in zip([None, *blocks], blocks, strict=False):
+        if block["type"] == "text":
+            start = kept.pop()["text"] if before and before["type"] == "text" else ""
+            kept.append({"type": "text", "text": start + block["text"]})
+        elif block["type"] not in WEB:
+            kept.append(block)
+    return kept
+
+
+def web_sources(content: Content) -> dict[str, str]:
+    """The title of each page that was cited or opened, by its address."""
+    cited = [each for block in blocks_of(content, "text") for each in block.get("citations") or ()]
+    opened = [block["content"] for block in blocks_of(content, "web_fetch_tool_result")]
+    pages = [(page.get("url"), page.get("title") or page.get("content", {}).get("title")) for page in cited + opened]
+    return {url: title or url for url, title in pages if url and url.startswith(("http://", "https://"))}
 
 
 def result_block(call_id: str, text: str, *, error: bool = False) -> Block:

@@ -171,6 +171,8 @@ class _Reply:
                 return self._shown(index, block)
             case {"type": "content_block_delta", "index": index, "delta": {"signature": signature}}:
                 self.blocks[index]["signature"] = signature
+            case {"type": "content_block_delta", "index": index, "delta": {"citation": citation}}:
+                self.blocks[index]["citations"] = [*(self.blocks[index].get("citations") or ()), citation]
             case {"type": "content_block_delta", "index": index, "delta": delta}:
                 for name in _GROWING & delta.keys():
                     self.blocks[index][name] = (self.blocks[index].get(name) or "") + delta[name]
@@ -184,7 +186,8 @@ class _Reply:
 
     def counted(self) -> Usage:
         fresh, read, written, out = (self.usage.get(f"{name}_tokens") or 0 for name in _COUNTS)
-        return Usage(fresh + read + written, read, written, out)
+        searches = (self.usage.get("server_tool_use") or {}).get("web_search_requests") or 0
+        return Usage(fresh + read + written, read, written, out, searches)
 
     def whole(self) -> Response:
         if self.stop is None:
@@ -196,12 +199,18 @@ class _Reply:
         if not text:
             return ""
         previous, self.speaking = self.speaking, index
-        return text if previous in (None, index) else f"\n{text}"
+        return text if previous in (None, index) or self._continues(index) else f"\n{text}"
+
+    def _continues(self, index: int) -> bool:
+        """Whether a text was split off the one before only for a citation."""
+        return all(self.blocks.get(at, {}).get("type") == "text" for at in (index - 1, index))
 
     def _content(self) -> Iterator[Block]:
-        for block in self.blocks.values():
-            if block["type"] == "text":
-                yield {"type": "text", "text": block["text"]}
+        for index, block in self.blocks.items():
+            if block["type"] == "text" and not block["text"].strip() and self._continues(index + 1):
+                self.blocks[index + 1]["text"] = block["text"] + self.blocks[index + 1]["text"]  # none may be blank
+            elif block["type"] == "text":
+                yield {name: block[name] for name in ("type", "text", "citations") if name == "text" or block.get(name)}
             elif written := block.pop("partial_json", None):
                 yield block | {"input": parse_arguments(written)}
             else:

@@ -48,6 +48,7 @@ class Usage:
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     output_tokens: int = 0
+    searches: int = 0  # of the web, each of which has a price
 
 
 @dataclass(frozen=True)

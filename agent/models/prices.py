@@ -22,6 +22,7 @@ PRICES = {
     "claude-haiku-4-5": Price(1, 5, 0.10),
 }
 _CACHE_WRITE = 1.25
+_SEARCH = 0.01  # dollars
 _CLAUDE = re.compile(r"(?:^|[:/.])(claude-.*)")  # a gateway puts a prefix before the id
 _SNAPSHOT = re.compile(r"[-@]\d{8}(?:-v\d+(?::\d+)?)?$")
 
@@ -35,7 +36,7 @@ def cost(model: str, usage: Usage, given: Price | None = None) -> float | None:
     dollars = (fresh + usage.cache_write_tokens * _CACHE_WRITE) * price.input + usage.output_tokens * price.output
     dollars += usage.cache_read_tokens * (price.input if price.cached is None else price.cached)
     long_prompt = 5 if model == "claude-haiku-5-5" and usage.input_tokens > 100_000 and not given else 1
-    return dollars * long_prompt / 1e6
+    return dollars * long_prompt / 1e6 + usage.searches * _SEARCH
 
 
 def is_claude(model: str) -> bool:

@@ -11,6 +11,7 @@ from hitherto.agent.config import AgentConfig
 from hitherto.agent.events import Event
 from hitherto.agent.limits import Limits
 from hitherto.agent.loop import Loop
+from hitherto.agent.models.chat_completions import PREFIX
 from hitherto.agent.models.model import Model
 from hitherto.agent.report.editor import Report, write_report
 from hitherto.agent.turn import Extensions
@@ -67,10 +68,12 @@ class Agent(Loop):
         reflect: bool | None = None,
         private: bool = False,
         learn: bool = False,
+        web_search: bool | None = None,
     ) -> None:
         """A `private` one can read the memory and writes nothing to the disk. Its conversation ends with it.
 
         With `learn`, the digest model reads each sitting in the background once it is over.
+        With `web_search`, Claude can search and open links. If it is False, the model says how to turn that on.
         """
         if not isinstance(session, Session):
             session = memory.session(session, private=private)
@@ -89,6 +92,7 @@ class Agent(Loop):
             instructions=instructions,
             max_steps=max_steps,
             private=session.private,
+            web_search=web_search if only is None else None,
         )
         critic = reflection.critic if (memory.settings.reflect if reflect is None else reflect) else None
         super().__init__(memory, session, config, Extensions(context.attach_memories, critic))
@@ -104,6 +108,7 @@ class Agent(Loop):
         stop: Stop | None = None,
         files: Iterable[Given] = (),
         typed: int | None = None,
+        replaces: str | None = None,
     ) -> Generator[Event, None, None]:
         """Take one turn, yielding what happens. A message that the user cannot mean to have stored is refused."""
         text = checked(text, "message")
@@ -113,9 +118,14 @@ class Agent(Loop):
             raise InputError(KEY_REFUSED.format(self.memory.settings.home / ".env"))
         self._follow_renaming()
         try:
-            yield from super().stream(text, at=at, stop=stop, files=files, typed=typed)
+            yield from super().stream(text, at=at, stop=stop, files=files, typed=typed, replaces=replaces)
         finally:
             self._session_id = self._session_id or self.session.id
+
+    def retry(self, *, stop: Stop | None = None) -> Generator[Event, None, None]:
+        """Answer the last question again, in place of the answer that it had."""
+        self._follow_renaming()
+        yield from super().retry(stop=stop)
 
     def _follow_renaming(self) -> None:
         """An erasure may have renamed the conversation. Another turn under the old name would bring that back."""
@@ -157,7 +167,16 @@ def full_assistant(
     tools += mcp_tools(settings.mcp)
     for name in settings.tools.keys() - {each.name for each in (*MEMORY_TOOLS, *tools)}:
         _warn_of_idle_rule(name)
-    return Agent(memory, session=session, tools=tools, only=only, model=model, approve=approve, learn=learn)
+    return Agent(
+        memory,
+        session=session,
+        tools=tools,
+        only=only,
+        model=model,
+        approve=approve,
+        learn=learn,
+        web_search=settings.web_search,
+    )
 
 
 def daily_report(memory: Memory, account: str = "") -> Report:
@@ -176,10 +195,22 @@ def config_for(
     instructions: str | None = None,
     max_steps: int | None = None,
     private: bool = False,
+    web_search: bool | None = None,
 ) -> AgentConfig:
     settings, chosen = memory.settings, model or memory.settings.model
+    is_claude = not (chosen if isinstance(chosen, str) else chosen.name).startswith(PREFIX)
+    web = (
+        ""
+        if web_search is None
+        else prompt.NO_WEB
+        if not is_claude
+        else prompt.WEB_ON
+        if web_search
+        else prompt.WEB_OFF
+    )
     return AgentConfig(
-        system=prompt.system_prompt(instructions or settings.instructions, private=private),
+        web=bool(web_search) and is_claude,
+        system=prompt.system_prompt(instructions or settings.instructions, private=private, web=web),
         toolbox=toolbox,
         model=connect(chosen, settings) if isinstance(chosen, str) else chosen,
         digest_model=connect(digest_model_for(chosen, settings), settings) if isinstance(chosen, str) else chosen,

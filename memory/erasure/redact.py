@@ -5,7 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 from hitherto.memory.erasure.quotes import Quotes, letters
-from hitherto.memory.messages import ERASED, THINKING, Block, Content, Copy, Message, blocks_of, text_of
+from hitherto.memory.messages import (
+    ERASED,
+    THINKING,
+    Block,
+    Content,
+    Copy,
+    Message,
+    blocks_of,
+    text_of,
+    uses_web,
+    without_web,
+)
 
 
 def skeleton(message: Message) -> Message:
@@ -54,8 +65,8 @@ def without_calls(message: Message, calls: Container[str]) -> Message:
 
 
 def without_thinking(message: Message) -> Message:
-    """Thinking may hold anything that the model was shown, in a form that cannot be searched."""
-    kept = [block for block in message.blocks if block["type"] not in THINKING]
+    """Thinking may hold anything that the model was shown, in a form that cannot be searched. So may a search."""
+    kept = [block for block in without_web(message.blocks) if block["type"] not in THINKING]
     return message if kept == message.blocks else replace(message, content=kept or ERASED, thinking_tokens=0)
 
 
@@ -66,10 +77,16 @@ def says_nothing(message: Message) -> bool:
 
 
 def _cleaned(content: Content, quotes: Quotes) -> Content:
+    if isinstance(content, list) and uses_web(content) and quotes.found_in([text_of(content), *_values(content)]):
+        content = without_web(content) or ERASED  # a page cannot be edited, and its call and citations go with it
     texts = iter(quotes.redact_together([block["text"] for block in blocks_of(content, "text")]))
     if isinstance(content, str):
         return next(texts)
     return [block | {"text": next(texts)} if block["type"] == "text" else _other(block, quotes) for block in content]
+
+
+def _values(blocks: list[Block]) -> list[Any]:
+    return [block[name] for block in blocks for name in ("input", "content", "citations") if name in block]
 
 
 def _other(block: Block, quotes: Quotes) -> Block:

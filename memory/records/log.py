@@ -86,7 +86,7 @@ def append(
             outcome=outcome,
             reason=reason,
             outdated_at=outdated_at and stamp(outdated_at),
-            unread=_UNREAD.get(origin) if is_own and text and outcome != "refused" else None,
+            unread=_UNREAD.get(origin) if is_own and text and outcome not in ("refused", "undone") else None,
             sitting=_open_sitting(db, session, when) or 0,
             typed=typed,
         )
@@ -125,14 +125,14 @@ def rewrite(db: Database, message: Message) -> None:
 
 def mark_end(db: Database, session: str, outcome: Outcome, reason: str | None) -> None:
     """Record how the session's last turn ended, on the last of its messages that a person reads."""
-    last = "SELECT max(seq) FROM messages WHERE session = ? AND origin != 'tool'"
+    last = "SELECT max(seq) FROM messages WHERE session = ? AND origin != 'tool' AND outcome IS NOT 'undone'"
     db.run(f"UPDATE messages SET outcome = ?, reason = ? WHERE seq = ({last})", outcome, encodable(reason), session)
 
 
 def withdraw(db: Database, asked: Message) -> None:
     """Mark the turn that began with this message as refused. Only the user's own words can still be searched."""
     later = takewhile(lambda message: not message.starts_turn, between(db, asked.session, asked.seq + 1))
-    ids = [message.id for message in later]
+    ids = [message.id for message in later if message.outcome != "undone"]
     db.run("UPDATE messages SET outcome = 'refused', unread = NULL WHERE id = ?", asked.id)
     db.run(f"UPDATE messages SET outcome = 'refused', kind = 'aside' WHERE id IN {ANY}", listed(ids))
     db.run("DELETE FROM plans WHERE source = ?", asked.id)

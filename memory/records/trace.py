@@ -28,6 +28,7 @@ class Step:
     frame: int | None = None
     through: int | None = None
     budget: int | None = None
+    checksum: int | None = None  # of the request, which shows whether it can still be rebuilt as it was
 
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> "Step":

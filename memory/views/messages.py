@@ -13,7 +13,8 @@ class Messages:
         self._db = db
 
     def last_said(self, session: str, count: int) -> list[Message]:
-        sql = "SELECT * FROM messages WHERE session = ? AND origin != 'tool' AND text != '' ORDER BY seq DESC LIMIT ?"
+        sql = "SELECT * FROM messages WHERE session = ? AND origin != 'tool' AND text != '' AND outcome IS NOT 'undone'"
+        sql += " ORDER BY seq DESC LIMIT ?"
         return [Message.from_row(row) for row in reversed(self._db.rows(sql, session, count))]
 
     def typed(self, count: int) -> list[str]:

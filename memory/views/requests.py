@@ -33,6 +33,7 @@ class FullRequest:
     system: str
     tools: Sequence[Any]
     messages: list[dict[str, Any]]
+    changed: bool = False  # what it was built from has been corrected, erased or taken back since
 
 
 class Requests:
@@ -84,10 +85,11 @@ class Requests:
 
         frame = frames.get(self._db, step.frame) if step else frames.latest(self._db, session)
         prompter = Prompter(self._db, session, (step and step.budget) or budget, frames.prefix_of(self._db, frame))
-        view = prompter.window(frame, (step.through or 0) if step else log.END)
+        view = prompter.window(frame, (step.through or 0) if step else log.END, turn=step.turn if step else None)
         tokens = (step and step.input_tokens) or prompter.tokens(view)
+        changed = step is not None and step.checksum not in (None, view.checksum)
         return FullRequest(
-            prompter.budget, tokens, prompter.breakdown(view, tokens), view.system, view.tools, view.messages
+            prompter.budget, tokens, prompter.breakdown(view, tokens), view.system, view.tools, view.messages, changed
         )
 
     def tokens_in_use(self, session: str) -> int:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from hitherto.memory.messages import Block, Copy, Message, Outcome
-from hitherto.memory.records import digests, log, plans, rate_limits, sessions, trace
+from hitherto.memory.records import digests, frames, log, plans, rate_limits, sessions, trace
 from hitherto.memory.records.digest_notes import StoredNote
 from hitherto.memory.records.files import Files
 from hitherto.memory.records.frames import Prefix
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from hitherto.memory.embedding.embedder import Embedder
     from hitherto.memory.recall.item_reader import ItemReader
     from hitherto.memory.window.prompter import Prompter
+
+_USUAL_BUDGET = 32_000  # for a session whose frame names none
 
 
 class Journal:
@@ -71,6 +73,11 @@ class Journal:
         from hitherto.memory.window.prompter import Prompter
 
         return Prompter(self._db, self._session, budget, prefix, model, store=self._store, profile_only=profile_only)
+
+    def renew_window(self, first: Message, *, answering: bool) -> None:
+        """Start a new frame, after the messages from this one on were taken back."""
+        budget = frames.latest(self._db, self._session).budget or _USUAL_BUDGET
+        self.prompter(budget).renew(first, answering=answering)
 
     def reader(self, asked: str, *, own: bool) -> "ItemReader":
         """For the items of the store, or for this session's `own`, which a private one keeps apart."""

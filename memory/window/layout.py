@@ -1,6 +1,7 @@
 """The window: what the model is sent, as a pure function of stored rows. No clock, no write, no model call."""
 
 import json
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,8 @@ from hitherto.memory.messages import (
     pictures_in,
     result_block,
     text_of,
+    web_sources,
+    without_web,
 )
 from hitherto.memory.records.frames import Frame, Prefix
 from hitherto.memory.text import as_data
@@ -26,6 +29,7 @@ from hitherto.memory.window.standing_layer import Layer
 _AROUND_TOOLS = 350  # tokens of the instructions that a provider adds to a request with tools
 SLIM = 160  # characters left of an old tool result, which is also too few for a picture
 _FROM_THE_START = "(The conversation begins.)"
+_WITHDRAWN = "(The user withdrew this request before it was answered. Do not act on it.)"
 _CUT_SHORT = "(This answer was cut short.)"
 
 
@@ -42,6 +46,10 @@ class Window:
     @property
     def size(self) -> Size:
         return sum(self.parts.values(), Size())
+
+    @property
+    def checksum(self) -> int:
+        return zlib.crc32(json.dumps([self.system, self.messages], sort_keys=True).encode())
 
     @property
     def through(self) -> int:
@@ -62,7 +70,8 @@ class Window:
 
 def build(frame: Frame, verbatim: Sequence[Message], opening: str, prefix: Prefix | None, layer: Layer) -> Window:
     messages: list[dict[str, Any]] = []
-    turns = [message for unit in units(verbatim) for message in _unit_as_sent(unit, frame)]
+    last = max((message.seq for message in verbatim if message.starts_turn), default=0)
+    turns = [sent for unit in units(verbatim) for sent in _unit_as_sent(unit, frame, is_past=unit[0].seq < last)]
     if opening or frame.first:
         messages.append({"role": "user", "content": earlier(opening or "(none)")})
     elif turns and turns[0]["role"] == "assistant":
@@ -94,7 +103,7 @@ def units(messages: Sequence[Message]) -> list[list[Message]]:
 
 def size_of(messages: Sequence[Message], frame: Frame) -> Size:
     sent = (message for unit in units(messages) for message in _unit_as_sent(unit, frame))
-    thinking = sum(message.thinking_tokens for message in messages if message.seq > frame.settled)
+    thinking = sum(m.thinking_tokens for m in messages if m.seq > frame.settled)
     return sum((measure_content(message["content"]) for message in sent), Size(exact=thinking))
 
 
@@ -112,13 +121,15 @@ def attached_to(message: Message, frame: Frame) -> Sequence[Copy]:
     return message.recalled if kept else ()
 
 
-def _unit_as_sent(unit: Sequence[Message], frame: Frame) -> list[dict[str, Any]]:
+def _unit_as_sent(unit: Sequence[Message], frame: Frame, *, is_past: bool = True) -> list[dict[str, Any]]:
     head, *answers = unit
     if head.withheld:
         return []
     content = _content_as_sent(head, frame)
     if head.role == "assistant" and head.outcome and not head.calls:
         content = [*blocks_of(content), {"type": "text", "text": _CUT_SHORT}]
+    elif is_past and head.starts_turn and head.outcome == "stopped":
+        content = [*blocks_of(content), {"type": "text", "text": _WITHDRAWN}]
     sent = [{"role": head.role, "content": content}] if content else []
     if head.calls:
         blocks = [block for answer in answers for block in blocks_of(_content_as_sent(answer, frame))]
@@ -131,7 +142,8 @@ def _unit_as_sent(unit: Sequence[Message], frame: Frame) -> list[dict[str, Any]]
 def _content_as_sent(message: Message, frame: Frame) -> Content:
     content = message.content
     if not isinstance(content, str) and message.seq <= frame.settled:
-        content = [block for block in content if block["type"] not in THINKING]
+        pages = [{"type": "text", "text": f"(Sources: {' '.join(urls)})"}] if (urls := web_sources(content)) else []
+        content = [block for block in without_web(content) if block["type"] not in THINKING] + pages
     if (keep := frame.cuts.get(message.id)) is not None:
         content = _Excerpt(message, keep).of(content)
     if not (preface := message.preface if attached_to(message, frame) else message.dateline):

@@ -69,11 +69,12 @@ class Prompter:
             return Calibration()
         return Calibration(self._db.get(f"scale:{self.prefix.model}", 1), self._db.get(f"fixed:{self.prefix.id}"))
 
-    def window(self, frame: Frame | None = None, through: int = log.END) -> Window:
-        """The window now, or the one that an earlier request had. It may not fit."""
+    def window(self, frame: Frame | None = None, through: int = log.END, *, turn: str | None = None) -> Window:
+        """The window now, or the one that an earlier request of a `turn` had. It may not fit."""
         with self._db.read():
             frame = frame or frames.latest(self._db, self._session)
             verbatim = self._log.between(frame.first, through)
+            verbatim = [_as_it_stood(message, turn, frame) for message in verbatim] if turn else verbatim
             merged = digest_notes.by_kind(digests.notes(self._db, frame.notes), self._note_lines(frame.outdated))
             opening = "\n".join(filter(None, (merged, self._reminder(frame))))
             return layout.build(frame, verbatim, opening, self.prefix, self._layer(frame))
@@ -188,15 +189,25 @@ class Prompter:
 
     def withdraw(self, message_id: str) -> None:
         """Take a refused turn out of the window, and out of any digest that was written in the course of it."""
+        with self._db.write():
+            if asked := log.find(self._db, message_id):
+                log.withdraw(self._db, asked)
+                self.renew(asked)
+
+    def renew(self, first: Message, *, answering: bool = False) -> None:
+        """Start a new frame, with digests that lack whatever is now withheld from this message on."""
         db, session = self._db, self._session
-        with db.write():
-            if asked := log.find(db, message_id):
-                log.withdraw(db, asked)
-                frame = replace(frames.latest(db, session), ask=None)
-                for stale in digests.since(db, session, asked.seq):
-                    folding.write_again(db, stale)
-                    frame = self._with_notes(frame, int(self.room() * compaction.DIGESTS))
-                frames.add(db, session, frame)
+        frame = frames.latest(db, session)
+        frame = replace(frame, ask=first.id if answering and first.seq < frame.first else None)
+        for stale in digests.since(db, session, first.seq):
+            folding.write_again(db, stale)
+            frame = replace(self._with_notes(frame, int(self.room() * compaction.DIGESTS)), budget=None)
+        frames.add(db, session, frame)
+
+    def settle(self) -> None:
+        """Drop the web pages and the thinking so far from the window."""
+        with self._db.write():
+            frames.add(self._db, self._session, frames.latest(self._db, self._session))
 
     def compact(
         self, summarize: DigestWriter | None, *, reserve: int = 0, depth: float = 1, last_turn_only: bool = False
@@ -329,3 +340,9 @@ class Prompter:
 
 def _references(frame: Frame) -> References:
     return References(frame.profile, frame.standing)
+
+
+def _as_it_stood(message: Message, turn: str, frame: Frame) -> Message:
+    """A message is withheld only together with a new frame, so one that is later than its frame was still sent."""
+    was_sent = message.withheld and (message.id == turn or message.seq > frame.settled)
+    return replace(message, outcome=None) if was_sent else message
