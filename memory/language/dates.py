@@ -118,7 +118,7 @@ def moved_to(text: str, old: date, said: date) -> date | None:
 
     named = [(nearest(period), period.words) for period in told(text, said) if period.first == period.last]
     if any(day == old for day, _ in named) and not shows("reverses", text):  # "on 4 May, and tickets go on sale today"
-        named = [(day, words) for day, words in named if any(map(str.isdigit, words))]
+        named = [(day, words) for day, words in named if not words]
     # "Booked yesterday" does not move what is still to come.
     return next((day for day, _ in reversed(named) if day != old and (day >= said or old < said)), None)
 

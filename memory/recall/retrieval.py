@@ -74,7 +74,7 @@ class Retrieval:
         turn = offer.results.turn
         if not offer.found:
             return [], []
-        counted = [page for page in offer.pages if page.events and page.chance * turn["many"] > 0.2]
+        counted = [page for page in offer.pages if page.events and page.chance * turn["many"] > 0.1]
         selector = self._selector(Asked(offer.text), room - _REMARK * (1 + len(counted)), cost, known)
         selector.general = turn["general"]
         wanted = 1 - turn["statement"] * (1 - STATEMENT)

@@ -22,6 +22,7 @@ from hitherto.memory.messages import (
     without_web,
 )
 from hitherto.memory.records.frames import Frame, Prefix
+from hitherto.memory.secrets.masking import MASK
 from hitherto.memory.text import as_data
 from hitherto.memory.tokens import Size, measure, measure_content
 from hitherto.memory.window.standing_layer import Layer
@@ -57,11 +58,12 @@ class Window:
 
     @property
     def shown(self) -> set[str]:
-        """The ids of all that the model can read here, whole or as a copy."""
+        """The ids of all that the model can read here, whole or as a copy. A copy with a masked secret is not enough."""
         cuts = self.frame.cuts
         whole = [m.id for m in self.verbatim if len(m.text) <= cuts.get(m.id, len(m.text))]
         given = [c.source for m in self.verbatim if m.shows_file and m.id not in cuts for c in m.recalled if c.source]
-        return {*whole, *given, *(copy.source for copy in self.attached if copy.source), *self.layer.shown}
+        recalled = [copy.source for copy in self.attached if copy.source and MASK not in copy.text]
+        return {*whole, *given, *recalled, *self.layer.shown}
 
     @property
     def attached(self) -> list[Copy]:

@@ -36,10 +36,9 @@ def test_a_saved_fact_reaches_the_model_after_a_restart_in_another_session(api, 
     with Memory(home) as memory:
         told = Agent(memory).run("My cat is called Miso")
     with Memory(home) as memory:
-        events = list(Agent(memory, session="other").stream("What is my pet's name?"))
+        Agent(memory, session="other").run("What is my pet's name?")
         assert [(fact.origin, fact.source) for fact in memory.facts()] == [("assistant", told.turn)]
-    assert "Miso" in text_in(api.requests[-1])
-    assert isinstance(events[0], Recalled)
+    assert "Miso" in api.requests[-1]["system"]
 
 
 def test_a_fact_from_a_replayed_turn_has_that_turns_date(api, memory):
@@ -282,3 +281,9 @@ def test_without_a_key_lines_are_remembered_and_questions_get_dated_memories(mem
     answer = agent.run("What is my cat called?").text
     assert f"{agent.session.messages()[0].at:%Y-%m-%d}: My cat is called Miso" in answer
     assert "花生" in agent.run("我对什么过敏？").text
+
+
+def test_a_turn_says_first_what_it_recalled(memory):
+    said = memory.session("earlier").append({"role": "user", "content": "The spare key is in the blue vase."})
+    first = next(iter(Agent(memory).stream("Where is the spare key?")))
+    assert isinstance(first, Recalled) and [hit.id for hit in first.hits] == [said]

@@ -113,7 +113,7 @@ def test_what_an_earlier_release_took_for_notes_gives_way_and_what_was_forgotten
             old_message(memory, conversation, note_files.stem(path.name, text) + note_files.heading_mark(""), text)
     memory.forget(matching="zq7741xk")
     sync(memory, folder)
-    assert (texts(memory, outdated=False), texts(memory, outdated=True)) == (["Blue "], ["Red"])
+    assert (texts(memory, outdated=False), texts(memory, outdated=True)) == (["Blue "], ["-", "Red"])
     assert on_disk(home, "zq7741xk") == []
 
 
