@@ -8,6 +8,9 @@ from .erasure.preview import erasure_entry as erasure_entry
 from .erasure.redact import struck as struck
 from .erasure.undo import question as question
 from .erasure.undo import take_back as take_back
+from .importers.captured import Capture as Capture
+from .importers.resent import Exchange as Exchange
+from .importers.resent import Position as Position
 from .importers.storing.tally import Tally as Tally
 from .index.chroma_address import ChromaAddress as ChromaAddress
 from .language.analysis import is_chinese as is_chinese
@@ -48,6 +51,7 @@ from .records.facts import Precision as Precision
 from .records.files import File as File
 from .records.files import Files as Files
 from .records.frames import Prefix as Prefix
+from .records.projects import Project as Project
 from .records.subjects import Subject as Subject
 from .records.todos import Todo as Todo
 from .records.todos import Todos as Todos

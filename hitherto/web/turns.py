@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import threading
 from collections import OrderedDict
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -70,6 +70,10 @@ class Turns:
         session: Session,
         *,
         files: Sequence[Attachment] = (),
+        typed: int | None = None,
+        instructions: str | None = None,
+        replaces: str | None = None,
+        retry: bool = False,
         approvals: bool,
         hang_up: Callable[[], Awaitable[object]],
     ) -> AsyncGenerator[Event | Approval, None]:
@@ -89,8 +93,13 @@ class Turns:
             with suppress(RuntimeError):  # the server has stopped
                 loop.call_soon_threadsafe(arrive, item)
 
+        def events(agent: Agent) -> Iterator[Event]:
+            if retry:
+                return agent.retry(stop=turn.stop)
+            return agent.stream(message, stop=turn.stop, files=files, typed=typed, replaces=replaces)
+
         self._running.add(turn := _Running(session, post))
-        threading.Thread(target=self._run, args=(message, files, turn, approvals), daemon=True).start()
+        threading.Thread(target=self._run, args=(events, turn, approvals, instructions), daemon=True).start()
         listening = asyncio.ensure_future(hang_up())
         listening.add_done_callback(lambda _: turn.stop.set())
         try:
@@ -126,13 +135,22 @@ class Turns:
         """The chat's own, made once. Building their schemas would be a fifth of each turn's work."""
         return [each for name, each in full_assistant(self._memory).tools.items() if name not in MEMORY_TOOLS]
 
-    def _run(self, message: str, files: Sequence[Attachment], turn: _Running, approvals: bool) -> None:
+    def _run(
+        self, events: Callable[[Agent], Iterator[Event]], turn: _Running, approvals: bool, instructions: str | None
+    ) -> None:
         try:
             if delay := self._memory.delay():
                 turn.post(Notice(delay))
             approve = partial(self._ask, turn) if approvals else None
-            agent = Agent(self._memory, session=turn.session, tools=self._tools, approve=approve)
-            for event in agent.stream(message, stop=turn.stop, files=files):
+            agent = Agent(
+                self._memory,
+                session=turn.session,
+                tools=self._tools,
+                approve=approve,
+                instructions=instructions,
+                web_search=self._memory.settings.web_search,
+            )
+            for event in events(agent):
                 turn.post(event)
         except Exception as error:  # noqa: BLE001  (raised again in the request that waits)
             turn.post(error)
