@@ -22,6 +22,7 @@ Reason = Literal["proposal", "stale", "conflict", "duplicate", "import", "same s
 IMPORTED_INSTRUCTIONS = "chatgpt_instructions"  # the key that the importer gives them
 DUPLICATE, CONFLICT, SAME_NAME = 0.85, 0.72, 0.9  # closeness
 _SURE = 0.7  # the chance from which a fact counts as tied to a home or a job
+_USUAL_KEYS = {"home_city": "home", "employer": "job"}  # which the prompts suggest
 _LATEST = 2000  # facts that are compared
 _SERIES = 3  # a fact that is close to more others than this is one of a series, such as a list of shelves
 _OLD_TASK = timedelta(days=60)
@@ -50,6 +51,7 @@ def about_facts(db: Database, model: Embedder) -> Iterator[Doubt]:
         fact.id: next((tie for tie in chances if chances[tie][place] >= _SURE), "untied")
         for place, fact in enumerate(held)
     }
+    ties |= {fact.id: _USUAL_KEYS[fact.key] for fact in held if fact.key in _USUAL_KEYS}
     for doubt, since in (*_pairs(model, held, made, ties), *_stale(db, held, ties)):
         if doubt.id not in reviewed or reviewed[doubt.id] < since:
             yield doubt

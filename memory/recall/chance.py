@@ -27,7 +27,9 @@ RELEVANT, LIKELY = 0.03, 0.1  # the chances behind `Hit.relevant` and `Hit.weak`
 
 
 def personal(found: Candidates) -> float:
-    return max(float(_logistic(PERSONAL, of_query(found))), LEAST_PERSONAL * (1 - found.turn["courtesy"]))
+    names_a_subject = bool(found.query.subjects) * (1 - found.turn["general"]) ** 2
+    least = LEAST_PERSONAL * (1 - found.turn["courtesy"])
+    return max(float(_logistic(PERSONAL, of_query(found))), names_a_subject, least)
 
 
 def matters(found: Candidates, scores: Scores) -> Scores:

@@ -58,7 +58,7 @@ class Window:
 
     @property
     def shown(self) -> set[str]:
-        """The ids of all that the model can read here, whole or as a copy. A copy with a masked secret is not enough."""
+        """The ids of all that the model can read here, whole or as a copy in which no secret is masked."""
         cuts = self.frame.cuts
         whole = [m.id for m in self.verbatim if len(m.text) <= cuts.get(m.id, len(m.text))]
         given = [c.source for m in self.verbatim if m.shows_file and m.id not in cuts for c in m.recalled if c.source]

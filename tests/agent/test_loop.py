@@ -283,7 +283,7 @@ def test_without_a_key_lines_are_remembered_and_questions_get_dated_memories(mem
     assert "花生" in agent.run("我对什么过敏？").text
 
 
-def test_a_turn_says_first_what_it_recalled(memory):
+def test_a_turn_says_first_what_it_recalled(api, memory):
     said = memory.session("earlier").append({"role": "user", "content": "The spare key is in the blue vase."})
     first = next(iter(Agent(memory).stream("Where is the spare key?")))
     assert isinstance(first, Recalled) and [hit.id for hit in first.hits] == [said]
