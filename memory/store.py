@@ -15,10 +15,11 @@ from hitherto.memory.index import passages
 from hitherto.memory.index.chroma_address import ChromaAddress
 from hitherto.memory.language.dates import Moment
 from hitherto.memory.messages import Message, Origin
-from hitherto.memory.records import digests, facts, log, subject_edits, unmasked
+from hitherto.memory.records import digests, facts, log, projects, subject_edits, unmasked
 from hitherto.memory.records.digest_notes import StoredNote
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.facts import Fact
+from hitherto.memory.records.projects import Project, Projects
 from hitherto.memory.records.subjects import Subject
 from hitherto.memory.records.todos import Todos
 from hitherto.memory.storage.backup_folder import BackupFolder
@@ -30,6 +31,8 @@ from hitherto.memory.window.session import Session
 from hitherto.memory.worker import Job, Worker
 
 if TYPE_CHECKING:
+    from hitherto.memory.importers.captured import Capture
+    from hitherto.memory.importers.resent import ResentHistory
     from hitherto.memory.index.chroma import Index
     from hitherto.memory.index.semantic import Semantic
     from hitherto.memory.learning.review import Review
@@ -41,6 +44,7 @@ if TYPE_CHECKING:
     from hitherto.memory.views.timeline import Listing, Sitting
     from hitherto.memory.views.views import Views
     from hitherto.memory.window.context import Contexts
+    from hitherto.memory.window.project_context import ProjectContexts
 
 _RELATED_CLOSENESS = 0.5
 
@@ -61,7 +65,7 @@ class Memory:
         self.path = Path(path).expanduser().absolute()
         self.db = open_database(self.path)
         self._embedder, self._one_shot, self._server = embedder, one_shot, server
-        self.todos = Todos(self.db)
+        self.todos, self.projects = Todos(self.db), Projects(self.db)
         self.worker = Worker(
             Job("Scrubbing", lambda: scrub.attempt(self.db)),
             Job("Indexing", lambda: self.semantic.step()),
@@ -106,6 +110,18 @@ class Memory:
         from hitherto.memory.window.context import Contexts
 
         return Contexts(self.db, self.retrieval, self.semantic.embedder)
+
+    @cached_property
+    def project_contexts(self) -> "ProjectContexts":
+        from hitherto.memory.window.project_context import ProjectContexts
+
+        return ProjectContexts(self.db, self.retrieval, self.semantic.embedder)
+
+    @cached_property
+    def resent(self) -> "ResentHistory":
+        from hitherto.memory.importers.resent import ResentHistory
+
+        return ResentHistory(self.db)
 
     @cached_property
     def views(self) -> "Views":
@@ -178,27 +194,31 @@ class Memory:
         on: date | None = None,
         sensitive: bool | None = None,
         instruction: bool = False,
+        project: str | Path | None = None,
     ) -> Fact:
         """Remember a fact. The same `key`, or `replaces` with an id, turns the old value into history.
 
         `outside` says that it may come from a file or a tool and not from the user, which keeps it out of the profile.
         `on` makes it an event, or moves one. A `sensitive` fact goes only to a turn that is about it, and without the
-        argument its words decide. An `instruction` is followed in every conversation.
+        argument its words decide. An `instruction` is followed in every conversation. With a folder as `project`, the
+        fact and its key belong to that folder's repository, and stay out of the profile.
         """
-        return facts.save(
-            self.db,
-            text,
-            key=key,
-            replaces=replaces,
-            valid_from=valid_from,
-            pinned=pinned,
-            origin=origin,
-            sources=[source],
-            outside=outside,
-            on=on,
-            sensitive=sensitive,
-            instruction=instruction,
-        )
+        with self.db.write():
+            return facts.save(
+                self.db,
+                text,
+                key=key,
+                replaces=replaces,
+                valid_from=valid_from,
+                pinned=pinned,
+                origin=origin,
+                sources=[source],
+                outside=outside,
+                on=on,
+                sensitive=sensitive,
+                instruction=instruction,
+                project=projects.register(self.db, Project.of(project)) if project else None,
+            )
 
     def recall(
         self,
@@ -281,9 +301,9 @@ class Memory:
         """Undo a learned fact, or turn down a proposal. What it replaced holds again, and the messages stay."""
         self.learning.reject(fact_id)
 
-    def history(self, key_or_id: str) -> list[Fact]:
-        """Every version of a fact, oldest first."""
-        return facts.history(self.db, key_or_id)
+    def history(self, key_or_id: str, *, project: str | Path | None = None) -> list[Fact]:
+        """Every version of a fact, oldest first. A key is the user's own, or else that of the folder's `project`."""
+        return facts.history(self.db, key_or_id, Project.of(project).id if project else None)
 
     def pin(self, fact_id: str) -> Fact:
         """Put a fact in the profile that every prompt carries."""
@@ -356,6 +376,12 @@ class Memory:
 
     def session(self, name: str = "main", *, private: bool = False) -> Session:
         return Session(self.db, name, private=private)
+
+    def capture(self, product: str, conversation: str, project: Project) -> "Capture":
+        """Where a coding agent's hooks log one of its conversations."""
+        from hitherto.memory.importers.captured import Capture
+
+        return Capture(self.db, product, conversation, project)
 
     def views_of(self, session: Session) -> "Views":
         """The views that can see a session, which for a private one are its own."""

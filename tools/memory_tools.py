@@ -17,10 +17,17 @@ NOT_TYPED = "It is no instruction, since `value` does not quote words that the u
 _MOST_BESIDE = 100
 
 
+def _history(scope: Scope, key_or_id: str) -> list[Fact]:
+    return scope.memory.history(key_or_id, project=scope.project.root if scope.project else None)
+
+
 def _touches_profile(scope: Scope, arguments: Arguments) -> bool:
-    """A pin, or a change to a pinned fact. Outside text must not undo an instruction either."""
+    """A pin, or a change to a pinned fact. Outside text must not undo an instruction either.
+
+    The user's own pins hold in every project, so their keys count there too.
+    """
     targets = filter(None, (arguments["key"], arguments["replaces"]))
-    changed = [fact for target in targets for fact in scope.memory.history(target)]
+    changed = [fact for target in targets for fact in (*_history(scope, target), *scope.memory.history(target))]
     doubtful = scope.read_outside or scope.asking is None
     return arguments["pinned"] or any(fact.pinned or (doubtful and fact.kind == "instruction") for fact in changed)
 
@@ -46,7 +53,10 @@ def save_memory(
     """
     memory = scope.memory
     # Small models fill in `replaces` with anything, and that must not cost the user the fact.
-    known = replaces if replaces and memory.history(replaces) else None
+    old = _history(scope, replaces) if replaces else []
+    known = replaces if old and (not scope.project or old[0].project == scope.project.id) else None
+    if scope.project and memory.projects.is_excluded(scope.project.root):
+        raise InputError("Nothing was saved: the user has excluded this project from the memory.")
     typed = instruction and not scope.read_outside and scope.asking is not None and scope.asking.has_typed(value)
     fact = memory.save(
         value,
@@ -59,12 +69,14 @@ def save_memory(
         outside=scope.read_outside,
         instruction=typed,
         on=on,
+        project=scope.project.root if scope.project else None,
     )
     lines = [Copy(fact.id, f"{'Saved' if fact.source == scope.source else 'Already known'} as [{fact.id}].")]
     if fact.when:
         lines.append(Copy(fact.id, f"Its day is {fact.when}. If that is wrong, save it again with `on`."))
     if replaces and not known:
-        lines.append(Copy(None, "`replaces` was ignored, because no fact has that id."))
+        why = "that fact is not this project's, and the new one holds only here" if old else "no fact has that id"
+        lines.append(Copy(None, f"`replaces` was ignored, because {why}."))
     if instruction and not typed:
         lines.append(Copy(None, NOT_TYPED))
     if rivals := _rivals(scope, fact):
@@ -81,8 +93,9 @@ def recall_memory(scope: Scope, query: str, limit: int = 8, as_of: str | None = 
         as_of: YYYY-MM-DD, for what held then
     """
     then, look_up = end_of(as_of) if as_of else None, scope.memory.retrieval.look_up
+    reach, most = scope.project.reach(personal=True) if scope.project else None, min(limit, 50)
     return Quoted(
-        look_up(query, min(limit, 50), scope.room, scope.cost, now=scope.now, as_of=then, without=scope.source)
+        look_up(query, most, scope.room, scope.cost, now=scope.now, as_of=then, without=scope.source, reach=reach)
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from hitherto.memory import Erasure, Journal
+from hitherto.memory import Erasure, Journal, Project
 from hitherto.memory.messages import Message
 from hitherto.memory.store import Memory
 from hitherto.memory.tokens import estimate
@@ -24,6 +24,7 @@ class Scope:
     room: int = 2000  # tokens that one result should stay within
     cost: Callable[[str], int] = field(default=estimate)
     stop: Stop = field(default_factory=Stop)  # a tool that works for long should look at it
+    project: Project | None = None  # that a client works in. What it saves belongs there
     approved: Erasure | None = None  # the preview that the user said yes to, for the call that is running
 
     @property

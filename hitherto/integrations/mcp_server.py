@@ -1,7 +1,9 @@
-"""The memory tools for other assistants, over MCP's stdio. They are the very tools that hitherto's own model has."""
+"""The memory tools for other assistants, over MCP. They are the very tools that hitherto's own model has."""
 
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
 import anyio
 from mcp import MCPError, types
@@ -10,7 +12,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from hitherto.library.memory import Memory
-from hitherto.memory import LEGEND
+from hitherto.memory import LEGEND, Project
 from hitherto.memory.text import encodable
 from hitherto.tools.memory_tools import MEMORY_TOOLS
 from hitherto.tools.permissions import Permissions
@@ -30,40 +32,50 @@ NO_PINS = (
 )
 
 
-def serve(memory: Memory, *, allow_pins: bool) -> None:
-    """Answer until the client closes stdin."""
-    anyio.run(_run, _server(memory, allow_pins))
+def serve(memory: Memory, *, allow_pins: bool, personal: bool = False) -> None:
+    """Answer on stdio until the client closes it. A client that was started in a repository works on that project."""
+    here = Project.of(Path.cwd())
+    anyio.run(_run, build(memory, allow_pins=allow_pins, project=here if here.is_repository and not personal else None))
 
 
-def _server(memory: Memory, allow_pins: bool) -> Server[object]:
-    def read_profile() -> str:
+def build(memory: Memory, *, allow_pins: bool, project: Project | None = None) -> Server[object]:
+    def scope_of(context: ServerRequestContext[object]) -> Scope:
+        """Over HTTP, a client names its project in the address."""
+        folder = context.request.query_params.get("project") if context.request else None
+        if folder and not (folder.isprintable() and Path(folder).is_absolute()):
+            raise MCPError(types.INVALID_PARAMS, f"?project= takes the full path of a folder, not {folder!r}.")
+        return Scope(memory=memory, project=Project.of(folder) if folder else project)
+
+    def read_profile(scope: Scope) -> str:
         """Who the user is: the facts that are worth having in every conversation."""
         from hitherto.memory import about_the_user
 
-        return about_the_user(memory.profile()).strip() or "Nothing is known about the user yet."
+        own = memory.project_contexts.profile(scope.project.id) if scope.project else ""
+        return (about_the_user(memory.profile()) + own).strip() or "Nothing is known about the user yet."
 
-    def approve(call: ToolCall) -> bool:
+    def approve(scope: Scope, call: ToolCall) -> bool:
         """The client asks its user tool by tool, so it cannot tell a harmless save from one into every prompt."""
         called = toolbox.offered[call.name]
-        if not allow_pins and called.risky and called.risky(Scope(memory=memory), called.validate(call.arguments)):
+        if not allow_pins and called.risky and called.risky(scope, called.validate(call.arguments)):
             raise PermissionError(NO_PINS)
         return True
 
-    toolbox = Toolbox(
-        [*map(_for_clients, MEMORY_TOOLS), tool(read_profile)],
-        Permissions(approve=approve, rules=memory.settings.tools),
-    )
+    def toolbox_for(scope: Scope) -> Toolbox:
+        return Toolbox(tools, Permissions(approve=partial(approve, scope), rules=memory.settings.tools))
+
+    tools = [*map(_for_clients, MEMORY_TOOLS), tool(read_profile)]
+    toolbox = toolbox_for(Scope(memory=memory))
 
     async def list_resources(_: ServerRequestContext[object], __: object) -> types.ListResourcesResult:
         about = types.Resource(uri=PROFILE, name="profile", description=read_profile.__doc__, mime_type="text/plain")
         return types.ListResourcesResult(resources=[about] if "read_profile" in toolbox.offered else [])
 
     async def read_resource(
-        _: ServerRequestContext[object], params: types.ReadResourceRequestParams
+        context: ServerRequestContext[object], params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         if str(params.uri) != PROFILE or "read_profile" not in toolbox.offered:
             raise MCPError(types.INVALID_PARAMS, f"There is no resource {params.uri}.")
-        text = await anyio.to_thread.run_sync(read_profile)
+        text = await anyio.to_thread.run_sync(read_profile, scope_of(context))
         return types.ReadResourceResult(
             contents=[types.TextResourceContents(uri=PROFILE, text=text, mime_type="text/plain")]
         )
@@ -71,10 +83,13 @@ def _server(memory: Memory, allow_pins: bool) -> Server[object]:
     async def list_tools(_: ServerRequestContext[object], __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_listed(each) for each in toolbox.offered.values()])
 
-    async def call_tool(_: ServerRequestContext[object], params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: ServerRequestContext[object], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
         memory.start()  # only now, since a client starts its servers whether it will use them or not
         call = ToolCall("mcp", params.name, _meant(params.arguments or {}, toolbox.offered.get(params.name)))
-        [result] = await anyio.to_thread.run_sync(lambda: list(toolbox.run([call], Scope(memory=memory))))
+        scope = scope_of(context)
+        [result] = await anyio.to_thread.run_sync(lambda: list(toolbox_for(scope).run([call], scope)))
         return types.CallToolResult(content=[types.TextContent(text=encodable(result.text))], is_error=result.is_error)
 
     server: Server[object] = Server(

@@ -40,6 +40,11 @@ class Embedder:
     def loaded(self) -> bool:
         return self._encoder is not None
 
+    @property
+    def is_prepared(self) -> bool:
+        """Whether it can be loaded with no download and no export."""
+        return self.loaded or (export_folder(self.name) / CARD).exists()
+
     @cached_property
     def identity(self) -> str:
         """What tells this model from others. A folder goes by its files, so that it can be moved but not swapped."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from hitherto.memory.errors import InputError
 from hitherto.memory.ids import derived_id
+from hitherto.memory.records.projects import Project
 
 # Reasons for a skip that several readers share.
 REASONING = "It is the model's reasoning."
@@ -22,11 +23,15 @@ class Conversation:
     name: str  # a number is added if another session has it
     title: str | None
     source: str | None
+    project: Project | None = None  # of a coding agent's
 
     @classmethod
-    def of(cls, product: str, outside_id: object, title: object, source: str) -> "Conversation":
+    def of(
+        cls, product: str, outside_id: object, title: object, source: str | None, *, project: Project | None = None
+    ) -> "Conversation":
         made = derived_id("session", product, str(outside_id))
-        return cls(made, f"{product}-{made[2:8]}", title.strip() or None if isinstance(title, str) else None, source)
+        title = title.strip() or None if isinstance(title, str) else None
+        return cls(made, f"{product}-{made[2:8]}", title, source, project)
 
 
 @dataclass(frozen=True)
@@ -102,6 +107,11 @@ def guarded(read: Callable[[], Iterable[Record]], where: str) -> Iterator[Record
         yield Skipped(str(error), where)
     except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
         yield Skipped("It is not shaped as its format says.", where, foreign=True)
+
+
+def project_at(folder: object) -> Project | None:
+    """The project of the working folder that a transcript names."""
+    return Project.of(folder) if isinstance(folder, str) and folder.isprintable() and folder else None
 
 
 def texts_in(content: Any) -> list[str]:

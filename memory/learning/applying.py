@@ -1,6 +1,6 @@
 """Making a fact of a claim. Versions go by when things were said, not when they were read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
@@ -10,7 +10,7 @@ from hitherto.memory.learning import checks, matching, naming
 from hitherto.memory.learning.checks import Claim
 from hitherto.memory.learning.matching import Closeness
 from hitherto.memory.messages import Message
-from hitherto.memory.records import facts, log, provenance, undecided
+from hitherto.memory.records import facts, log, projects, provenance, undecided
 from hitherto.memory.records.facts import Fact
 from hitherto.memory.records.undecided import Undecided
 from hitherto.memory.storage.database import Database
@@ -34,6 +34,7 @@ class Applier:
         if is_a("fact", claim.sources[0]):  # a saved or imported fact, which the learner only marks
             self._mark(facts.get(db, claim.sources[0]), claim)
             return "repeated"
+        claim = replace(claim, project=projects.of_messages(db, claim.sources))
         if outcome := self._as_decided_before(claim):
             return outcome
         versions = matching.history(db, claim)
@@ -126,6 +127,7 @@ class Applier:
             "sensitive": claim.sensitive or bool(old and old.sensitive) or None,
             "valid_from": stamp(max(claim.said, before.valid_from) if before else claim.said),
             "expires": claim.end,
+            "project": claim.project,
         }
         facts.insert(db, row)
         self._cite(made, claim)

@@ -32,6 +32,7 @@ class Claim:
     end: str | None  # of a passing state
     quote: str | None
     sensitive: bool
+    project: str | None = None  # in which it was said
 
     @property
     def sources(self) -> list[str]:

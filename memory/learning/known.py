@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 
 from hitherto.memory.learning.batches import Batch
 from hitherto.memory.recall import render
-from hitherto.memory.records import facts, provenance, subjects
+from hitherto.memory.records import facts, projects, provenance, subjects
 from hitherto.memory.records.facts import HOLDS, Fact
 from hitherto.memory.storage.database import Database
 from hitherto.memory.times import stamp
@@ -29,7 +29,8 @@ def for_batch(db: Database, batch: Batch, search: Search) -> list[Fact]:
     since = (min(message.at for message in said) - timedelta(days=14)).date().isoformat()
     events = facts.where(db, f"kind = 'event' AND day >= ?2 AND {HOLDS} ORDER BY day LIMIT 20", now, since)
     likely = _in_turns([_in_turns(named), _in_turns(near), list(facts.where(db, always, now)), list(events)])
-    found = dict.fromkeys([*told, *likely, *latest])
+    places = {None, *(projects.of_messages(db, [message.id]) for message in said)}
+    found = dict.fromkeys([*told, *(fact for fact in (*likely, *latest) if fact.project in places)])
     return [fact for fact in found if render.masked(fact.text, fact.key or "") == fact.text]
 
 

@@ -28,7 +28,7 @@ def history(db: Database, claim: Claim) -> list[Fact]:
         "SELECT id FROM facts WHERE gist = ? AND day IS ? ORDER BY valid_from DESC", gist(claim.text), claim.day
     )
     for name in filter(None, (claim.replaces, *_keys(claim), *alike)):
-        versions = facts.history(db, name)
+        versions = [fact for fact in facts.history(db, name, claim.project) if fact.project == claim.project]
         if versions and (name in alike or _may_continue(db, claim, versions, named=name == claim.replaces)):
             return versions
     return []
@@ -37,12 +37,12 @@ def history(db: Database, claim: Claim) -> list[Fact]:
 def key_for(db: Database, claim: Claim) -> str | None:
     """The key of a new fact. Another's has their name in it, and one that is taken stays with the fact that has it."""
     key = None if claim.end else next(_keys(claim), None)
-    return key if key and not facts.lineage_of(db, key) else None
+    return key if key and not facts.lineage_of(db, key, claim.project) else None
 
 
 def twin(db: Database, claim: Claim) -> Fact | None:
     """A fact from the same message that says as much already: the model saved it, or an earlier reading found it."""
-    told = facts.by_ids(db, provenance.derived(db, claim.sources))
+    told = [fact for fact in facts.by_ids(db, provenance.derived(db, claim.sources)) if fact.project == claim.project]
     told.sort(key=lambda fact: gist(fact.text) != gist(claim.text))
     return next((fact for fact in told if says_all(fact.text, claim.text) and same_day(fact, claim)), None)
 

@@ -178,12 +178,17 @@ class Learning:
         with self._db.write():
             if self._db.generation != generation:
                 return
+            claims = [claim for claim in claims if not any(map(self._is_withheld, claim.sources))]
             outcomes = list(map(Applier(self._db, self._closeness).apply, claims))
             batches.mark_read(self._db, batch)
         totals.read += sum(rest is None for rest in batch.unread.values())
         totals.dropped += len(found) - len(claims)
         for outcome in outcomes:
             setattr(totals, outcome, getattr(totals, outcome) + 1)
+
+    def _is_withheld(self, item: str) -> bool:
+        """The user may have taken a turn back while the learner read it."""
+        return bool((message := log.find(self._db, item)) and message.withheld)
 
     def _set_aside(self, batch: Batch, error: UnreadError, pace: "_Pace", totals: Learned) -> None:
         [message] = (each for each in batch.messages if each.id in batch.unread)

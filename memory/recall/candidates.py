@@ -19,6 +19,7 @@ from hitherto.memory.recall import misspelling, signals
 from hitherto.memory.recall.query import DAY, Query, Span, read
 from hitherto.memory.recall.signals import Candidates
 from hitherto.memory.records import subjects
+from hitherto.memory.records.projects import Reach
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import folded
 
@@ -42,6 +43,7 @@ class Bounds:
     without: str | None = None
     before: str = ""  # the turns that a follow-up leans on
     hidden: Sequence[str] = ()  # and their ids
+    reach: Reach | None = None
 
     @property
     def moment(self) -> datetime:
@@ -118,9 +120,23 @@ def _visible(db: Database, catalog: Catalog, query: Query, bounds: Bounds) -> Ma
     if bounds.session:
         sessions = catalog.column("session")
         visible &= (sessions == NONE) | (sessions == catalog.sessions.get(bounds.session, NONE))
+    if bounds.reach:
+        visible &= _within(db, catalog, bounds.reach)
     for item in filter(None, (bounds.without, *bounds.hidden)):
         visible[rows_of(catalog.seqs, db.column("SELECT seq FROM passages WHERE item = ?", item))] = False
     return visible
+
+
+def _within(db: Database, catalog: Catalog, reach: Reach) -> Mask:
+    """Whichever list is the shorter is read: the project's own, or else the other projects'."""
+    test = "project != ?" if reach.personal else "project = ?"
+    by_session = np.zeros(len(catalog.sessions) + 1, bool)  # the last place is for NONE
+    names = db.column(f"SELECT name FROM sessions WHERE {test}", reach.project)
+    by_session[[catalog.sessions[name] for name in names if name in catalog.sessions]] = True
+    listed: Mask = by_session[catalog.column("session")]
+    sql = f"SELECT p.seq FROM facts f CROSS JOIN passages p ON p.item = f.id WHERE {test}"
+    listed[rows_of(catalog.seqs, db.column(sql, reach.project))] = True
+    return ~listed if reach.personal else listed
 
 
 def _last_sitting(db: Database, catalog: Catalog, bounds: Bounds) -> Span | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
+from pathlib import PureWindowsPath
 
 from hitherto.memory.messages import Copy, Message, text_of
 from hitherto.memory.recall.hits import Hit, Stored
@@ -18,7 +19,7 @@ from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip, longest, one_line
 from hitherto.memory.tokens import estimate
 
-WITHHELD = "(in a turn that a model declined, and so not shown)"
+WITHHELD = "(in a turn that was declined or taken back, and so not shown)"
 _MARGIN = 2000  # characters beyond what is shown that are looked through for secrets
 _BEFORE = 300  # characters at the end of the message before, which may ask for one
 _BREAKS = re.compile(r"[.!?]\s|[。！？\n]"), re.compile(r"[\s，、,;]")
@@ -97,6 +98,7 @@ def fact_line(
     if not plain:
         ends = f"{'outdated since' if outdated else 'until'} {fact.valid_to:%Y-%m-%d}" if fact.valid_to else ""
         labels += [_KINDS.get(fact.kind, ""), _ORIGINS.get(fact.origin, "saved by the user"), ends]
+        labels.append(f"only in the project {PureWindowsPath(fact.folder or '').name}".strip() if fact.project else "")
     elif fact.expires:
         labels.append(f"until {fact.expires:%Y-%m-%d}")
     text = fact.text if fact.pinned else masked(fact.text, fact.key or "", asked)
@@ -107,7 +109,8 @@ def fact_line(
 
 def todo_line(todo: Todo, state: str = "", *, length: int = 1000, asked: Asked = UNASKED) -> Copy:
     state = state or (f"done {todo.done_at:%Y-%m-%d}" if todo.done_at else f"due {todo.when}" if todo.due else "open")
-    return Copy(todo.id, f"[{todo.id}] todo, {state}: {clip(masked(todo.text, asked=asked), length)}")
+    kind = "question for you to ask" if todo.follow_up else "todo"
+    return Copy(todo.id, f"[{todo.id}] {kind}, {state}: {clip(masked(todo.text, asked=asked), length)}")
 
 
 def note_line(note: StoredNote, overtaken_by: Fact | Todo | None = None) -> str:

@@ -14,7 +14,8 @@ from hitherto.memory.text import gist
 from hitherto.memory.times import stamp
 
 _STATEMENT = 500  # characters. A longer message is not the bare statement of one fact
-_FROM_IT = "(id IN (SELECT item FROM provenance WHERE source = ?1) OR gist = ?2)"
+_FROM_IT = """(id IN (SELECT item FROM provenance WHERE source = ?1)
+OR (gist = ?2 AND project IS (SELECT project FROM sessions WHERE name = ?3)))"""
 _UNDER_IT = """id IN (SELECT told.item FROM notes JOIN provenance noted ON noted.item = notes.id
 JOIN provenance told ON told.source = noted.source WHERE notes.digest = ?)"""
 _LINEAGE = "lineage = (SELECT lineage FROM facts WHERE id = ?2)"
@@ -32,7 +33,7 @@ def facts_from(db: Database, message: Message | StoredDigest) -> list[Fact]:
     if isinstance(message, StoredDigest):
         return list(facts.where(db, _UNDER_IT, message.id))
     words = gist(message.text) if len(message.text) <= _STATEMENT else None
-    return list(facts.where(db, _FROM_IT, message.id, words))
+    return list(facts.where(db, _FROM_IT, message.id, words, message.session))
 
 
 def replaced_in(db: Database, message: Message | StoredDigest, told: list[Fact], moment: datetime) -> list[Replacement]:

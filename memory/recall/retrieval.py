@@ -18,6 +18,7 @@ from hitherto.memory.recall.search import Found, Results
 from hitherto.memory.recall.selection import Cost, Selector
 from hitherto.memory.recall.subject_pages import SubjectPage
 from hitherto.memory.records.facts import Fact
+from hitherto.memory.records.projects import Reach
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import checked, clip
 
@@ -52,12 +53,21 @@ class Retrieval:
         self.catch_up(wait)
         return search.search(self._db, self._semantic, query, bounds, limit)
 
-    def offer(self, text: str, earlier: Sequence[Message], *, now: datetime, without: str | None) -> Offer:
+    def offer(
+        self,
+        text: str,
+        earlier: Sequence[Message],
+        *,
+        now: datetime,
+        without: str | None,
+        reach: Reach | None = None,
+        wait: float = BRIEF_WAIT,
+    ) -> Offer:
         """Search for a turn, after the `earlier` messages of its sitting. A follow-up is also read with those."""
         if not has_content(text):
             return Offer()
-        self.catch_up(BRIEF_WAIT)
-        text, bounds = shortened(text), Bounds(now, without=without)
+        self.catch_up(wait)
+        text, bounds = shortened(text), Bounds(now, without=without, reach=reach)
         readings = [(1.0, alone := self._for_turn(text, bounds))]
         leans = max(alone.turn.get("follow_up", 0), 0.15 * (len(informative_words(text)) <= 3))
         if leans >= 0.05 and (thread := _thread(earlier)):
@@ -67,10 +77,19 @@ class Retrieval:
         results = max(readings, key=lambda reading: (bool(reading[1].query), reading[0]))[1]
         about = subject_pages.for_turn(self._db, results, bounds.moment)
         weighed = [search.with_chance(each, odds * each.hit.chance) for odds, read in readings for each in read.found]
-        return Offer(text, results, _likeliest([*weighed, *(each for page in about for each in page.found)]), about)
+        listed = [each for page in about for each in page.found]
+        listed = [
+            each for each in listed if not reach or (isinstance(each.stored, Fact) and reach.has(each.stored.project))
+        ]
+        return Offer(text, results, _likeliest([*weighed, *listed]), about)
 
-    def select(self, offer: Offer, room: int, cost: Cost, known: Container[str] = ()) -> tuple[list[Copy], list[Hit]]:
-        """The lines that go with a turn, within `room` tokens, and the hits among them."""
+    def select(
+        self, offer: Offer, room: int, cost: Cost, known: Container[str] = (), *, remarks: bool = True
+    ) -> tuple[list[Copy], list[Hit]]:
+        """The lines that go with a turn, within `room` tokens, and the hits among them.
+
+        The `remarks` on what was left out are for a model that has the memory tools.
+        """
         turn = offer.results.turn
         if not offer.found:
             return [], []
@@ -82,10 +101,10 @@ class Retrieval:
         selector.crowding *= wanted**2 * max(offer.results.personal, 0.1)  # a doubtful turn gets only its best hits
         chosen = selector.select(offer.found)
         given = {line.source for line in chosen.lines}
-        remarks = [line for page in counted for line in _tally(page, given, known)]
+        closing = [line for page in counted for line in _tally(page, given, known)]
         if chosen.left and turn["statement"] < 0.5:
-            remarks.append(Copy(None, _more(chosen.left, offer.results)))
-        return [*chosen.lines, *(remarks if chosen.lines else ())], chosen.hits
+            closing.append(Copy(None, _more(chosen.left, offer.results)))
+        return [*chosen.lines, *(closing if remarks and chosen.lines else ())], chosen.hits
 
     def look_up(
         self,
@@ -97,9 +116,11 @@ class Retrieval:
         now: datetime,
         as_of: datetime | None,
         without: str | None,
+        reach: Reach | None = None,
     ) -> list[Copy]:
         """The answer to a model's own search: the best hits, however unlikely, and what it should know of them."""
-        results = self.search(query, Bounds(now, as_of, without=without), limit + 20 * (limit > 0), BRIEF_WAIT)
+        bounds = Bounds(now, as_of, without=without, reach=reach)
+        results = self.search(query, bounds, limit + 20 * (limit > 0), BRIEF_WAIT)
         useful = [each for each in results.found if not (each.hit.idle or each.hit.repeats or each.filler)]
         selector = self._selector(Asked(query, searched=True), room - _REMARK, cost, ())
         chosen = replace(selector, every=True).select(useful[:limit])
@@ -114,7 +135,8 @@ class Retrieval:
 
     def rivals(self, fact: Fact) -> list[Copy]:
         """The other facts that hold and are so close to this one in meaning that it may have replaced them."""
-        close = [each for each in self.closest_facts(fact.text, 5, wait=1) if each.hit.id != fact.id]
+        bounds = Bounds(datetime.now(), session=_NO_SESSION, reach=Reach(fact.project or "", personal=not fact.project))
+        close = [each for each in self.search(fact.text, bounds, 5, 1).found if each.hit.id != fact.id]
         return [
             render.found_line(self._db, each)
             for each in close

@@ -17,7 +17,7 @@ from hitherto.memory.language import dates, spelling
 from hitherto.memory.language.lexicon import PRONOUNS
 from hitherto.memory.language.terms import uncommon_terms
 from hitherto.memory.messages import Origin, checked_origin
-from hitherto.memory.records import provenance, undecided
+from hitherto.memory.records import projects, provenance, undecided
 from hitherto.memory.secrets import masking
 from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.text import CJK, checked, encodable, folded, gist
@@ -30,7 +30,8 @@ PROFILE_EDITION = "profile"  # a meta key, whose change has every session rebuil
 _WORD = rf"[{CJK}]|[^\W{CJK}]+"
 _ABOUT = "SELECT name FROM subjects WHERE fact = facts.id AND alias_of IS NULL ORDER BY seq"
 SELECT = f"""SELECT facts.*, {provenance.sources_of("facts.id")} AS sources,
-    (SELECT json_group_array(name) FROM ({_ABOUT})) AS about FROM facts"""
+    (SELECT json_group_array(name) FROM ({_ABOUT})) AS about,
+    (SELECT title FROM sessions WHERE id = facts.project) AS folder FROM facts"""
 HOLDS = "valid_from <= ?1 AND (valid_to IS NULL OR valid_to > ?1)"  # takes the moment as its first parameter
 
 
@@ -51,6 +52,8 @@ class Fact:
     sensitive: bool = False  # it goes only to a turn that is about it, unless it is pinned
     precision: Precision = "day"
     expires: datetime | None = None  # the end of a passing state, such as a cold or being away
+    project: str | None = None  # the id of the project that it belongs to. Without one it is the user's own
+    folder: str | None = None  # where that project is
 
     @classmethod
     def from_row(cls, row: sqlite3.Row) -> "Fact":
@@ -61,7 +64,8 @@ class Fact:
         said, about = (row["id"], row["text"], row["key"], *held), tuple(json.loads(row["about"]))
         pinned, sensitive = bool(row["pinned"]), bool(row["sensitive"])
         kind, precision, expires = row["kind"], row["precision"], local(row["expires"]) if row["expires"] else None
-        return cls(*said, pinned, row["origin"], first, sources, kind, about, on, sensitive, precision, expires)
+        told, place = (pinned, row["origin"], first, sources), {"project": row["project"], "folder": row["folder"]}
+        return cls(*said, *told, kind, about, on, sensitive, precision, expires, **place)
 
     @property
     def when(self) -> str:
@@ -92,12 +96,19 @@ def save(
     on: date | None = None,
     sensitive: bool | None = None,
     instruction: bool = False,
+    project: str | None = None,
 ) -> Fact:
-    """Add a fact or a new version of one. A repeat adds only its sources, and returns the fact that was there."""
+    """Add a fact or a new version of one. A repeat adds only its sources, and returns the fact that was there.
+
+    A correction stays in the project of the fact that it `replaces`. Any other fact goes to that of its sources.
+    """
     text = checked(text, "fact").strip()
     key, sources = checked(key, "key").strip() if key else None, list(filter(None, sources))
     with db.write():
-        lineage, key = _lineage(db, key, replaces)
+        project = project or projects.of_messages(db, list(filter(None, sources)))
+        if replaces and (corrected := history(db, replaces, project)):
+            project = corrected[0].project
+        lineage, key = _lineage(db, key, replaces, project)
         since = stamp(valid_from)
         if replaces and valid_from is None:  # the correction of a version that is still to come begins when it does
             since = max(since, db.value("SELECT valid_from FROM facts WHERE id = ?", encodable(replaces.strip())) or "")
@@ -106,7 +117,7 @@ def save(
         details = _details(text, old, on, since, trusted=trusted, own=origin == "user" and not outside)
         details |= {"kind": "instruction"} if instruction else {}
         details |= {} if sensitive is None else {"sensitive": sensitive}
-        if repeat := _repeat(db, text, since, lineage, key, details.get("day"), is_correction=bool(replaces)):
+        if repeat := _repeat(db, text, since, lineage, key, details.get("day"), project, is_correction=bool(replaces)):
             fact_id, lineage = repeat["id"], repeat["lineage"]
             if trusted:
                 _vouch_for(db, repeat, origin)
@@ -116,7 +127,7 @@ def save(
         else:
             fact_id = fact_id or new_id("fact")
             lineage = lineage or fact_id
-            row = {"id": fact_id, "lineage": lineage, "key": key, "text": text, "valid_from": since}
+            row = {"id": fact_id, "lineage": lineage, "key": key, "text": text, "valid_from": since, "project": project}
             unread = "import" if origin == "import" else "new" if origin == "assistant" and not sources else None
             insert(db, row | details | {"origin": checked_origin(origin), "outside": outside, "unread": unread})
             if old:
@@ -180,7 +191,7 @@ def follow_sources(db: Database, message_ids: Iterable[str]) -> None:
 
 def adopt(db: Database, row: dict[str, Any]) -> None:
     """Add a version that another store made. If its key is in use here, the two histories become one."""
-    keyed = _keyed(db, row["key"])
+    keyed = _keyed(db, row["key"], row.get("project"))
     insert(db, row | {"lineage": keyed["lineage"]} if keyed else row)
 
 
@@ -216,7 +227,8 @@ def expire(db: Database, fact_id: str, until: str | None) -> None:
 
 def resume(db: Database, fact_id: str, since: datetime, sources: Iterable[str]) -> None:
     """Have a version that was replaced hold again from a later time, as a new one."""
-    sql = "SELECT lineage, key, text, origin, outside, kind, day, precision, sensitive, expires FROM facts WHERE id = ?"
+    sql = """SELECT lineage, key, text, origin, outside, kind, day, precision, sensitive, expires, project
+    FROM facts WHERE id = ?"""
     made = new_id("fact")
     insert(db, dict(db.rows(sql, fact_id)[0]) | {"id": made, "valid_from": stamp(since)})
     provenance.add(db, made, sources)
@@ -242,8 +254,8 @@ def current(db: Database) -> list[Fact]:
     return list(where(db, f"{HOLDS} AND kind != 'event' ORDER BY seq", stamp()))
 
 
-def history(db: Database, key_or_id: str) -> list[Fact]:
-    return list(where(db, "lineage = ? ORDER BY valid_from, seq", lineage_of(db, key_or_id)))
+def history(db: Database, key_or_id: str, project: str | None = None) -> list[Fact]:
+    return list(where(db, "lineage = ? ORDER BY valid_from, seq", lineage_of(db, key_or_id, project)))
 
 
 def saved_from(db: Database, message_id: str) -> list[Fact]:
@@ -359,26 +371,28 @@ def _set_key(db: Database, lineage: str | None, key: str) -> None:
         passages.relabel(db, item, text)
 
 
-def _keyed(db: Database, key: str | None) -> sqlite3.Row | None:
-    sql = "SELECT lineage, key FROM facts WHERE folded_key = ?"
-    exactly = key and db.row(f"{sql} AND key = ? LIMIT 1", folded(key), key)  # an old store may have both É and é
-    return exactly or db.row(f"{sql} LIMIT 1", key and folded(key))
+def _keyed(db: Database, key: str | None, project: str | None) -> sqlite3.Row | None:
+    sql = "SELECT lineage, key FROM facts WHERE folded_key = ? AND project IS ?"
+    # An old store may have both É and é.
+    exactly = key and db.row(f"{sql} AND key = ? LIMIT 1", folded(key), project, key)
+    return exactly or db.row(f"{sql} LIMIT 1", key and folded(key), project)
 
 
-def lineage_of(db: Database, key_or_id: str) -> str | None:
+def lineage_of(db: Database, key_or_id: str, project: str | None = None) -> str | None:
+    """Each project has keys of its own. An id is found in any."""
     if not isinstance(key_or_id, str):
         raise InputError(f"A fact's id or key must be text, not {type(key_or_id).__name__}.")
     name = encodable(key_or_id.strip())
-    found = db.row("SELECT lineage FROM facts WHERE id = ?", name) or _keyed(db, name)
+    found = db.row("SELECT lineage FROM facts WHERE id = ?", name) or _keyed(db, name, project)
     return found["lineage"] if found else None
 
 
-def _lineage(db: Database, key: str | None, replaces: str | None) -> tuple[str | None, str | None]:
+def _lineage(db: Database, key: str | None, replaces: str | None, project: str | None) -> tuple[str | None, str | None]:
     """The lineage that a save continues, if any, and the key that it goes by."""
-    keyed = _keyed(db, key)
+    keyed = _keyed(db, key, project)
     if not replaces:
         return (keyed["lineage"], keyed["key"]) if keyed else (None, key)
-    lineage = lineage_of(db, replaces)
+    lineage = lineage_of(db, replaces, project)
     if lineage is None:
         raise NotFoundError(f"No fact has the id {replaces!r}, so nothing was replaced or saved.")
     if keyed and keyed["lineage"] != lineage:
@@ -387,7 +401,15 @@ def _lineage(db: Database, key: str | None, replaces: str | None) -> tuple[str |
 
 
 def _repeat(
-    db: Database, text: str, since: str, lineage: str | None, key: str | None, day: str | None, *, is_correction: bool
+    db: Database,
+    text: str,
+    since: str,
+    lineage: str | None,
+    key: str | None,
+    day: str | None,
+    project: str | None,
+    *,
+    is_correction: bool,
 ) -> sqlite3.Row | None:
     """The fact that already says this. The same words under another key are another fact.
 
@@ -395,10 +417,11 @@ def _repeat(
     """
     exact = is_correction or (lineage and " " not in text and text.isascii()) or masking.find(text, key or "")
     for row in db.rows(
-        f"SELECT * FROM facts WHERE {HOLDS} AND gist = ?2 AND day IS ?3",
+        f"SELECT * FROM facts WHERE {HOLDS} AND gist = ?2 AND day IS ?3 AND project IS ?4",
         since,
         gist(text),
         day,
+        project,
     ):
         same_fact = row["lineage"] == lineage or (lineage is None and not (key and row["key"]))
         if same_fact and (row["text"] == text or not exact):

@@ -149,7 +149,7 @@ def latest(db: Database, count: int) -> list[tuple[str, int, str]]:
     """The subjects with the latest news. Each is a fact that is not sensitive, its place in that fact, and its name."""
     found: dict[str, tuple[str, int, str]] = {}
     about = "id IN (SELECT fact FROM subjects WHERE alias_of IS NULL ORDER BY seq DESC LIMIT 2000)"
-    open_to_all = f"{about} AND {HOLDS} AND (pinned OR (sensitive IS NOT 1 AND importance >= 0))"
+    open_to_all = f"{about} AND {HOLDS} AND project IS NULL AND (pinned OR (sensitive IS NOT 1 AND importance >= 0))"
     for fact in facts.where(db, f"{open_to_all} ORDER BY seq DESC", stamp()):
         for place, name in enumerate(fact.about):
             found.setdefault(plain(name), (fact.id, place, name))

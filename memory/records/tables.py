@@ -19,7 +19,7 @@ TABLES = {
     "sessions": Table(
         "Session",
         "title source",
-        "name id kind created_at updated_at messages file_name file_stamp",
+        "name id kind created_at updated_at messages file_name file_stamp project",
         unexported="messages file_stamp",
     ),
     "messages": Table(
@@ -32,7 +32,7 @@ TABLES = {
         "Fact",
         "key folded_key text gist",
         "seq id lineage valid_from valid_to expires pinned origin saved_at kind day outside sensitive importance"
-        " precision unread reviewed_at",
+        " precision unread reviewed_at project",
         unexported="seq folded_key gist importance unread",
     ),
     "findings": Table("Finding", "text gist", "id state day replaces at kind", unexported="gist"),
@@ -43,7 +43,7 @@ TABLES = {
         "seq id digest session position kind closed standing at",
         unexported="seq digest session position key",
     ),
-    "todos": Table("Todo", "text", "id due repeat first_due source created_at done_at"),
+    "todos": Table("Todo", "text", "id due repeat first_due source created_at done_at follow_up"),
     "files": Table("File", "data", "id media_type"),
     "plans": Table("Plan", "text", "seq session source at", unexported="seq session"),
     "prefixes": Table("Prefix", "system", "id model tools"),
@@ -51,7 +51,7 @@ TABLES = {
     "steps": Table(
         "Step",
         plain="seq session turn kind name outcome at seconds request_id input_tokens cache_read_tokens"
-        " cache_write_tokens output_tokens cost frame through budget",
+        " cache_write_tokens output_tokens cost frame through budget checksum",
         unexported="seq session",
     ),
     "tombstones": Table("Tombstone", plain="id at"),
@@ -68,6 +68,7 @@ TABLES = {
     "snapshots": Table(None, words="state data", plain="kind last"),
     "sieves": Table(None, words="bits", plain="id"),
     # The state of this one store: its indexes, calibration and scrubs. An import masks every secret again.
+    "exchanges": Table(None, plain="seq parent chat session message asked answered at"),
     "unmasked": Table(None, plain="item"),
     "meta": Table(None, plain="key value"),
 }

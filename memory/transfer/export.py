@@ -27,10 +27,10 @@ def as_json_lines(db: Database, file: TextIO) -> None:
 
 
 def as_csv(db: Database, file: TextIO) -> None:
-    """The facts that hold now. A cell that a spreadsheet would run as a formula gets a ' before it."""
+    """The facts that hold now, but not the projects'. A cell that would run as a formula gets a ' before it."""
     writer = csv.writer(file, quoting=csv.QUOTE_ALL)
     writer.writerow(["id", "key", "value", "date", "pinned", "origin"])
-    for fact in facts.current(db):
+    for fact in (fact for fact in facts.current(db) if not fact.project):
         cells = [fact.id, fact.key or "", fact.text, fact.valid_from.isoformat(), str(fact.pinned).lower(), fact.origin]
         writer.writerow([f"'{cell}" if FORMULA.match(cell) else cell for cell in cells])
 
@@ -49,6 +49,7 @@ def _markdown(db: Database) -> Iterator[str]:
             else f"since {fact.valid_from:%Y-%m-%d}"
         )
         text = _inline(f"{fact.key}: {fact.text}" if fact.key else fact.text)
+        held += f", in {_inline(fact.folder)}" if fact.folder else ""
         yield f"- {text} ({held}{', pinned' if fact.pinned else ''})"
     yield "\n# Todos\n"
     for todo in db.each("SELECT * FROM todos ORDER BY created_at"):

@@ -17,11 +17,12 @@ SHARE = 0.1  # of the budget
 STRETCH = 2  # times that share, which what makes advice unsafe may take
 _HEADINGS = 40  # tokens
 _MISSES = 20  # facts in a row that do not fit, after which no more are tried
+_PERSONAL = f"{HOLDS} AND project IS NULL"
 # Imports, and what was saved after reading outside text, wait until the learner or the user calls them core.
-_OPEN = f"""{HOLDS} AND NOT pinned AND sensitive IS NOT 1 AND kind NOT IN ('event', 'instruction')
+_OPEN = f"""{_PERSONAL} AND NOT pinned AND sensitive IS NOT 1 AND kind NOT IN ('event', 'instruction')
 AND (kind = 'core' OR (origin IN ('user', 'assistant', 'learned') AND NOT outside))"""
-_PINNED = f"pinned AND {HOLDS} ORDER BY seq DESC"
-_INSTRUCTIONS = f"kind = 'instruction' AND NOT pinned AND sensitive IS NOT 1 AND {HOLDS} ORDER BY valid_from DESC"
+_PINNED = f"pinned AND {_PERSONAL} ORDER BY seq DESC"
+_INSTRUCTIONS = f"kind = 'instruction' AND NOT pinned AND sensitive IS NOT 1 AND {_PERSONAL} ORDER BY valid_from DESC"
 _VITAL = f"importance >= {VITAL} AND {_OPEN} ORDER BY importance DESC"
 _IDENTITY = f"(importance = {IDENTITY} OR kind = 'core') AND {_OPEN} ORDER BY valid_from DESC LIMIT 300"
 _REST = (

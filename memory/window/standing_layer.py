@@ -32,7 +32,8 @@ _PRIVATE = "private:"  # begins a reference that is only a date, in place of som
 _NAMING_A_DAY = """SELECT d.first, p.item FROM dates d
 JOIN passages p ON p.seq = d.passage JOIN messages m ON m.id = p.item
 WHERE d.first BETWEEN ?1 AND ?2 AND julianday(d.last) - julianday(d.first) < 14 AND m.at <= ?3 AND NOT p.question
-AND m.origin = 'user' AND m.speaker IS NULL AND m.outcome IS NOT 'refused' ORDER BY d.first LIMIT 40"""
+AND m.origin = 'user' AND m.speaker IS NULL AND m.outcome IS NOT 'refused'
+AND (SELECT project FROM sessions WHERE name = m.session) IS NULL ORDER BY d.first LIMIT 40"""
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,8 @@ def _coming(db: Database, model: Embedder, now: datetime, sitting: int | None) -
             todos, classification.sound_sensitive(model, [todo.text for todo in todos]), strict=True
         )
     ]
-    sql = f"kind = 'event' AND day BETWEEN ?2 AND ?3 AND precision = 'day' AND {HOLDS} ORDER BY day LIMIT 40"
+    sql = f"""kind = 'event' AND day BETWEEN ?2 AND ?3 AND precision = 'day' AND project IS NULL AND {HOLDS}
+    ORDER BY day LIMIT 40"""
     events = facts.where(db, sql, stamp(), str(first), str(last))
     found += [(event.at.date(), event.id, event.sensitive and not event.pinned) for event in events]
     for day, item in db.rows(_NAMING_A_DAY, str(first), str(last), stamp(now)):

@@ -48,6 +48,7 @@ class Fact(BaseModel):
     sensitive: bool | None = None
     precision: facts.Precision = "day"
     reviewed_at: AwareDatetime | None = None
+    project: Annotated[str, _id("s")] | None = None
     former_names: list[Name] = []  # those of its aliases that last
     spans: dict[str, tuple[Count, Count]] = {}  # by source: the characters that it rests on
     about: list[Name] = []
@@ -66,6 +67,7 @@ class Todo(BaseModel):
     done_at: AwareDatetime | None
     repeat: Annotated[str, AfterValidator(lambda text: str(Repeat.read(text)))] | None = None
     first_due: Due | None = None
+    follow_up: bool = False
 
 
 class Finding(BaseModel):
@@ -100,6 +102,7 @@ class Session(BaseModel):
     updated_at: AwareDatetime
     kind: sessions.Kind
     sources: list[str] = []
+    project: Annotated[str, _id("s")] | None = None
     file_name: str | None = None  # of a note, when it was first imported
     aliases: list[Annotated[str, _id("s")]] = []  # the ids that a note's path and content give
 
@@ -218,6 +221,7 @@ class Step(BaseModel):
     frame: Count | None  # a position among the session's frames
     through: Place
     budget: Count | None
+    checksum: int | None = None
 
 
 class Tombstone(BaseModel):

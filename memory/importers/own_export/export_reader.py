@@ -65,8 +65,8 @@ class ArchiveReader:
             case export_format.Session():
                 self._session = line
                 if intake.is_new("sessions", line.id):
-                    sql = "UPDATE sessions SET updated_at = ?, kind = ?, file_name = ? WHERE name = ?"
-                    db.run(sql, stamp(line.updated_at), line.kind, line.file_name, self._name())
+                    sql = "UPDATE sessions SET updated_at = ?, kind = ?, file_name = ?, project = ? WHERE name = ?"
+                    db.run(sql, stamp(line.updated_at), line.kind, line.file_name, line.project, self._name())
                     for alias in line.aliases:
                         provenance.add(db, alias, [line.id])
                     provenance.add(db, line.id, line.sources)

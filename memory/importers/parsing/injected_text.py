@@ -6,7 +6,7 @@ REASON = "It is text that the program added to a message."
 _TAGS = (
     r"system[-_](?:reminder|instruction|notification)|ide_\w+|[\w-]+-hook|task-notification|teammate-message"
     r"|(?:environment|session)_context|user_(?:instructions|shell_command|action)|turn_aborted|subagent_notification"
-    r"|recommended_plugins|new-diagnostics|mcp-resource[\w-]*|user-memory-input"
+    r"|recommended_plugins|new-diagnostics|mcp-resource[\w-]*|user-memory-input|hook_context|hook_prompt"
 )
 # One that is never closed counts only at the start of a line: elsewhere the user is writing about the tag.
 _ELEMENT = re.compile(rf"<({_TAGS})(?: [^<>\n]*)?>.*?</\1>|^<(?:{_TAGS})>.*", re.DOTALL | re.MULTILINE)
@@ -20,6 +20,12 @@ _WHOLE = re.compile(
     re.VERBOSE,
 )
 _ANY_ELEMENT = re.compile(r"\s*<([a-z]+(?:[-_][a-z]+)+)(?: [^<>\n]*)?>.*</\1>\s*", re.DOTALL)
+_COMMAND = re.compile(r"/[a-z][\w:-]*(?:\s|$)")
+
+
+def is_command(text: str) -> bool:
+    """Whether a prompt calls one of the program's own commands, as "/review" does and "/etc/hosts" does not."""
+    return bool(_COMMAND.match(text))
 
 
 def parted(blocks: list[str]) -> tuple[str, list[str]]:

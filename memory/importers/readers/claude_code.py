@@ -9,7 +9,7 @@ from hitherto.memory.ids import derived_id
 from hitherto.memory.importers.parsing import injected_text
 from hitherto.memory.importers.parsing.sources import Source
 from hitherto.memory.importers.parsing.timestamps import exported
-from hitherto.memory.importers.records import BROKEN, TOOL, Conversation, Record, Said, Skipped, guarded
+from hitherto.memory.importers.records import BROKEN, TOOL, Conversation, Record, Said, Skipped, guarded, project_at
 
 _TITLES = ("customTitle", "aiTitle", "summary")
 Rows = Callable[[], Iterable[tuple[str, Any]]]
@@ -37,8 +37,10 @@ class _Transcript:
         for _, row in rows():
             if isinstance(row, dict):
                 about |= {name: row[name] for name in (*_TITLES, "sessionId") if row.get(name)}
+                about["cwd"] = about.get("cwd") or row.get("cwd")
         title = next(filter(None, map(about.get, _TITLES)), None)
-        self._conversation = Conversation.of("code", about.get("sessionId", source.file.stem), title, source.name)
+        outside_id, project = about.get("sessionId", source.file.stem), project_at(about.get("cwd"))
+        self._conversation = Conversation.of("code", outside_id, title, source.name, project=project)
         self._reply: tuple[object, Said, set[str]] | None = None
         self._queued: dict[str, Said] = {}
 

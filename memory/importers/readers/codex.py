@@ -19,6 +19,7 @@ from hitherto.memory.importers.records import (
     Said,
     Skipped,
     guarded,
+    project_at,
     texts_in,
 )
 
@@ -37,7 +38,7 @@ def read(rows: Iterable[tuple[str, Any]], source: Source) -> Iterator[Record]:
     def take(row: dict[str, Any], where: str) -> Iterator[Record]:
         item = row["payload"]
         if row["type"] == "session_meta" and not about:
-            about.update(item)
+            about.update(item, project=project_at(item.get("cwd")))
         if row["type"] != "response_item":
             yield Skipped("It is not a message.", where)  # events repeat the messages
         elif isinstance(about.get("source"), dict) and "subagent" in about["source"]:
@@ -51,7 +52,8 @@ def read(rows: Iterable[tuple[str, Any]], source: Source) -> Iterator[Record]:
             text, added = injected_text.parted(texts) if item["role"] == "user" else ("\n\n".join(texts), [])
             yield from (Skipped(injected_text.REASON, where) for _ in added)
             if text := _EDITOR_CONTEXT.sub("", text).strip():
-                conversation = Conversation.of("codex", about.get("id") or source.file.stem, None, source.name)
+                outside_id = about.get("id") or source.file.stem
+                conversation = Conversation.of("codex", outside_id, None, source.name, project=about.get("project"))
                 made = derived_id("message", conversation.id, str(row.get("timestamp") or where), item["role"], text)
                 yield Said(conversation, made, item["role"], text, exported(row.get("timestamp")) or source.modified)
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from hitherto.memory.errors import InputError
 from hitherto.memory.importers.records import Conversation
 from hitherto.memory.importers.storing.tally import Tally
-from hitherto.memory.records import sessions, tombstones
+from hitherto.memory.records import projects, sessions, tombstones
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip, encodable
 
@@ -56,4 +56,7 @@ class Intake:
             about = encodable([conversation.title and clip(conversation.title, 500), conversation.source])
             self.db.run("UPDATE sessions SET title = ?, source = ? WHERE name = ?", *about, name)
             self.added("sessions", conversation.id)
+            if conversation.project:
+                project = projects.register(self.db, conversation.project)
+                self.db.run("UPDATE sessions SET project = ? WHERE name = ?", project, name)
         return name

@@ -10,6 +10,7 @@ from pathlib import Path
 from hitherto.memory.errors import InputError
 from hitherto.memory.ids import derived_id, is_a
 from hitherto.memory.importers import formats
+from hitherto.memory.importers.captured import CapturedCopies
 from hitherto.memory.importers.own_export.export_reader import ArchiveReader
 from hitherto.memory.importers.parsing.sources import NOTES, Debris, Finder, Refused, Source
 from hitherto.memory.importers.parsing.timestamps import DateOrder
@@ -26,6 +27,7 @@ from hitherto.memory.storage.database import Database
 from hitherto.memory.text import checked, gist
 
 _BATCH_RECORDS, _BATCH_CHARACTERS = 1000, 1_000_000
+_CODING_AGENTS = ("code-", "codex-", "gemini-")  # how the names of conversations begin that hooks may have captured
 
 
 def load(
@@ -157,6 +159,7 @@ class _Loader:
         self._archive, self._document = ArchiveReader(intake), document
         self._speakers, self._former = speakers, former
         self._stated: Counter[str] = Counter()
+        self._captured = CapturedCopies(intake.db)
 
     def store(self, record: Record) -> None:
         try:
@@ -176,7 +179,9 @@ class _Loader:
         said, is_settled = self._speakers.resolve(said)
         if self._former:
             self._former.check(said)
-        if self._intake.is_new("messages", said.id, said.conversation.id, *said.formerly, stem=said.stem):
+        if said.conversation.name.startswith(_CODING_AGENTS) and (copy := self._captured.id_of(said)):
+            self._intake.is_new("messages", copy)  # which counts it as present, or as forgotten
+        elif self._intake.is_new("messages", said.id, said.conversation.id, *said.formerly, stem=said.stem):
             message = {"role": said.role, "content": checked(said.text, "message")}
             speaker = said.speaker and checked(said.speaker, "name")
             session = self._intake.session(said.conversation, said.at)
