@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from hitherto.memory.language.terms import content_words
-from hitherto.memory.secrets import in_sentences, layouts, shapes, vocabulary
+from hitherto.memory.secrets import in_sentences, layouts, shapes, unlabelled, vocabulary
 from hitherto.memory.secrets.mentions import Mention
 from hitherto.memory.secrets.value_forms import Span
 from hitherto.memory.secrets.vocabulary import Label
@@ -36,7 +36,7 @@ def find(text: str, about: str = "") -> list[Secret]:
     about = about[-_QUESTION:].replace("_", " ").strip()
     lead = "" if not _labels(about) else f"{about}: " if _KEY.fullmatch(about) else f"{about}\n"
     spans = {(max(a - len(lead), 0), b - len(lead)): "" for a, b in _labelled(lead + text) if b > len(lead)}
-    spans |= dict(shapes.find(text))
+    spans = dict.fromkeys(unlabelled.find(text), "") | spans | dict(shapes.find(text))
     secrets: list[Secret] = []
     for start, stop in sorted(spans, key=lambda span: (span[0], -span[1])):
         if secrets and start < secrets[-1].stop:

@@ -79,7 +79,6 @@ _NUMBERS = {
     r"\d{6}[-A]\d{3}[A-Y]": "fi.hetu",
     r"(?:19|20)\d{6}-\d{4}": "se.personnummer",
 }
-_NAMES_ANOTHER = re.compile(r"(?i)(?:order|tracking|serial|invoice|part|sku|imei|ticket|订单|单号)\D{0,16}$")
 _WORD_ROW = re.compile(r"\b[a-z]{3,8}(?:(?:[\s,]{1,4})(?:\d\d?[.)] ?)?[a-z]{3,8}\b){11,}")
 _SEED_WORDS = 12
 
@@ -93,7 +92,7 @@ def find(text: str) -> Iterator[tuple[Span, str]]:
                 yield found.span(found.lastindex), ""
     for pattern, module, kind in _numbers():
         for found in pattern.finditer(text):
-            is_another = _NAMES_ANOTHER.search(text, max(found.start() - 30, 0), found.start())
+            is_another = values.names_another_number(text, found.start())
             number = re.sub(r"\D", "", found[0]) if module == "luhn" else found[0]
             if not is_another and import_module(f"stdnum.{module}").is_valid(number):
                 yield found.span(), kind

@@ -28,6 +28,9 @@ _SOMETHING_ELSE = re.compile(
     r"|1password|[2m]fa|wpa\d.*|sha-?\d+|aes-?\d+.*|argon2\w*|pbkdf2.*|base\d\d|oauth2|utf-?8|fido2|[a-z]+\d{0,3}\(\d*\)?",
     re.IGNORECASE,
 )
+_NAMES_ANOTHER = re.compile(
+    r"(?i)(?:order|tracking|serial|invoice|part|sku|imei|ticket|booking|voucher|model|订单|单号)\D{0,16}$"
+)
 _DIGITS = re.compile(r"[#*]?\d[\d #*./-]*")
 
 
@@ -105,6 +108,11 @@ def at(text: str, start: int) -> Value | None:
         if "**" in (word[:2], word[-2:]) or word[:1] == word[-1:] == "*":  # Markdown
             start, word = start + len(word) - len(word.lstrip("*")), word.strip("*").rstrip(".")
     return _checked(Value(word, start))
+
+
+def names_another_number(text: str, start: int) -> bool:
+    """Whether the words before a number call it an order number or the like."""
+    return bool(_NAMES_ANOTHER.search(text, max(start - 30, 0), start))
 
 
 def is_placeholder(text: str) -> bool:

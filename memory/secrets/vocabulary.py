@@ -89,6 +89,18 @@ def fold(text: str) -> str:
     return (text if text.isascii() else text.translate(_NARROW)).lower()
 
 
+@cache
+def any_of_role(role: str) -> re.Pattern[str]:
+    """Matches the words that have a role in any language."""
+
+    def pattern(entry: str) -> str:
+        unspaced, word = _IS_UNSPACED.match(entry.strip("*")), re.escape(entry.strip("*")).replace("_", " ")
+        before = "" if unspaced or entry.startswith("*") else f"(?<!{_LETTER})"
+        return before + word + ("" if unspaced or entry.endswith("*") else f"(?!{_LETTER})")
+
+    return re.compile("|".join(pattern(entry) for table in _data().values() for entry in table.get(role, "").split()))
+
+
 def labels(text: str, folded: str) -> Iterator[Label]:
     pattern, entries = _labels()
     for found in pattern.finditer(folded):
@@ -122,7 +134,7 @@ def _vocabulary(languages: frozenset[str]) -> Vocabulary:
 
 
 def _entries(language: str) -> Iterator[tuple[str, str]]:
-    lists = ((role, entries) for role, entries in _data()[language].items() if role not in (*LABELS, "bare"))
+    lists = ((role, entries) for role, entries in _data()[language].items() if role not in (*LABELS, "bare", "opens"))
     return ((entry, role) for role, entries in lists for entry in entries.split())
 
 

@@ -62,7 +62,7 @@ def read(source: Source, order: DateOrder | None = None) -> Iterator[Record]:
             at = None
             yield Skipped(str(error), source.name)
         note = _Note(source, about.title, about.aliases, at)
-        if about.text:  # version 0.1.0 made paragraphs of the front matter as it was written
+        if about.text:  # release 0.1 made paragraphs of the front matter as it was written
             yield note.said("", about.text, formerly=about.written.split("\n\n"))
         for headings, written in paragraphs.under_headings(lines):
             if text := note_debris.without(written):

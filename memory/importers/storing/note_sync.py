@@ -108,7 +108,7 @@ class Document:
 
     def _add(self, said: Said) -> None:
         assert self._conversation
-        pieces = said.body.split("\n\n")  # as version 0.1.0 may have cut the block
+        pieces = said.body.split("\n\n")  # as release 0.1 may have cut the block
         for piece in pieces if len(pieces) > 1 else ():
             self._intake.check_stem(note_files.stem(self._place.first_name, piece))
         for stem in said.formerly:
