@@ -23,7 +23,10 @@ class AgentConfig:
     backstage: bool = False  # it works for another agent or a command, so what it says is not indexed
 
     def summarizer(self, ledger: Ledger) -> DigestWriter | None:
-        """Backstage digests are extractive, because a model's would be indexed."""
+        """The digest writer, or None for extractive digests.
+
+        A sub-agent gets None, as a model's digests are indexed.
+        """
         if self.digest_model is None or self.backstage:
             return None
         return digest_writer(self.digest_model, ledger, context_size.fitted(self.digest_model, self.budget))

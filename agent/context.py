@@ -13,7 +13,7 @@ from hitherto.tools.stop import in_background
 
 
 def offer_for(turn: Turn) -> Generator[Event, None, Offer]:
-    """All that might go with a turn. A failure to search never fails it."""
+    """Search for memories that may suit a turn. If the search fails, the turn goes on without them."""
     if not has_content(turn.text):
         return Offer()
     said = turn.prompter.verbatim()
@@ -57,7 +57,7 @@ def _attach_follow_up(turn: Turn) -> None:
 
 
 def fitting_window(turn: Turn) -> Generator[Event, None, Window]:
-    """If even the deepest compaction seems too large, it is sent all the same: an estimate never refuses a turn."""
+    """Compact until the window fits. If it still seems too large it is sent anyway, as the size is only an estimate."""
     prompter = turn.prompter
     view = prompter.window()
     turn.check_not_erased()

@@ -54,7 +54,7 @@ def as_tool(config: AgentConfig, extensions: Extensions, name: str, description:
 
 
 def specialists(config: AgentConfig, extensions: Extensions, tools: Iterable[Tool]) -> list[Tool]:
-    """The researcher and the writer, on this role's model and budget, each with its share of `tools`."""
+    """The researcher and writer sub-agents, each with its share of `tools`."""
     by_name = {each.name: each for each in tools}
     made = []
     for name, description, system, wanted in _SPECIALISTS:

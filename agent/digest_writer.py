@@ -63,7 +63,7 @@ def digest_writer(model: Model, ledger: Ledger, budget: int) -> DigestWriter:
         return digest
 
     def written_by_model(messages: Sequence[Message]) -> Digest:
-        """Every word that was spoken is shown, in as many requests as that takes."""
+        """Write the digest, in as many requests as it takes to show the model every message."""
         parts = list(islice(_transcripts(ledger, messages, int(budget * TRANSCRIPT)), MOST_REQUESTS + 1))
         if len(parts) > MOST_REQUESTS:
             raise InputError("The stretch is too long for a model to read.")
@@ -95,7 +95,7 @@ def digest_writer(model: Model, ledger: Ledger, budget: int) -> DigestWriter:
 
 
 def _transcripts(ledger: Ledger, messages: Sequence[Message], room: int) -> Iterator[str]:
-    """A long message goes on in the next part. Only a tool's call or output is cut, since it can be read again."""
+    """Split messages into transcripts that each fit one request. Only tool calls and results are shortened."""
     reader, left = ledger.session.journal.reader("", own=True), room
     lines: list[str] = []
     for number, message in enumerate(messages, 1):

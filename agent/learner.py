@@ -88,7 +88,7 @@ class _Findings(BaseModel):
 
 class ModelLearner:
     def __init__(self, memory: Memory, model: Model, budget: Callable[[], int], stop: Stop | None = None) -> None:
-        """The `budget` is asked for each time, since a local server may show that its context is smaller."""
+        """`budget` is a function, since a local server may turn out to have a smaller context."""
         self._memory, self.model, self._budget, self._stop = memory, model, budget, stop or Stop()
 
     @property
@@ -116,7 +116,7 @@ class ModelLearner:
         return [_finding(fields, messages, known) for fields in _listed(text_of(response.content))]
 
     def _request(self, messages: list[Message], known: list[Fact]) -> Request:
-        """The transcript goes whole. What is known takes the room that is left."""
+        """Build the request: the whole transcript, and as many known facts as still fit."""
         learning, (opening, *said) = self._memory.learning, learner_transcript(messages)
         room = min(self._left - estimate("\n".join(said)) - 50, BATCH_TOKENS)
         lead_in = _fitting(learning.lead_in(messages[0])[::-1], room / 3)[::-1]
@@ -142,7 +142,7 @@ def _listed(reply: str) -> list[Any]:
 
 
 def _finding(given: Any, messages: Sequence[Message], known: Sequence[Fact]) -> Finding:
-    """A field that makes no sense is left out. Without its text or its quote, the finding fails its check."""
+    """Make a finding from the model's JSON, leaving out any field that is invalid."""
     fields = {str(name).lower(): value for name, value in given.items()} if isinstance(given, dict) else {}
 
     def word(name: str) -> str:
@@ -175,7 +175,7 @@ def _finding(given: Any, messages: Sequence[Message], known: Sequence[Fact]) -> 
 
 
 def _date(written: str, rest: str) -> date | None:
-    """`rest` stands in for a month or a day that is left out."""
+    """Parse a date. `rest` supplies the month or the day if the text has none."""
     with suppress(ValueError):
         return date.fromisoformat((written + f"-{rest}"[len(written) - 4 :])[:10]) if len(written) >= 4 else None
     return None

@@ -26,6 +26,6 @@ class Limits:
 
 
 def times_seen(result: ToolResult, results: Sequence[ToolResult]) -> int:
-    """How often the same call gave the same result. One whose result changes is polling, not stuck."""
+    """How often the same call gave the same result. A call whose result changes is polling, and is not counted."""
     same = (result.call.name, result.call.arguments, result.text)
     return sum((other.call.name, other.call.arguments, other.text) == same for other in results)

@@ -258,7 +258,7 @@ def _steps(model: Model, turn: Turn, extensions: Extensions) -> Generator[Event,
 
 
 def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Response]:
-    """Ask with a window that fits. Each of the rejections that we can mend gets one more try."""
+    """Ask the model. If it rejects the request for a reason that can be fixed, fix that and try once more."""
     mended: set[type] = set()
     while True:
         generation = turn.memory.generation
@@ -292,7 +292,7 @@ def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Res
 
 
 def _shown(events: Generator[Event, None, Response], turn: Turn) -> Generator[Event, None, Response]:
-    """Pass a reply's events on, keeping its text in case it never ends. Retracted text stays until new text comes."""
+    """Pass on a reply's events, and remember its text so that it can be logged if the reply breaks off."""
     text = ""
     with closing(events):
         while True:

@@ -96,7 +96,7 @@ def _attempt(model: Model, request: Request, ledger: Ledger, about: dict[str, An
 
 
 def _check_whole(model: Model, request: Request, response: Response) -> None:
-    """An answer to a part of the prompt must not pass for an answer to all of it."""
+    """Raise an error if the server silently cut the prompt."""
     if context_size.was_cut(model, request, counted := response.usage.input_tokens):
         context_size.learn_from_cut(model, counted)
         raise CutError(f"The model server read only {counted:,} tokens of a longer request. {context_size.ADVICE}")
@@ -136,7 +136,7 @@ def _pieces(model: Model, request: Request, stop: Stop) -> Generator[str | Respo
 
 
 def _so_far(request: Request, written: str) -> Usage:
-    """A reply that never ended is billed all the same. What the provider had not reported yet is estimated."""
+    """The usage of a reply that broke off, which is still billed. Counts that were not reported are estimated."""
     usage = request.progress.usage
     if not usage.input_tokens:
         said = sum(measure_content(message["content"]).estimated for message in request.messages)

@@ -27,7 +27,7 @@ _STATED = re.compile(r"(?<![吗呢])[.!。！]$")
 
 
 def answer(text: str, found: Sequence[Found], *, private: bool = False) -> list[Copy]:
-    """`found` is what a model would have been offered, likeliest first."""
+    """Answer from the memory alone. `found` holds the hits, likeliest first."""
     phrases, asking = phrases_for(text), [_asks(sentence) for sentence in sentences(text)]
     telling = (each for each in found if each.hit.kind == "fact" or not all(map(_asks, sentences(each.hit.excerpt))))
     matches = [each for each in telling if each.hit.relevant and not each.filler][:5]
@@ -39,7 +39,7 @@ def answer(text: str, found: Sequence[Found], *, private: bool = False) -> list[
 
 
 def _line(found: Found, phrases: Phrases) -> Copy:
-    """It is for the user, and so has no mask."""
+    """Format a hit for the user. Secrets are not masked, as no model sees it."""
     hit = found.hit
     outdated = f" ({phrases.outdated})" if hit.outdated else ""
     place = f", {_literal(hit.place)}" if hit.place else ""

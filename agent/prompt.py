@@ -41,7 +41,7 @@ def result_dateline(now: datetime, *, repeated: bool) -> str:
 
 
 def shortened(lines: list[str], fits: Callable[[str], bool], most: int) -> str:
-    """The lines as one text that fits, which cannot have more than `most` characters. The longest lose most."""
+    """Join lines into a text that fits, of at most `most` characters. The longest lines are shortened first."""
 
     def capped(cap: int) -> str:
         return "\n".join(clip(line, cap) for line in lines)

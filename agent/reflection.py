@@ -24,7 +24,7 @@ class _Verdict(BaseModel):
 
 
 def critic(turn: Turn, answer: str) -> str | None:
-    """What to put right, if anything. A critic that fails never costs the user the answer."""
+    """Ask the critic what is wrong with an answer. Returns None if nothing is, or if the critic fails."""
     if turn.revisions >= ROUNDS or turn.config.model is None:
         return None
     asked = [{"role": "user", "content": _evidence(turn, answer)}]

@@ -10,7 +10,7 @@ Reply = TypeVar("Reply", bound=BaseModel)
 
 
 def strict(reply: type[BaseModel]) -> dict[str, Any]:
-    """Every field is asked for and no other, as providers require, though a reply that lacks one may still be read."""
+    """A JSON schema with every field required and no others allowed, as providers demand for structured output."""
     schema = reply.model_json_schema()
     for part in (schema, *schema.get("$defs", {}).values()):
         part |= {"required": list(part["properties"]), "additionalProperties": False}
@@ -20,7 +20,7 @@ def strict(reply: type[BaseModel]) -> dict[str, Any]:
 
 
 def read(reply: type[Reply], text: str) -> Reply:
-    """Words around the object are passed over, a name may be in any case, and null counts as left out."""
+    """Parse a model's JSON reply leniently: text around it and the case of names are ignored, and null is absent."""
     decoder = json.JSONDecoder(
         strict=False,
         object_pairs_hook=lambda pairs: {name.lower(): value for name, value in pairs if value is not None},

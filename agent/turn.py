@@ -38,7 +38,7 @@ _SURELY_SEEN = 0.7  # of the estimate of a reply's text, which is on the high si
 
 
 class ErasedError(Exception):
-    """The message that began the turn is gone, and the turn with it."""
+    """The message that began this turn was erased, so the turn must end."""
 
 
 class OutdatedError(Exception):
@@ -47,7 +47,7 @@ class OutdatedError(Exception):
 
 @dataclass(frozen=True)
 class Extensions:
-    """What plugs into the loop from outside it."""
+    """Optional steps that plug into the loop: a briefing before the model is asked, and a review of its answer."""
 
     brief: Callable[["Turn"], Iterable[Event]]  # attaches what the model should know to the user's message
     review: Callable[["Turn", str], str | None] | None = None  # sees an answer, and returns what to put right
@@ -115,11 +115,11 @@ class Turn(Scope):
             self.journal.append({"role": role, "content": content}, at=self.at, kind=kind, recalled=copies, **details)
 
     def tell_model(self, text: str) -> None:
-        """Log words of hitherto's own, which are not to be taken for the user's."""
+        """Log a message from hitherto to the model, marked so that it is not taken for the user's."""
         self.log("user", text, origin="tool", searchable=False)
 
     def log_reply(self, response: Response, *, with_calls: bool, searchable: bool) -> list[Block]:
-        """Log what can be sent back of a reply, before any of its calls runs."""
+        """Log the parts of a reply that can be sent back to the model. This happens before its tool calls run."""
         content: list[Block] = []
         for block in encodable(response.content):
             if block["type"] == "tool_use" and with_calls:
@@ -195,7 +195,7 @@ class Turn(Scope):
         return self.journal.find(self.id) is None
 
     def _with_unused_id(self, call: Block, siblings: list[Block]) -> Block:
-        """Some servers number their calls from zero in every reply."""
+        """Give a tool call a new id if its own was used before. Some servers number calls from zero in every reply."""
         taken = self.journal.stored_call(call["id"]) is not None
         if taken or any(call["id"] == sibling.get("id") for sibling in siblings):
             return call | {"id": f"call_{secrets.token_hex(6)}"}

@@ -202,7 +202,7 @@ def _variables(variables: dict[str, str]) -> dict[str, Any]:
 
 
 def _read_env(path: Path) -> dict[str, str]:
-    """Other programs' variables may share the file. An error never quotes a line, which may hold a key."""
+    """Read an .env file. Errors never quote a line, since it may hold a key."""
     with _reading(path) as file:
         bindings = list(parse_stream(file))
     for key, value, (written, first_line), malformed in bindings:

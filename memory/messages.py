@@ -38,7 +38,7 @@ _FIELDS: dict[str, dict[str, type]] = {
 
 @dataclass(frozen=True)
 class Copy:
-    """A line that repeats a stored item, as a model was given it. A remark on such lines has no source."""
+    """A line for a model that quotes the stored item `source`. A heading or a remark has no source."""
 
     source: str | None
     text: str
@@ -108,7 +108,7 @@ class Message:
 
     @property
     def withheld(self) -> bool:
-        """A model that declined a turn declines every request that has it, so none is shown it again.
+        """Whether the model refused this turn. It is then never sent to a model again, as the refusal would repeat.
 
         Nor is one shown a turn that the user took back.
         """
@@ -150,7 +150,7 @@ class Message:
 
     @property
     def shows_file(self) -> bool:
-        """Whether it is hitherto's, and gives the model a file that came with the user's message."""
+        """Whether hitherto wrote this message, to show the model a file that the user attached."""
         return self.origin == "tool" and bool(self.recalled) and not self.results
 
     @property

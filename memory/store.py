@@ -159,7 +159,7 @@ class Memory:
         return self.db.generation
 
     def delay(self) -> str | None:
-        """Why a write would have to wait now, if it would for long."""
+        """A message for the user if a write would now have to wait for long, or else None."""
         return WAITING if self.db.is_vacuuming() else None
 
     def start(self) -> None:
@@ -388,7 +388,7 @@ class Memory:
         return type(self.views)(session.db) if session.private else self.views
 
     def _finish_upgrade(self) -> None:
-        """It is also called before a search, since an old backup may have been restored."""
+        """Finish any work that a migration left. It also runs before a search, in case an old backup was restored."""
         passages.refresh(self.db)
         if self.db.get("stale_pdfs"):
             from hitherto.memory.importers.storing import pdf_upgrade

@@ -44,7 +44,7 @@ _INDEFINITE = re.compile(
 
 
 def checked(text: str, what: str) -> str:
-    """Text that is fit to store as `what`, or an error that names the limit."""
+    """Return the text in a form that can be stored, or raise an error that names the limit for `what`."""
     if not isinstance(text, str):
         raise InputError(f"A {what} must be text, not {type(text).__name__}.")
     check_length(len(text), what)
@@ -112,7 +112,7 @@ def is_sentence_end(text: str, start: int, stop: int) -> bool:
 
 
 def is_cjk(text: str) -> bool:
-    """Whether a reader would call the text Chinese. One character carries about as much as five letters."""
+    """Whether a text is mostly Chinese, Japanese or Korean. One character counts as about five letters."""
     return len(_CJK.findall(text)) * 5 > len(re.findall("[A-Za-z]", text))
 
 

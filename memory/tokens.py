@@ -65,7 +65,7 @@ def has_vocabulary() -> bool:
 
 
 def is_common_word(word: str) -> bool:
-    """Whether the vocabulary has it whole, as it has the commoner words of English."""
+    """Whether a word is a single token in the vocabulary, as common English words are."""
     return _counter()(f" {word}") == 1
 
 

@@ -27,7 +27,7 @@ def pictures_of(scope: Scope, message: Message) -> Quoted:
 
 
 def _holders(scope: Scope) -> tuple[Files, Files]:
-    """A private conversation has files of its own."""
+    """The files of this session, and those of the store. They differ only for a private conversation."""
     return scope.journal.files, scope.memory.views.files
 
 

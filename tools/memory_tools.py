@@ -22,7 +22,7 @@ def _history(scope: Scope, key_or_id: str) -> list[Fact]:
 
 
 def _touches_profile(scope: Scope, arguments: Arguments) -> bool:
-    """A pin, or a change to a pinned fact. Outside text must not undo an instruction either.
+    """Whether a save needs approval: it pins, changes a pinned fact, or would let outside text end an instruction.
 
     The user's own pins hold in every project, so their keys count there too.
     """

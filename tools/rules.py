@@ -8,7 +8,7 @@ Policy = Literal["allow", "ask", "deny"]  # from the easiest to the strictest
 
 
 class Rule(BaseModel):
-    """Changes to one tool's own terms."""
+    """The user's overrides for one tool's policy, rate limit and timeout."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 

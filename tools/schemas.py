@@ -59,7 +59,9 @@ class ForeignSchema:
         return list(map(self.restored, arguments)) if isinstance(arguments, list) else arguments
 
     def _flat(self, schema: Any, seen: tuple[str, ...] = ()) -> dict[str, Any]:
-        """One object with the arguments of all its branches, since a root may hold no choice and no reference."""
+        """Merge a schema's top-level alternatives into one object, since providers reject `anyOf` or `$ref` at the
+        root.
+        """
         if not isinstance(schema, Mapping):
             return {}
         parts, required = [schema], _required(schema)
@@ -106,7 +108,7 @@ class ForeignSchema:
         return ours
 
     def _defined(self, ref: str) -> str:
-        """A reference may point anywhere in the original, so its target is copied to where it will stay."""
+        """Copy the target of a `$ref` into the definitions, since it may point into a part that is rewritten."""
         name = legal(ref.removeprefix("#/$defs/"))
         if name not in self._defs:
             self._defs[name] = {}  # it may refer to itself

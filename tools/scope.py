@@ -46,7 +46,7 @@ class Scope:
         return False
 
     def vouch(self, call_id: str, arguments: Mapping[str, Any]) -> None:
-        """Raise if a call must no longer run. Only a turn knows of a reason."""
+        """Raise an error if a call must no longer run, for instance because its turn was stopped."""
 
     @property
     def now(self) -> datetime:

@@ -13,7 +13,7 @@ GLANCE = 0.05  # seconds between two looks at the switch
 
 
 class Stopped(BaseException):
-    """No `Exception`, so that it passes the boundaries that survive a failing tool or summariser."""
+    """Raised when a turn is stopped. It is not an `Exception`, so that handlers for failing tools do not catch it."""
 
 
 class Stop:
@@ -43,7 +43,7 @@ class Stop:
 
 
 def in_background(work: Callable[[], T], name: str) -> "futures.Future[T]":
-    """A thread cannot be ended, so one that is no longer wanted is left behind. It does not hold up the exit."""
+    """Run a function in a daemon thread. Python cannot stop a thread, so an unwanted one is simply abandoned."""
     future: futures.Future[T] = futures.Future()
 
     def run() -> None:

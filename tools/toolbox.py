@@ -39,7 +39,7 @@ class Toolbox:
         return [each.definition for each in self.offered.values()]
 
     def lend(self, tools: Iterable[Tool]) -> "Toolbox":
-        """A sub-agent's toolbox: its own tools, under our permissions, and none on easier terms than we have it."""
+        """A toolbox for a sub-agent: its own tools, under this one's permissions and never looser ones."""
 
         def no_easier(theirs: Tool) -> Tool:
             ours = self.tools.get(theirs.name, theirs)

@@ -196,7 +196,7 @@ class _Reply:
         return self.content.add(delta.content or delta.refusal or "")
 
     def shown(self, dialect: Dialect) -> Dialect:
-        """A dialect with what this reply shows of its server."""
+        """The dialect, updated with what this reply reveals about the server."""
         if self.thought.name == "reasoning_content" and dialect.reasoning == "optional":
             dialect = replace(dialect, reasoning="required")
         signs = dialect.signs_calls or any("thought_signature" in str(call.extra) for call in self.calls)
@@ -265,7 +265,7 @@ def _tool_call(call: Block, extra: Any) -> dict[str, Any]:
 
 
 def _alternating(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Many chat templates refuse two messages in a row from one side."""
+    """Merge neighbouring messages of one role, since many chat templates require roles to alternate."""
     merged: list[dict[str, Any]] = []
     for message in messages:
         if merged and merged[-1]["role"] == message["role"] != "tool":

@@ -136,7 +136,7 @@ def _writes_updates(model: str) -> bool:
 
 
 def _as_written(message: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A message without what Claude did not write: another model's thinking, and our copies of its updates."""
+    """Strip from a message what Claude did not write: another model's thinking, and text copied from its updates."""
     if isinstance(blocks := message["content"], str):
         return message
 

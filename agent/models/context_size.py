@@ -26,7 +26,7 @@ _shown: dict[tuple[str | None, str], int] = {}  # by a cut or a refusal
 
 
 def of(model: Model) -> int | None:
-    """The size that the server tells, or else the one that it has shown."""
+    """The server's context size, as it reports it or as learned from an earlier cut or refusal."""
     place = (model.endpoint.base_url, model.name)
     size, when = _told.get(place, (None, -float("inf")))
     if _is_local(model) and time.monotonic() - when > _FRESH:
@@ -58,7 +58,7 @@ def was_cut(model: Model, request: Request, counted: int) -> bool:
 
 
 def _is_local(model: Model) -> bool:
-    """A Claude model at a local address is behind a gateway."""
+    """Whether the model runs on a local server. A Claude model at a local address is only behind a gateway."""
     return "claude" not in model.name and bool(url := model.endpoint.base_url) and proxies.is_local(url or "")
 
 
@@ -84,7 +84,7 @@ def _asked(model: Model) -> int | None:
 
 
 def _ollama(server: "httpx2.Client", name: str, timeout: float) -> Any:
-    """It knows the size only of a model that is loaded, which a request with no prompt brings about."""
+    """Ask Ollama for the context size. An empty request loads the model first, as only loaded models report it."""
     if not (loaded := _entry(server.get("/api/ps").json()["models"], name)):
         server.post("/api/generate", json={"model": name}, timeout=timeout)
         loaded = _entry(server.get("/api/ps").json()["models"], name)

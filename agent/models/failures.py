@@ -24,7 +24,7 @@ _BLIND = re.compile(
 
 
 class OverloadedError(TransientError):
-    """The server has too much to do, which takes longer to pass than a dropped connection."""
+    """The server is overloaded, so the retry waits longer."""
 
     pause = 2.0
 
@@ -41,7 +41,7 @@ class Failure:
 
     @property
     def complaint(self) -> str:
-        """What the server said against the request's fields, if that is why it failed."""
+        """The server's error message, if it rejected one of the request's fields."""
         return str(self.body) if self.status in (400, 422) and not self.too_long else ""
 
     def refuses_pictures(self, request: Request) -> bool:

@@ -13,7 +13,7 @@ class ModelError(HithertoError):
 
 
 class TransientError(ModelError):
-    """A failure that another try may not meet."""
+    """A failure that may pass, so the request can be retried."""
 
     pause = 0.25  # seconds before the first new try, where the server names none
 
@@ -31,7 +31,7 @@ class CutError(TooLongError):
 
 
 class RejectedError(ModelError):
-    """The server objects to what this request holds, and may take another."""
+    """The server rejected this request's content. A different request may work."""
 
 
 class BlindError(ModelError):
@@ -99,7 +99,7 @@ class Endpoint:
     options: Mapping[str, Any] = field(default_factory=dict)  # extra fields for a chat.completions request
 
     def redact(self, text: str) -> str:
-        """Some servers quote the key in an error."""
+        """Remove the API key from a text, since some servers quote it in their errors."""
         return text.replace(self.api_key, "[key]") if self.api_key else text
 
     def __repr__(self) -> str:

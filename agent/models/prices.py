@@ -28,7 +28,7 @@ _SNAPSHOT = re.compile(r"[-@]\d{8}(?:-v\d+(?::\d+)?)?$")
 
 
 def cost(model: str, usage: Usage, given: Price | None = None) -> float | None:
-    """`given` is the user's own price for the model."""
+    """The cost in dollars, or None if the price is unknown. `given` is the user's own price for the model."""
     model = _SNAPSHOT.sub("", model)
     if (price := given or PRICES.get(model)) is None:
         return None
@@ -44,7 +44,7 @@ def is_claude(model: str) -> bool:
 
 
 def charged(model: str, usage: Usage) -> float:
-    """What counts towards `max_cost` where the cost is unknown. An unlisted Claude model counts as the dearest."""
+    """The amount that counts towards `max_cost`. An unlisted Claude model is charged at the highest known price."""
     if not (claude := _CLAUDE.search(model)):
         return 0
     listed = cost(claude[1].replace(".", "-"), usage)  # OpenRouter writes claude-haiku-4.5

@@ -14,7 +14,7 @@ _LONE_END = re.compile(r"(?:^|\n)</think>(?:\n|$)")
 
 @dataclass
 class Inline:
-    """Takes out the reasoning that a server with no parser for it leaves at the start of the content."""
+    """Separates <think> reasoning from the answer, for servers that leave it at the start of the content."""
 
     opened_by_template: bool = False  # the prompt ends in <think>, so the reply has only the closing tag
     reasoning: str = ""
@@ -54,7 +54,7 @@ class Inline:
 
 @dataclass
 class Reasoning:
-    """What a reply has of it in fields of its own."""
+    """Collects the reasoning that a server sends in separate fields."""
 
     text: str = ""
     name: str | None = None  # of the field that had the text
@@ -75,7 +75,10 @@ class Reasoning:
                 self.details.append(dict(piece))
 
     def blocks(self, model: str, inline: str, extras: list[Any]) -> list[Block]:
-        """As thinking, which is what erasure and compaction drop. `extras` has each call's `extra_content`."""
+        """The reasoning as thinking blocks, which erasure and compaction can drop.
+
+        `extras` is each call's extra data.
+        """
         block = {"type": "thinking", "thinking": self.text or inline.strip()}
         if self.details or any(extras) or (block["thinking"] and self.name != "reasoning_content"):
             form = {"model": model, "field": self.name, "details": self.details, "extras": extras}
@@ -84,7 +87,7 @@ class Reasoning:
 
 
 def sent_back(content: Content, model: str) -> tuple[dict[str, Any], list[Any]]:
-    """The fields for an earlier reply, and each of its calls' `extra_content`. Another model would refuse them."""
+    """The reasoning fields to send back with an earlier reply. They go only to the model that wrote them."""
     for block in blocks_of(content, "thinking"):
         if block.get("signature"):  # Claude's
             continue

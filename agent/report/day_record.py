@@ -31,7 +31,7 @@ class DayRecord:
 
     @property
     def chinese(self) -> bool:
-        """The latest account decides the language, or else whatever the user wrote."""
+        """Whether to write the report in Chinese, going by the user's latest account or else their messages."""
         written = [message.text[:200] for message in self.accounts[-1:] or self.conversation if message.role == "user"]
         return is_chinese(" ".join(written or [todo.text for todo in self.done + self.ahead]))
 

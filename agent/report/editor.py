@@ -79,7 +79,7 @@ def write_report(memory: Memory, config: AgentConfig, account: str = "") -> Repo
 
 
 class _Editor:
-    """Hands the model the record, sends a faulty draft back once, and has the last word."""
+    """Gives the model the day's record, asks once for a faulty draft to be fixed, and checks the final report."""
 
     def __init__(self, memory: Memory, day: date) -> None:
         self._day, self._tomorrow, self._home = day, day + timedelta(days=1), home_city(memory)
@@ -110,7 +110,7 @@ class _Editor:
         return f"({' '.join(faults)} Give the whole report again.)" if faults and not turn.revisions else None
 
     def finish(self, answer: str) -> Report:
-        """Where the model left a section out, the record stands in for it."""
+        """Assemble the report. A section that the model left out is filled from the day's record."""
         sections, record, (done, plan, weather, _) = self._form.parse(answer), self._record, self._form.titles
         if missing := [title for title in self._form.titles if title not in sections]:
             logger.warning("The model left these sections out of the report: %s.", ", ".join(missing))

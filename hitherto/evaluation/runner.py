@@ -112,7 +112,7 @@ def read_run(path: Path) -> Run:
 
 
 def run_case(case: Case, settings: Settings) -> Outcome:
-    """Nothing of the user's own store, spaces, folders, backups or Chroma server is within the case's reach."""
+    """Run a case in a scratch store, with no access to the user's own store, folders, backups or Chroma server."""
     faults: list[str] = []
     replies: list[Reply] = []
     with tempfile.TemporaryDirectory(prefix="hitherto-eval-") as scratch:
@@ -159,7 +159,7 @@ def _take(turn: CaseTurn, memory: Memory) -> tuple[Reply, list[ToolResult]]:
 
 
 def _has(reply: str, expected: str) -> bool:
-    """Case, width, spacing, the shape of an apostrophe and the commas in a number make no difference."""
+    """Whether an answer contains a text, ignoring case, width, spacing, apostrophe style and commas in numbers."""
 
     def plain(text: str) -> str:
         return re.sub(r"(?<=\d),(?=\d{3})", "", one_line(unicodedata.normalize("NFKC", text).casefold())).replace(

@@ -128,7 +128,7 @@ class Agent(Loop):
         yield from super().retry(stop=stop)
 
     def _follow_renaming(self) -> None:
-        """An erasure may have renamed the conversation. Another turn under the old name would bring that back."""
+        """Switch to the session's new name if an erasure renamed it, so that the erased name is not stored again."""
         name = self._session_id and self.memory.views.conversations.name_of(self._session_id)
         if name and name != self.session.name:
             super().__init__(self.memory, self.memory.session(name), self._config, self._extensions)
@@ -221,5 +221,5 @@ def config_for(
 
 @cache
 def _warn_of_idle_rule(name: str) -> None:
-    """A misspelt name must not leave a tool open that the user believes is denied."""
+    """Warn of a rule that names no tool. A typo could leave a tool allowed that the user believes is denied."""
     logger.warning("The settings have a rule for %s, but there is no such tool.", name)

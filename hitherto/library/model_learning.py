@@ -39,7 +39,7 @@ class Estimate:
 
 
 def everything(*, imports: bool) -> list[UnreadReason]:
-    """What learning reads when it is asked for by name."""
+    """Which unread messages `hitherto learn` covers: new ones, older history, and optionally imports."""
     return ["new", "history", *TROUBLES, "import"] if imports else ["new", "history", *TROUBLES]
 
 
@@ -69,7 +69,7 @@ def set_aside(memory: Memory) -> list[str]:
 
 
 class ModelLearning:
-    """Puts the model to learning."""
+    """Runs learning with the digest model, in the background or on request."""
 
     def __init__(self, memory: Memory, settings: Settings, model: Model | None = None) -> None:
         self._memory, self._settings, self._stop = memory, settings, Stop()
@@ -86,7 +86,7 @@ class ModelLearning:
         return Estimate(backlog.messages, requests, tokens, each and each * requests, learner.model.name)
 
     def read_all(self, why: Sequence[UnreadReason], *, again: bool = False) -> Iterator[Learned]:
-        """Asked for by name, so the daily cap does not stop it."""
+        """Read everything that is unread, ignoring the daily cap, and yield the totals so far."""
         learner, done = self._required(), Learned()
         for done in self._memory.learning.read(learner, why, room=learner.room, again=again):
             yield done

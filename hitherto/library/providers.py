@@ -42,7 +42,7 @@ def require_model(settings: Settings) -> None:
 
 
 def digest_model_for(name: str, settings: Settings) -> str:
-    """A conversation with a chat.completions server stays on that server, digests included."""
+    """The name of the digest model. With a chat.completions server, it is always a model on that same server."""
     if name.startswith(PREFIX) and not (settings.digest_model or "").startswith(PREFIX):
         return name
     return settings.digest_model or DIGEST_MODEL

@@ -12,7 +12,7 @@ from hitherto.memory.embedding.embedder import DEFAULT, Embedder, Vectors, expor
 
 
 def classify(model: Embedder, name: fitting.Name, vectors: Vectors) -> dict[str, Vectors]:
-    """By class, a chance for each row. A row of zeros is a text that has no vector yet, and belongs to none."""
+    """For each class, the probability of each row. A row of zeros has no vector yet, and gets 0 for every class."""
     labels, weights = _weights(model, name)
     logits = np.einsum("td,cd->ct", vectors, weights[:, :-1]) + weights[:, -1:]  # `@` would wake BLAS's threads
     odds = np.exp(logits - logits.max(axis=0))

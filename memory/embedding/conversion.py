@@ -25,7 +25,7 @@ PROBES = (
 
 
 def export(name: str, folder: Path) -> None:
-    """Fill the folder. A model that will not export, or whose export disagrees with it, gets a card that says why."""
+    """Export the model to a folder. If that fails or changes its vectors, the folder's card records why."""
     reference = Reference(name)
     try:
         _write(reference, folder)

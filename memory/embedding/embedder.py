@@ -47,7 +47,10 @@ class Embedder:
 
     @cached_property
     def identity(self) -> str:
-        """What tells this model from others. A folder goes by its files, so that it can be moved but not swapped."""
+        """An id for this model.
+
+        For a local folder it is based on the files, so moving the folder does not change it.
+        """
         if not Path(self.name).is_absolute():
             return self.name
         digest = hashlib.sha256()

@@ -50,7 +50,7 @@ class Reference:
 
 
 class Quantised:
-    """Each text runs alone on one thread, so a query never waits for a batch."""
+    """Runs the int8 ONNX export. Each text is encoded alone on one thread, so a query never waits for a batch."""
 
     def __init__(self, folder: Path) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"

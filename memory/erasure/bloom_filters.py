@@ -44,7 +44,7 @@ class Filtered:
             yield from (row for row in self._rows(db, run) if (not chosen or chosen(row)) and self.look(row, quotes))
 
     def missing(self, db: Database) -> list[int]:
-        """The runs that are complete, and have no sieve."""
+        """The complete runs of rows that have no Bloom filter yet."""
         last, sql = self._last_run(db), "FROM sieves WHERE id >= ?1 AND id < ?1 + ?2"
         if db.value(f"SELECT count(*) {sql}", self.base, last) == last:
             return []
@@ -74,7 +74,7 @@ class Filtered:
 
 
 def _in_message(row: sqlite3.Row, quotes: Quotes) -> bool:
-    """Anywhere: in its text, its blocks, its copies or its details."""
+    """Whether a message has a quote anywhere: in its text, its blocks, its recalled lines or its details."""
     if row["blocks"] is None and row["recalled"] is None:
         return quotes.found_in([row["text"], row["speaker"], row["reason"]])
     return redact.without(message := Message.from_row(row), quotes) != message
@@ -88,7 +88,7 @@ NOTES = Filtered(
 
 
 def step(db: Database) -> bool:
-    """Make a few of the sieves that are missing, unless the store is busy. Returns whether it did."""
+    """Build a few of the missing Bloom filters, unless the store is busy. Returns whether it did."""
     for sieved in (MESSAGES, FACTS, NOTES):
         runs = sieved.missing(db)
         if runs or (db.get(_FOLDING) and db.get(_FOLDING) != _folding()):
@@ -117,7 +117,7 @@ def _may_have(sieves: list[bytes], quotes: Quotes) -> NDArray[np.bool_]:
 
 
 def _stretches(text: str) -> NDArray[np.int64]:
-    """A hash of each."""
+    """A hash of each fixed-length run of letters."""
     data, hashes = np.frombuffer(text.encode(), np.uint8).astype(np.uint64), []
     for width in _WIDTHS:
         count = max(len(data) - width + 1, 0)
@@ -128,5 +128,5 @@ def _stretches(text: str) -> NDArray[np.int64]:
 
 @cache
 def _folding() -> int:
-    """It changes with the tables behind `letters`, which come with Python and with OpenCC."""
+    """A version of the text normalisation, which changes when Python's or OpenCC's tables do."""
     return zlib.crc32(f"{unicodedata.unidata_version} {version('opencc')} {_WIDTHS} {_EDITION}".encode())

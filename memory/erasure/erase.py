@@ -66,7 +66,7 @@ def _target(db: Database, target: str | None, matching: str | None, about: str |
 
 
 def _is_expected(changes: Changes, everything: Changes, also: Collection[str], expect: Erasure | str) -> bool:
-    """The preview may have been made with or without the picked items, whose own copies always go with them."""
+    """Whether an erasure stays within the approved preview, plus the items that were picked and their copies."""
     if isinstance(expect, Erasure):
         return all(mark in expect.marks or mark.partition(":")[0] in also for mark in _marks(changes))
     return expect in (Erasure(marks=_marks(each)).token for each in (changes, everything))
@@ -109,7 +109,7 @@ def _summary(db: Database, target: Target, changes: Changes, similar: Similar | 
 
 
 def _files(db: Database, changes: Changes) -> list[files.File]:
-    """An attached file cannot be edited, so its bytes go with any of its text."""
+    """The attached files whose bytes must be deleted, because some of their text is erased."""
     touched = {message.session for message in (*changes.messages.values(), *changes.cut)}
     return files.held_by(db, touched | {session.name for session in changes.sessions.values()})
 
@@ -155,7 +155,7 @@ def _retitle(db: Database, changes: Changes) -> None:
 
 
 def _reframe(db: Database, changes: Changes) -> None:
-    """Start a new frame wherever the window has changed under signed thinking."""
+    """Start a new frame in each session whose window has changed, since its signed thinking is no longer valid."""
     edited = [*changes.messages.values(), *(after for _, after in changes.edits.values())]
     changed = {message.session for message in edited} | set(changes.plans.values())
     for session in db.column("SELECT DISTINCT session FROM frames"):

@@ -9,7 +9,7 @@ from hitherto.memory.storage.database import ANY, Database, listed
 
 
 class Exposure:
-    """Of the messages in `said`, given by session and seq, and of the facts and notes in `ids`."""
+    """Tells which later messages were written while the erased messages, facts or notes were in the window."""
 
     def __init__(self, db: Database, said: Mapping[str, Sequence[int]], ids: Set[str]) -> None:
         self._db, self._ids, self._said = db, ids, {session: list(seqs) for session, seqs in said.items()}

@@ -19,7 +19,7 @@ class Homonyms:
         self._name = name
 
     def is_doubtful(self, text: str, span: tuple[int, int]) -> bool:
-        """Whether this place may well have the word and not the name. Such a place is offered, and never taken."""
+        """Whether this match may be an ordinary word and not the name. Such a match is only offered for erasure."""
         start, stop = span
         found = text[start:stop]
         if len(found) <= _TINY and _JOINED_LETTER.search(text[max(start - 1, 0) : start] + text[stop : stop + 1]):

@@ -17,7 +17,7 @@ WHERE t.type = 'table' AND c.name = 'session' AND t.name != 'tallies'"""  # trig
 
 
 def files_named(db: Database, quotes: Quotes) -> Iterator[SessionSummary]:
-    """A file that is named after something is about it, though its text may never say so."""
+    """The files whose names match. They are erased whole, even if their text never has the name."""
     for row in db.rows("SELECT * FROM sessions WHERE file_name IS NOT NULL OR kind = 'file'") if quotes else ():
         for name in filter(None, (row["title"], row["file_name"], row["source"])):
             file = PureWindowsPath(name.rpartition(".zip!")[2])  # it takes either slash
@@ -53,7 +53,7 @@ def retitle(db: Database, name: str, quotes: Quotes) -> None:
 
 
 def rename(db: Database, name: str, new: str) -> None:
-    """Call inside a transaction."""
+    """Rename these conversations. Call it inside a transaction."""
     db.run("PRAGMA defer_foreign_keys = ON")
     db.run("UPDATE sessions SET name = ? WHERE name = ?", new, name)
     for table in db.column(_WITH_A_SESSION):

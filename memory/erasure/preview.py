@@ -65,7 +65,7 @@ class Erasure:
 
     @property
     def token(self) -> str:
-        """Stands for the preview in `expect=`, where the value cannot be kept."""
+        """A short string that identifies this preview, for callers that cannot keep the object to pass as `expect=`."""
         return hashlib.sha256(" ".join(sorted(self.marks)).encode()).hexdigest()[:32]
 
     @property
@@ -110,7 +110,7 @@ class Erasure:
         return said + [SYNCED] * bool(self.backup_folders)
 
     def offered(self) -> list[ErasureEntry]:
-        """What is related, but for the messages that `edits` lists already."""
+        """The related items to offer, without the messages that `edits` already lists."""
         cut = {message.id for message in self.copies}
         return [erasure_entry(item) for item in self.related if item.id not in cut]
 

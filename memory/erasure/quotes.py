@@ -47,7 +47,7 @@ _FEW = 20
 
 @dataclass
 class _Spelling:
-    """A text in one spelling, in which each word knows its place in the original."""
+    """A normalised copy of a text, which maps each word back to its position in the original."""
 
     text: str = ""
     starts: dict[int, int] = field(default_factory=dict)
@@ -87,7 +87,7 @@ class _Spelling:
 
 
 class Quotes:
-    """Phrases to find as whole words, clauses to find only where they stand alone, and a pattern to find as it is."""
+    """What to search for: phrases as whole words, clauses only where they stand alone, and an optional pattern."""
 
     def __init__(
         self,
@@ -97,7 +97,7 @@ class Quotes:
         unless: Callable[[str, Span], bool] | None = None,
         pattern_has: str = "",
     ) -> None:
-        """`unless` turns down a place in a text. `pattern_has` is text in every match, which spares a full read."""
+        """`unless` rejects a match. `pattern_has` is text that every match of the pattern has, to skip rows quickly."""
         self._unless = unless
         self.phrases, self.clauses, self.pattern = frozenset(phrases), frozenset(clauses), pattern
         self._sought: dict[str, list[tuple[str, _Spelling]]] = defaultdict(list)
@@ -167,7 +167,7 @@ class Quotes:
 
 
 class TextCollector(Quotes):
-    """It finds nothing, and keeps the letters of every text in which a quote would have been looked for."""
+    """Collects the letters of every text that would be searched, for building Bloom filters. It matches nothing."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -188,7 +188,7 @@ def words_of(text: str) -> list[re.Match[str]]:
 
 
 def short_length(text: str) -> int:
-    """How few words of this language may well meet by chance."""
+    """The number of words up to which a phrase is short enough to occur elsewhere by chance."""
     return 4 if is_cjk(text) else 2
 
 

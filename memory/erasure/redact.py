@@ -26,7 +26,7 @@ def skeleton(message: Message) -> Message:
 
 
 def without(message: Message, quotes: Quotes, *, spared: Container[str | None] = ()) -> Message:
-    """A message without the quotes. A copy that has one goes whole, unless its source is `spared`."""
+    """A message with the quotes cut out. A recalled line with a quote is dropped, unless its source is `spared`."""
     message = without_copies(
         message, [c for c in message.recalled if c.source not in spared and quotes.found_in(c.text)]
     )
@@ -47,7 +47,7 @@ def without_copies(message: Message, gone: list[Copy]) -> Message:
 
 
 def struck(content: Any, copies: list[Copy]) -> Any:
-    """Content with a mark in place of each of those lines, and without a picture that they came with."""
+    """Content with each of those lines replaced by a mark, and without any picture that came with them."""
     if isinstance(content, list):
         left = [block | {n: struck(block[n], copies) for n in ("text", "content") if n in block} for block in content]
         return left if left == content else [block for block in left if block["type"] != "image"]
@@ -65,7 +65,7 @@ def without_calls(message: Message, calls: Container[str]) -> Message:
 
 
 def without_thinking(message: Message) -> Message:
-    """Thinking may hold anything that the model was shown, in a form that cannot be searched. So may a search."""
+    """Drop thinking and web searches from a message. They may repeat erased text in a form that cannot be searched."""
     kept = [block for block in without_web(message.blocks) if block["type"] not in THINKING]
     return message if kept == message.blocks else replace(message, content=kept or ERASED, thinking_tokens=0)
 

@@ -69,7 +69,7 @@ def find(db: Database, target: Target, changes: Changes, similar: Similar | None
 
 
 def _about_subject(db: Database, target: Target, changes: Changes, gone: list[Message]) -> Iterator[str]:
-    """What may speak of a subject without surely naming it."""
+    """Items that may be about a subject, though they do not clearly name it."""
     name, known = target.words or "", list(changes.facts.values())
     other_names = [*map(subjects.plain, subjects.find(db, name).names), *_parts_of_name(name)]
     other_names += [role for fact in known for role in _roles(fact, name)]
@@ -90,7 +90,7 @@ def _has_title(db: Database, session: str, target: Target) -> bool:
 
 
 def _loosely(name: str) -> Quotes:
-    """The name where it may be a word, and with an ending such as Russian, Finnish or German give it."""
+    """Match the name where it may be an ordinary word, or has a case ending, as in Russian, Finnish or German."""
     if not content_words(name) and name.isascii():  # every other message has "will"
         return Quotes([name], unless=lambda text, span: text[slice(*span)].islower())
     stem = name[:-1] if name[-1] in "аяйь" else name
@@ -135,7 +135,7 @@ def _by_pronoun(db: Database, named: Message) -> Iterator[Message]:
 
 
 def _in_other_words(db: Database, item: Item, target: Target) -> Iterator[str]:
-    """What has one of its names or numbers, its whole bare value, or most of its words."""
+    """Items that share a name, a number, the whole value or most of the words of the erased text."""
     is_source = isinstance(item, Message) and item is not target.items[0]
     if is_source or not (words := informative_words(item.text[:2000]) - {"user"}):
         return

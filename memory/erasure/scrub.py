@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 def schedule(db: Database) -> None:
-    """Call inside the transaction that deletes the rows."""
+    """Record that the files must be cleaned. Call it inside the transaction that deletes the rows."""
     token = secrets.token_hex(8)
     for key in ("generation", *_STEPS):
         db.put(key, token)
@@ -32,7 +32,7 @@ def pending(db: Database) -> bool:
 
 
 def finish(db: Database, *, wait: float = 0) -> bool:
-    """Do what is owed, waiting for others for about `wait` seconds. Returns whether the files are clean."""
+    """Run the pending clean-up, waiting up to `wait` seconds for other processes. Returns whether it finished."""
     try:
         attempt(db, wait=wait)
     except (HithertoError, OSError) as error:
@@ -52,7 +52,7 @@ def attempt(db: Database, *, wait: float = 0) -> None:
 
 
 def finish_in_copy(path: Path) -> None:
-    """A snapshot that was taken during a scrub may have the erased bytes. Restored, it must not delete any backup."""
+    """Clean a backup that was taken in mid-scrub, and clear its pending steps so that restoring it deletes nothing."""
     with closing(sqlite3.connect(path, isolation_level=None)) as copy:
         owed = copy.execute("DELETE FROM meta WHERE key IN (?, ?, ?) RETURNING key", _STEPS).fetchall()
         if (_REWRITE,) in owed:
@@ -70,7 +70,7 @@ def _rewrite(db: Database) -> None:
 
 
 def _replace_backups(db: Database, wait: float) -> None:
-    """The old ones go only once a clean one has passed its check. Their copies elsewhere are marked to follow."""
+    """Make a clean backup, check it, and only then delete the old ones. Their copies elsewhere are marked stale."""
     home = db.path.parent
     with db.read():
         token = None if db.get(_REWRITE) else db.get(_BACKUPS)
@@ -93,5 +93,5 @@ def _truncate(db: Database, wait: float) -> None:
 
 
 def _settle(db: Database, key: str, token: str) -> None:
-    """Clear a step, unless a newer erasure has made it owed again."""
+    """Mark a step as done, unless a newer erasure needs it again."""
     db.run("DELETE FROM meta WHERE key = ? AND value = json_quote(?)", key, token)

@@ -40,7 +40,7 @@ def is_remark(text: str) -> bool:
 
 
 def is_short(statement: str) -> bool:
-    """So short that it may begin another, as 我喜欢猫 does 我喜欢猫头鹰. It counts only where it stands alone."""
+    """Whether a text is so short that it could be the start of another, as 我喜欢猫 is of 我喜欢猫头鹰."""
     return len(words_of(statement[:100])) <= short_length(statement)
 
 

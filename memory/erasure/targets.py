@@ -89,7 +89,7 @@ def _holding(db: Database, quotes: Quotes, words: str, *, is_subject: bool) -> T
 
 
 def _says(message: Message, quotes: Quotes) -> bool:
-    """One that has the words only in a tool's block or a recalled line just loses them."""
+    """Whether a message's own words match. A match only in a tool block or a recalled line does not count."""
     texts = [block["text"] for block in message.blocks if block["type"] == "text"]
     return not (message.recalled and message.role == "assistant") and quotes.redact_together(texts) != texts
 
@@ -126,7 +126,7 @@ def _message(db: Database, message: Message) -> Target:
 def _with_words(
     db: Database, items: list[Item], stated: list[str], *, secrets: set[str], codes: set[str], parts: set[str]
 ) -> Target:
-    """Add the other facts that say just the same or give away its secret. The same words under another key stay."""
+    """Extend a target to other facts with the same text or the same secret, but not those under another key."""
     keyed = any(isinstance(item, Fact) and item.key for item in items)
     clauses = set(filter(statements.is_short, stated))
     phrases, same, secret = set(stated) - clauses, set(map(gist, stated)), Quotes(secrets)

@@ -18,7 +18,7 @@ def messages(db: Database, quotes: Quotes, chosen: Callable[[sqlite3.Row], bool]
 
 
 def facts(db: Database, quotes: Quotes) -> list[Fact]:
-    """Those that are about a subject with the words are among them."""
+    """The facts that have the words, or whose subject has them."""
     names = db.column("SELECT name FROM subjects UNION SELECT alias_of FROM subjects") if quotes else []
     sql = f"SELECT fact FROM subjects WHERE name IN {ANY} OR alias_of IN {ANY}"
     about = db.column(sql, *[listed(filter(quotes.found_in, names))] * 2)

@@ -50,13 +50,13 @@ class Changes:
 
     @property
     def ids(self) -> set[str]:
-        """Of all that is gone or says less, and so must not live on in a copy."""
+        """The ids of everything that is deleted or shortened, whose copies must go too."""
         gone = {*self.sessions, *self.facts, *self.messages, *self.notes, *self.todos}
         return gone | {message.id for message in self.cut} | {note.digest for note in self.notes.values()}
 
 
 def follow(db: Database, target: Target, picked: Iterable[Item] = ()) -> Changes:
-    """What goes with a target. An item that was `picked` beside it takes only what came from it."""
+    """Find everything that must be erased with a target. A `picked` item adds only what was derived from it."""
     tracer = _Tracer(db, target)
     tracer.trace()
     if picked := [item for item in picked if item.id not in {*tracer.changes.messages, *tracer.changes.facts}]:
@@ -146,7 +146,7 @@ class _Tracer:
                 changes.plans[row["seq"]] = row["session"]
 
     def _take_learned(self) -> None:
-        """What was learned goes with its last source. One that has lost the words it came from is as good as gone."""
+        """Delete each learned fact that has no source left, or whose quoted words were cut from its source."""
         db, changes = self._db, self.changes
         cut = {message.id for message in changes.cut}
 
@@ -169,7 +169,7 @@ class _Tracer:
         return (not sources or not changes.edits.keys().isdisjoint(sources)) and self._near.found_in(note.text)
 
     def _came_from_it(self, task: sqlite3.Row) -> bool:
-        """A todo or a plan is the assistant's writing, in the turn of its source."""
+        """Whether a todo or a plan was derived from the target."""
         quotes = self._near if task["source"] in self._cleaned else self._target.anywhere
         return task["source"] in self.changes.messages or quotes.found_in(task["text"])
 
@@ -196,7 +196,7 @@ class _Tracer:
                 self._edit(each, redact.without(redact.without_thinking(self._current(each)), its, spared=self._spared))
 
     def _clean_later_turns(self) -> None:
-        """Where the window still showed it. A part that the user or an earlier reply has too is not the target's."""
+        """Cut the target's phrases from replies written while it was in the window, unless another message has them."""
         db, near = self._db, self._near
         exposed, cleaned = Exposure(db, self._turns, self.changes.ids), self._cleaned
         repeats = list(text_search.messages(db, near, lambda row: row["id"] not in cleaned and exposed.is_reply(row)))

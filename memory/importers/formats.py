@@ -181,7 +181,7 @@ def _values(source: Source, *, by_line: bool) -> Iterator[tuple[str, Any]]:
 
 
 def _listed(rows: Rows, source: Source, order: DateOrder | None, *, is_transcript: bool = False) -> Iterator[Record]:
-    """Some formats are told by their first rows, of which one may be broken, and the others row by row."""
+    """Choose the reader for a list of rows. Some formats are recognised from the first rows, and others row by row."""
     first = next(filter(_is_marked, (row for _, row in islice(_until_broken(rows), 3) if isinstance(row, dict))), {})
     if codex.recognises(first):
         return codex.read(rows(), source)

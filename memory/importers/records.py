@@ -122,6 +122,6 @@ def texts_in(content: Any) -> list[str]:
 
 
 def _require_text(text: object) -> None:
-    """A reader passes on whatever its file holds. This fails while `guarded` can still make a skip of it."""
+    """Check that a record's text is a string, early enough for `guarded` to skip the record if it is not."""
     if not isinstance(text, str):
         raise TypeError(f"A record's text cannot be {type(text).__name__}.")

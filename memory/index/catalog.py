@@ -58,7 +58,7 @@ _READ_IN_FULL = ("seq", "at", "session", "speaker", "terms")
 
 
 class Catalog:
-    """Its arrays only grow, so a reader's view of one holds, except that `after` may come to lead past its end."""
+    """Per-passage data for ranking, in arrays that only grow. A reader's snapshot stays valid, except for `after`."""
 
     def __init__(self, db: Database) -> None:
         self._table, self._facts = Growing(_COLUMNS), Growing(np.intp)
@@ -88,7 +88,7 @@ class Catalog:
         return int(self.seqs[-1]) if len(self.seqs) else 0
 
     def column(self, name: str) -> NDArray[Any]:
-        """One that searches read in full. Held apart from the table, it is read ten times as fast."""
+        """One column as a contiguous array, which is about ten times as fast to scan as the table."""
         return self._columns[name].values
 
     def extend(self, db: Database) -> None:

@@ -35,7 +35,7 @@ logger = logging.getLogger(__name__)
 
 
 class Index(Protocol):
-    """A copy of the vectors that is quick to search. Whatever goes wrong with it, SQLite still answers."""
+    """A vector index for fast search. If it fails, searches fall back to the vectors in SQLite."""
 
     def behind(self) -> bool:
         """Whether `sync` has work to do."""
@@ -78,7 +78,7 @@ def sample_of(db: Database, watermark: int) -> list[Vectors]:
 
 
 def finds_its_own(collection: Any, sample: list[Vectors]) -> bool:
-    """A damaged index can count right and find little. A sound one, being approximate, may still miss one."""
+    """Whether the index finds a sample of its own vectors. One miss is allowed, since the search is approximate."""
     misses = sum(max(nearest(collection, vector, 50).values(), default=0) < 0.999 for vector in sample)
     return misses <= len(sample) // 5
 

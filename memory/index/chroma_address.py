@@ -26,5 +26,5 @@ class ChromaAddress:
 
     @property
     def headers(self) -> dict[str, str]:
-        """Chroma's own deployments read the first, and most proxies the second."""
+        """The token in two headers: Chroma's own deployments read the first, and most proxies the second."""
         return {"X-Chroma-Token": self.token, "Authorization": f"Bearer {self.token}"} if self.token else {}

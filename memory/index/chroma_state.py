@@ -16,7 +16,7 @@ def folder_of(db: Database) -> Path:
 
 
 def discard(db: Database) -> None:
-    """Chroma keeps a deleted vector on disk, so nothing less than this erases one."""
+    """Delete the whole index. Chroma keeps deleted vectors on disk, so erasure needs this."""
     with lock(db.path.parent, "chroma"):
         retire(db)
         wipe(db)

@@ -20,5 +20,5 @@ class Growing:
         self.values = self._room[:needed]
 
     def _copy(self, start: int, rows: NDArray[Any]) -> None:
-        """As bytes, which is many times quicker than field by field."""
+        """Copy rows as raw bytes, which is much faster than copying field by field."""
         self._room[start : start + len(rows)].view(np.uint8)[:] = np.ascontiguousarray(rows).view(np.uint8)

@@ -20,7 +20,7 @@ _POSTINGS = "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ? AND
 
 
 class Keywords:
-    """One edition of a store's passages. An erasure, a restore or a reindex starts another."""
+    """The keyword index for one edition of the passages. An erasure, a restore or a reindex starts a new edition."""
 
     def __init__(self, db: Database) -> None:
         self.edition = passages.edition(db)
@@ -62,7 +62,7 @@ _lock = threading.Lock()
 
 @contextmanager
 def current(db: Database) -> Iterator[Keywords]:
-    """The index as of now, for one thread at a time, so that each sees a later snapshot than the one before."""
+    """Lock and yield the up-to-date keyword index. One thread uses it at a time."""
     with _lock:
         index = _kept.pop(db, None)  # put back only if all goes well: an interrupt could leave it half extended
         with db.read():

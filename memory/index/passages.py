@@ -77,7 +77,7 @@ def refresh(db: Database) -> None:
 
 
 def edition(db: Database) -> object:
-    """What is worked out from the passages and their vectors holds for as long as this stays the same."""
+    """A value that changes whenever cached data about the passages or their vectors becomes invalid."""
     return db.generation, db.get(EDITION)
 
 

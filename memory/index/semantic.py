@@ -18,7 +18,7 @@ DEPTH = 10  # vectors that are read for each one wanted, where only sketches cho
 
 
 class Background(Protocol):
-    """Whatever keeps calling `step`."""
+    """A worker that calls `step` repeatedly in the background."""
 
     @property
     def running(self) -> bool: ...
@@ -73,7 +73,7 @@ class Semantic:
         return found | vectors.nearest(self._db, query, limit, sorted(likely - found.keys()))
 
     def search_among(self, query: Vectors, limit: int, seqs: Seqs) -> dict[int, float]:
-        """The same of some passages, nearest first. Chroma is not asked, since it filters slowly."""
+        """Like `search`, among the given passages only. It does not use Chroma, whose filters are slow."""
         likely = self._sketches.compare(query).among(seqs).nearest(DEPTH * limit)
         return vectors.nearest(self._db, query, limit, likely)
 

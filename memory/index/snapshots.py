@@ -47,5 +47,5 @@ def add(db: Database, edition: object, rows: Table, state: object = None) -> Non
 
 
 def _kind(layout: np.dtype[np.void]) -> str:
-    """A release or a machine that lays the rows out otherwise does not read them."""
+    """A key for the rows' memory layout, so that a snapshot from another release or machine is ignored."""
     return f"{zlib.crc32(str(layout.descr).encode()):08x}"

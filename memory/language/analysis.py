@@ -22,7 +22,7 @@ _TITLE = re.compile("《[^《》]{1,80}》")
 
 
 def script_of(text: str) -> Script:
-    """What a reader would call the text. One character of these scripts carries about as much as five letters."""
+    """The main script of a text. One Chinese, Japanese or Korean character counts as about five letters."""
     if text.isascii():
         return "other"
     text = outside if (outside := _TITLE.sub("", text)).strip() else text
@@ -67,6 +67,6 @@ def only_asks(text: str) -> bool:
 
 
 def _patterns(cue: Cue, text: str) -> list[re.Pattern[str]]:
-    """People mix English into any script. Japanese shares characters with Chinese, and not their uses."""
+    """The patterns for a cue: English for any text, plus Chinese for Chinese text but not for Japanese."""
     chinese = not text.isascii() and script_of(text) in ("chinese", "other")
     return [lexicon.cues[cue] for lexicon in ((ENGLISH, CHINESE) if chinese else (ENGLISH,)) if cue in lexicon.cues]

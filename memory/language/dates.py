@@ -280,7 +280,7 @@ def _near_day(match: re.Match[str], today: date, _: int) -> Period:
     r"(?:(?P<step>上上|下下|[上这本下])个?|(?<![每个\d一二三四五六七八九十正腊]))月(?P<part>初|底|末|[上中下]旬)",
 )
 def _part_of_month(match: re.Match[str], today: date, _: int) -> Period:
-    """With no month named it is this one, unless the sentence's tense rules that out."""
+    """The period for "early May" and the like. With no month named, it is this month unless the tense says not."""
     if not match["step"] and "|" in match.string:
         raise ValueError("it may be a part of another period in the text")
     (first, last), when = _PARTS[match["part"]], tense.at(match.string, *match.span())
@@ -314,7 +314,7 @@ def _whole_year(match: re.Match[str], today: date, _: int) -> Period:
 
 
 def _days(first: int, last: int, match: re.Match[str]) -> tuple[int, int]:
-    """A span that runs backwards leaves its month, so only the day that stands beside the month is sure."""
+    """The period for a range of days. If the range crosses a month's end, only the day next to the month is used."""
     if first <= last:
         return first, last
     return (first, first) if match.start("month") < match.start("day") else (last, last)

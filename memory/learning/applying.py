@@ -71,7 +71,7 @@ class Applier:
         return any(gist(fact.text) == gist(claim.text) for fact in held)
 
     def _repeated(self, claim: Claim, versions: list[Fact]) -> Fact | None:
-        """The fact that says this already, in the same words or in others from the same message."""
+        """The existing fact that a claim repeats, if any."""
         near = [fact for fact in versions if fact.holds(claim.said)]
         near += [fact for fact in versions if fact.valid_from > claim.said][:1]
         same = [fact for fact in near if gist(fact.text) == gist(claim.text) and matching.same_day(fact, claim)]
@@ -97,7 +97,7 @@ class Applier:
         self._mark(fact, claim)
 
     def _set_apart(self, fact: Fact, claim: Claim) -> None:
-        """Undo what a store may hold from before these rules: a holiday over a home, or one allergy over another."""
+        """Repair a history from release 0.1 in which a holiday replaced a home, or one allergy another."""
         others = [each for each in facts.history(self.db, fact.id) if each.id != fact.id]
         lies_over = claim.end and fact.valid_to and any(not facts.is_passing(self.db, each.id) for each in others)
         if (lies_over and facts.is_passing(self.db, fact.id)) or any(

@@ -64,7 +64,7 @@ def next_batch(
     most: int | None = None,
     passed: Container[str] = (),
 ) -> Batch | None:
-    """At `most` so many unread messages up to the seq `before`, in `room` tokens, but none that were `passed` over."""
+    """The next unread messages: at `most` so many, before the seq `before`, in `room` tokens, without those `passed`."""
     batch, open_sitting = Batch(), cache(partial(log.current_sitting, db))
     with db.read():
         waiting = (m for m in _unread(db, why, before) if m[0].id not in passed)
@@ -105,7 +105,7 @@ def set_aside(db: Database, batch: Batch, trouble: Trouble) -> None:
 
 
 def mark_unread(db: Database, *, imports: bool) -> None:
-    """Have all be read once more. A message that an erased fact was learned from would only bring that back."""
+    """Mark all messages unread, except those from which an erased fact was learned."""
     with db.write():
         read = db.column(f"SELECT id FROM messages WHERE {_OWN} AND (unread IS NULL OR read_to)", imports)
         erased = tombstones.among(db, map(tombstones.of_learning, read))
@@ -115,7 +115,7 @@ def mark_unread(db: Database, *, imports: bool) -> None:
 
 
 def _unread(db: Database, why: Sequence[UnreadReason], before: int) -> Iterator[tuple[Message, int]]:
-    """What was set aside comes last, so that it cannot hold up the rest."""
+    """The unread messages in order. Those that were set aside come last, so that they do not block the rest."""
     sql = f"SELECT * FROM messages WHERE unread = ? AND {_STANDS} AND +seq <= ? ORDER BY at, seq"
     for reasons in ([each for each in why if each not in TROUBLES], [each for each in why if each in TROUBLES]):
         for row in merge(*(db.each(sql, each, before) for each in reasons), key=lambda row: (row["at"], row["seq"])):
@@ -140,7 +140,7 @@ def _add(db: Database, batch: Batch, message: Message, read_to: int, room: int) 
 
 
 def _context(db: Database, message: Message) -> tuple[list[Message], list[Message]]:
-    """The replies may be another speaker's."""
+    """The replies around a message, from the assistant or another speaker."""
     near = log.around(db, message, before=1, after=4)
     near = [m for m in near if m is message or (m.words and m.sitting == message.sitting and not m.withheld)]
     place = near.index(message)
@@ -168,7 +168,7 @@ def _saved_facts(
 
 
 def _as_message(fact: Fact, room: int) -> Message:
-    """Its start will do, since the learner only says what kind of fact it is."""
+    """A saved fact in the form of a message. Its start is enough, since the learner only classifies it."""
     text = render.first_part(render.masked(fact.text, fact.key or ""), room // 2)
     return Message(0, fact.id, SAVED_FACTS, "user", text, text, "", (), None, "import", fact.valid_from, "said", 0)
 
@@ -183,7 +183,7 @@ def _saying(message: Message, text: str) -> Message:
 
 
 def _cost(turn: Sequence[Message]) -> int:
-    """As if it began a sitting, with a few tokens for the longer numbers that its lines will get."""
+    """An upper estimate of a message's tokens in the learner's transcript."""
     return sum(estimate(line) + 4 for line in learner_transcript(turn))
 
 

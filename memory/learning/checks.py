@@ -40,7 +40,7 @@ class Claim:
 
 
 def checked(finding: Finding, unread: Mapping[str, Message]) -> Claim | None:
-    """`unread` has the user's own messages that the learner was given, which are all that it may cite."""
+    """Turn a finding into a claim, or return None if it fails a check. It may cite only messages in `unread`."""
     if not isinstance(finding, Finding):
         raise InputError(f"A learner returns Findings, not {type(finding).__name__}.")
     cited = [unread[source] for source in dict.fromkeys(_names(finding.sources)) if source in unread]
@@ -107,7 +107,7 @@ def _bare(text: str) -> str:
 
 
 def _precision(finding: Finding, cited: list[Message]) -> facts.Precision:
-    """A model tends to give a day where the user said "in May" or "last year"."""
+    """How exact an event's date is. Models tend to invent a day where the user said only "in May" or "last year"."""
     if finding.on is None:
         return "none"
     told = [period for m in cited for period in dates.told(finding.quote or m.text[:2000], m.at.date())]

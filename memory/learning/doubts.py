@@ -58,7 +58,7 @@ def about_facts(db: Database, model: Embedder) -> Iterator[Doubt]:
 
 
 def about_imports(db: Database) -> Iterator[Doubt]:
-    """What an import has that belongs in the profile. Only the user can put it there."""
+    """Imported facts that belong in the profile, which only the user can put them in."""
     wanted = f"importance >= {classification.IDENTITY} OR key IN ('{IMPORTED_INSTRUCTIONS}', 'chatgpt_profile')"
     waiting = f"{HOLDS} AND origin = 'import' AND NOT pinned AND reviewed_at IS NULL AND ({wanted})"
     for fact in facts.where(

@@ -17,7 +17,7 @@ _EVENTS = 8  # of each subject
 
 
 def for_batch(db: Database, batch: Batch, search: Search) -> list[Fact]:
-    """Most likely first, and none with a secret."""
+    """The known facts that a batch may change, most likely first. Facts with a secret are left out."""
     said, now = [message for message in batch.messages if message.id in batch.unread], stamp()
     told = facts.by_ids(db, [*batch.unread, *provenance.derived(db, batch.unread)])
     latest = list(facts.where(db, f"{HOLDS} ORDER BY seq DESC LIMIT {_FEW + 1}", now))

@@ -35,7 +35,7 @@ def history(db: Database, claim: Claim) -> list[Fact]:
 
 
 def key_for(db: Database, claim: Claim) -> str | None:
-    """The key of a new fact. Another's has their name in it, and one that is taken stays with the fact that has it."""
+    """The key for a new fact, or None if it is taken. A key about somebody else is prefixed with their name."""
     key = None if claim.end else next(_keys(claim), None)
     return key if key and not facts.lineage_of(db, key, claim.project) else None
 
@@ -67,7 +67,7 @@ def says_all(text: str, other: str) -> bool:
 
 
 def is_another_allergy(one: str, other: str) -> bool:
-    """A second allergy replaces nothing. Only a text that names every cause, or denies one, can."""
+    """Whether `other` is a separate allergy from `one`, and so must not replace it."""
     if not (_ALLERGY.search(one) and _ALLERGY.search(other)):
         return False
     first, second = (_words(_ALLERGY_WORD.sub(" ", text)) for text in (one, other))
@@ -75,7 +75,7 @@ def is_another_allergy(one: str, other: str) -> bool:
 
 
 def owner(claim: Claim) -> str | None:
-    """Whose matter it is: nobody's but the user's, or its first subject's."""
+    """The subject that a claim belongs to, or None if it is about the user."""
     if not claim.about or subjects.is_of_the_user(claim.text):
         return None
     anothers = subjects.is_told_of(claim.text, claim.about) or subjects.is_told_of_kin(claim.text, claim.about)
@@ -85,7 +85,7 @@ def owner(claim: Claim) -> str | None:
 
 
 def _keys(claim: Claim) -> Iterator[str]:
-    """Its own key first, and then the others that the same matter may be filed under."""
+    """The keys under which an earlier version of this claim may be stored, most specific first."""
     if claim.key is None:
         return
     if owner(claim):
@@ -96,7 +96,7 @@ def _keys(claim: Claim) -> Iterator[str]:
 
 
 def _may_continue(db: Database, claim: Claim, versions: list[Fact], *, named: bool) -> bool:
-    """`named` says that the model pointed at this very fact, and did not only reuse its key."""
+    """Whether a claim may replace this fact. `named` is true if the model gave its id, and not just the same key."""
     old = next((fact for fact in reversed(versions) if fact.valid_from <= claim.said), versions[0])
     if any(gist(fact.text) == gist(claim.text) and same_day(fact, claim) for fact in versions):
         return True
@@ -126,14 +126,14 @@ def _same_owner(claim: Claim, old: Fact, *, named: bool) -> bool:
 
 
 def _shares_a_topic(claim: Claim, theirs: set[str]) -> bool:
-    """As two builders' quotes share the kitchen. A place has a capital, and so makes no two matters one."""
+    """Whether a claim shares a lower-case topic with a fact, as two builders' quotes share "kitchen"."""
     return any(
         subjects.plain(name) in theirs and not name[0].isupper() and claim.kind != "core" for name in claim.about
     )
 
 
 def same_day(fact: Fact, claim: Claim) -> bool:
-    """As far as both tell a date."""
+    """Whether a fact and a claim have the same date, compared as exactly as the vaguer of the two."""
     if not fact.when or not claim.day or claim.precision == "none":
         return (fact.kind == "event") == (claim.kind == "event") or fact.origin != "learned"
     length = min(len(fact.when), {"month": 7, "year": 4}.get(claim.precision, 10))

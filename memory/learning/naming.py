@@ -41,7 +41,10 @@ def _known_as(db: Database, name: str, closeness: Closeness) -> str:
 
 
 def _likeness(one: str, other: str, closeness: Closeness) -> float:
-    """Proper names go by their sound, since two cities are as close in meaning as a word and its translation."""
+    """How likely two names in different scripts are one subject.
+
+    Proper names must sound alike, and topics mean alike.
+    """
     if one[0].isupper() or other[0].isupper():
         return float(_romanised(one) == _romanised(other))
     return closeness(one, other)

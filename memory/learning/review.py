@@ -22,7 +22,7 @@ _CHANGED = ("expires", "reviewed_at", "kind", "origin", "outside")  # the column
 
 @dataclass
 class _Undo:
-    """What a decision changed. It holds ids and no words, so erasure has no copy to chase here."""
+    """What a review changed, for undoing it. It holds only ids, so erasure need not look here."""
 
     last_fact: int
     last_finding: int
@@ -38,7 +38,7 @@ class Review:
         self._db, self._learning, self._model = db, learning, model
 
     def items(self) -> list[Doubt]:
-        """Each fact is listed once, for its first reason."""
+        """Everything that is in doubt. A fact with several reasons is listed once, for the first."""
         db, found = self._db, list(map(self._as_doubt, self._learning.proposals()))
         with suppress(EmbedderError):
             classification.judge_facts(db, self._model, embed=True, imports=True)
@@ -49,7 +49,10 @@ class Review:
     def decide(
         self, *, accept: Collection[str] = (), reject: Collection[str] = (), correct: Mapping[str, str] | None = None
     ) -> int:
-        """All or nothing. To accept says that an item is right, and to reject that it is not. Returns how many."""
+        """Apply all the decisions or none, and return how many.
+
+        Accept means the item is right, and reject that it is not.
+        """
         db, correct = self._db, correct or {}
         chosen, listed_now = [*accept, *reject, *correct], {doubt.id: doubt for doubt in self.items()}
         if unknown := [item for item in chosen if item not in listed_now]:

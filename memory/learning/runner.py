@@ -100,7 +100,10 @@ class Learning:
         return [SetAside(session, local(at), first, count, TROUBLES[why]) for session, at, first, count, why in rows]
 
     def was_clipped(self, *, told: bool = False) -> bool:
-        """Whether an earlier release read this store and may have skipped words, until the user is `told`."""
+        """Whether release 0.1 learned from this store, and so may have skipped words.
+
+        It is true until `told` is set.
+        """
         if (clipped := bool(self._db.get(_CLIPPED))) and told:
             self._db.put(_CLIPPED, False)
         return clipped
@@ -138,7 +141,7 @@ class Learning:
             return facts.get(db, fact.id)
 
     def proposals(self) -> list[Undecided]:
-        """Those that would replace nothing, or a fact that still holds."""
+        """The proposals that are still open. One that would replace an outdated fact is left out."""
         standing = f"replaces IS NULL OR replaces IN (SELECT id FROM facts WHERE {HOLDS})"
         return undecided.where(self._db, f"state = 'proposed' AND ({standing}) ORDER BY at", stamp())
 
@@ -168,7 +171,10 @@ class Learning:
         return [Step.from_row(row) for row in self._db.rows(sql, *day_range(date.today()))]
 
     def _apply(self, batch: Batch, found: list[Finding], generation: str | None, totals: Learned) -> None:
-        """All or nothing. After an erasure it is nothing, and what is left is read again."""
+        """Apply a batch's findings in one transaction.
+
+        After an erasure it applies none, and the batch is read again.
+        """
         own = {message.id: message for message in batch.messages if message.id in batch.unread}
         claims = sorted(filter(None, (checks.checked(finding, own) for finding in found)), key=lambda claim: claim.said)
         for text in [each.text for each in self.rejected(matching.REJECTIONS) if claims]:
@@ -212,7 +218,7 @@ class Learning:
         return 0
 
     def drop_copies(self, fact_id: str) -> None:
-        """A rejected fact must not go on travelling with the turns that had recalled it."""
+        """Remove a rejected fact from the turns that had recalled it, so that it is not sent again."""
         db = self._db
         for message in filter(None, (log.find(db, item) for item in provenance.derived(db, [fact_id]))):
             log.rewrite(db, redact.without_copies(message, [c for c in message.recalled if c.source == fact_id]))

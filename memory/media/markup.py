@@ -25,7 +25,7 @@ def is_word(archive: zipfile.ZipFile) -> bool:
 
 
 def from_word(file: IO[bytes]) -> str:
-    """As it reads with every tracked change accepted, and then what stands in its margins."""
+    """A Word document as Markdown, with tracked changes accepted, followed by its headers, footers and comments."""
     import mammoth
 
     if len(data := file.read(WORD_BYTES + 1)) > WORD_BYTES:

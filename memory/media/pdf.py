@@ -46,7 +46,7 @@ def is_pdf(start: bytes) -> bool:
 
 
 def as_typed(text: str) -> str:
-    """With the characters that a person would type, in place of radicals and ligatures that look the same."""
+    """Replace ligatures and Chinese radicals with the ordinary characters that look the same."""
     return str(encodable(text.translate(_SAME)))
 
 
@@ -107,7 +107,7 @@ def _rejoined(text: str) -> str:
 
 
 def _is_drawn(page: Any, *, has_words: bool) -> bool:
-    """Whether a page has anything but text. Beside a few words, only a picture over half of it counts."""
+    """Whether a page needs to be shown as a picture: it has graphics and little or no text."""
     from pypdfium2 import raw
 
     if not has_words:
@@ -175,7 +175,7 @@ def _label(words: Any, box: Box, boxes: Boxes) -> str:
 
 
 def _line(words: Any, box: Box, boxes: Boxes) -> str:
-    """A ticked box's line with all its boxes in place, since its words may stand on either side of it."""
+    """The line of text around a ticked box, with all of that line's boxes shown in place."""
     low, high, level = _level(box, boxes)
     pieces, start = [], 0.0
     for other in level:

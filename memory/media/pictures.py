@@ -45,7 +45,7 @@ def media_type(data: bytes) -> str | None:
 
 
 def slices(data: bytes) -> int:
-    """How many pictures it is shown as. A long screenshot that is scaled to fit one cannot be read."""
+    """Into how many slices a picture is cut, so that a long screenshot stays legible."""
     return len(_slice_tops(_opened(data).size)[0])
 
 
@@ -140,7 +140,7 @@ def _opened(data: bytes) -> "Image":
 
 
 def _turn(image: "Image") -> int | None:
-    """Pillow's own `exif_transpose` writes every tag again, and fails on one that a camera has mistyped."""
+    """Rotate a picture upright. Pillow's `exif_transpose` is not used, as it fails on malformed tags."""
     with suppress(Exception):  # flawed metadata is no reason to refuse the picture
         return _TURNS.get(int(image.getexif().get(_ORIENTATION, 1)))
     return None

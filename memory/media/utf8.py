@@ -10,7 +10,7 @@ from hitherto.memory.errors import InputError
 
 @contextmanager
 def reading(data: IO[bytes], name: object, *, newline: str | None = None) -> Iterator[TextIO]:
-    """A stream as text, closed afterwards. `name` begins the sentence that refuses it."""
+    """Open a stream as UTF-8 text, and close it afterwards. `name` is used in the error if it is not UTF-8."""
     try:
         with io.TextIOWrapper(data, "utf-8-sig", newline=newline) as file:
             yield file

@@ -31,7 +31,7 @@ def cached_file(repository: str, name: str) -> str:
 
 
 def hang_mark() -> Path:
-    """A file that is there once the hub has kept a start waiting in vain."""
+    """The path of a marker file, which exists if a download from the hub has timed out before."""
     from huggingface_hub import constants
 
     return Path(constants.HF_HUB_CACHE, ".locks", "hitherto-waited")

@@ -13,7 +13,7 @@ _SCHEMES = {"http": "http", "https": "https", "socks": "socks5", "socks5": "sock
 
 
 def is_local(url: str) -> bool:
-    """Judged from the address alone. A name is not looked up, since behind a proxy a lookup can hang or lie."""
+    """Whether an address is on this machine or network. Names are not resolved, as DNS can hang behind a proxy."""
     host = (urlsplit(url).hostname or "").rstrip(".")
     with suppress(OSError, ValueError):
         return not ipaddress.ip_address(host if ":" in host else socket.inet_aton(host)).is_global
@@ -36,7 +36,7 @@ def proxy_for(url: str) -> str | None:
 
 
 def client_options(url: str) -> dict[str, Any]:
-    """For an httpx2 client, which left to itself would send even loopback to the proxy."""
+    """Proxy options for an httpx2 client, which by default would send even loopback requests to the proxy."""
     import httpx2
 
     # The context is made here because a client that ignores the environment also ignores SSL_CERT_FILE.

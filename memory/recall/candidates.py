@@ -47,7 +47,7 @@ class Bounds:
 
     @property
     def moment(self) -> datetime:
-        """When a fact must hold."""
+        """The moment at which a fact must hold to be returned."""
         return (self.as_of or datetime.now()).astimezone()
 
 
@@ -140,7 +140,7 @@ def _within(db: Database, catalog: Catalog, reach: Reach) -> Mask:
 
 
 def _last_sitting(db: Database, catalog: Catalog, bounds: Bounds) -> Span | None:
-    """The latest sitting but that of the message which asks."""
+    """The time span of the latest sitting, other than the one in which the question is asked."""
     table = catalog.table
     own = rows_of(catalog.seqs, db.column("SELECT seq FROM passages WHERE item = ?", bounds.without))
     others = table["user"] & (table["at"] <= bounds.now.timestamp()) & ~np.isin(table["sitting"], table["sitting"][own])
@@ -151,7 +151,7 @@ def _last_sitting(db: Database, catalog: Catalog, bounds: Bounds) -> Span | None
 
 
 def _happening(db: Database, query: Query, seqs: Seqs, visible: Mask) -> dict[int, float]:
-    """The rows that name a day in the query's periods. "In May" counts for less than "on 12 May" when that is asked."""
+    """Score the passages that mention a day in the query's periods. A precise date scores more than a vague one."""
     fits: dict[int, float] = {}
     for span in (span for span in query.spans[:8] if not span.exact):
         first, last = date.fromtimestamp(span.start + DAY / 2), date.fromtimestamp(span.end - DAY / 2)

@@ -38,7 +38,7 @@ def matters(found: Candidates, scores: Scores) -> Scores:
 
 
 def of_query(found: Candidates) -> dict[str, float]:
-    """How the query sounds, and how well the user's own statements match it."""
+    """The features for whether a query is personal: how it sounds, and how well the user's statements match it."""
     query, passages = found.query, found.passages
     own = (passages["user"] | passages["fact"]) & ~passages["question"]
     return {
@@ -52,7 +52,7 @@ def of_query(found: Candidates) -> dict[str, float]:
 
 
 def of_hits(found: Candidates, scores: Scores) -> dict[str, Scores | float]:
-    """How each hit stands among the others, and whether the query wants one or many."""
+    """The features for whether each hit matters: its rank and score, and whether the query wants one hit or many."""
     scores = np.where(signals.idle(found), scores.min(), scores)
     share = scores - scores.max() - np.log(np.exp(scores - scores.max()).sum())
     rank = np.log1p(np.argsort(np.argsort(-scores)))

@@ -78,7 +78,7 @@ def is_marked(db: Database, message_id: str) -> bool:
 
 
 def sound_sensitive(model: Embedder, texts: Sequence[str]) -> list[bool]:
-    """For text that is not indexed, such as a todo."""
+    """Whether each text seems sensitive. It is for text that has no stored vector, such as a todo."""
     if not texts:
         return []
     chances = classify(model, "content", np.array([vector_of(model, text) for text in texts]))["sensitive"]
@@ -107,5 +107,5 @@ def _embedded(model: Embedder, text: str) -> Vectors:
 
 
 def _told(key: str | None, text: str) -> str:
-    """A bare value says little without its key: "allergy: sesame"."""
+    """The text to classify. A short value gets its key in front, as in "allergy: sesame"."""
     return f"{key.replace('_', ' ')}: {text}" if key and len(text) <= 30 else text

@@ -73,7 +73,7 @@ def of(db: Database, stored: Stored, moment: datetime, excerpt: str) -> Hit:
 
 
 def whereabouts(db: Database, message: Message) -> tuple[str | None, str | None]:
-    """The file that a message came out of or speaks of, and the same for a reader."""
+    """The file that a message came from or discusses, as a path or name, and as a label with the page."""
     row = db.row(_SESSION, message.session)
     if row and (file := row["title"] if row["kind"] == "file" else row["file_name"] and row["source"]):
         name = PureWindowsPath(file.rpartition(".zip!")[2]).name  # it takes either slash

@@ -33,7 +33,7 @@ class ItemReader:
         return [render.found_line(self.db, found, self.asked, dated=True), *dict.fromkeys(successors)]
 
     def in_full(self, item: Stored) -> list[Copy]:
-        """A message keeps its line breaks and its tool blocks."""
+        """The whole item. A message keeps its line breaks and its tool blocks."""
         line, *successors = self.lines(item, len(item.text))
         if isinstance(item, Message) and not successors:
             head = f"[{item.id}] {item.at:%Y-%m-%d %H:%M} {render.who(item)}{', outdated' * bool(item.outdated_at)}"
@@ -60,7 +60,7 @@ class ItemReader:
         return render.quote(self.db, item, start, stop, self.asked)
 
     def versions(self, history: Sequence[Fact]) -> list[Copy]:
-        """Each with the messages that it came from."""
+        """A line for each version of a fact, with the ids of the messages that it came from."""
         lines = []
         for fact in history:
             said = f" (said in {', '.join(f'[{source}]' for source in fact.sources[-3:])})" if fact.sources else ""

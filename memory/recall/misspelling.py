@@ -15,7 +15,7 @@ _WORD = re.compile(r"(?<![^\W\u3040-\u9fff])[^\W\d_\u3040-\U0010ffff]{4,16}(?![^
 
 
 def corrected(db: Database, index: Keywords, text: str, visible: Mask) -> str:
-    """The text with each word that nobody has used, but in a question, replaced by a stored name one letter from it."""
+    """The query with typos in names fixed: an unknown word becomes a stored name that differs by one letter."""
     table, terms = index.catalog.table, set(query_terms(text))
 
     def unknown(word: str) -> bool:
@@ -34,7 +34,7 @@ def corrected(db: Database, index: Keywords, text: str, visible: Mask) -> str:
 
 
 def _stored_name(db: Database, word: str) -> str | None:
-    """It has a capital where it was said. Unless the query gives it one too, that is not just a sentence's."""
+    """Whether a word is a name in the store, judged by its capital letter there."""
     near = spelling.one_letter_off(spelling.plain(word))
     passed = passages.with_any(db, [each for each in near if len(each) >= 4], 30)
     for text in passed:

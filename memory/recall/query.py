@@ -56,7 +56,7 @@ def read(
     sitting: Span | None = None,
     subjects: Sequence[str] = (),
 ) -> Query:
-    """`before` is what a follow-up leans on, and `sitting` is the last one, if the text means that."""
+    """Parse a query. `before` is the earlier turns of a follow-up, and `sitting` the last sitting if it means that."""
     today = now.astimezone().date()
     periods, rest = dates.periods(text, today)
     earlier, before = (dates.periods(before, today)[0], _timeless(before, today)) if before else ([], "")
@@ -98,7 +98,7 @@ def read(
 
 
 def _timeless(text: str, today: date) -> str:
-    """Without words such as "tomorrow", which meant another day in whatever else has them."""
+    """The text without relative dates such as "tomorrow", which would match messages about other days."""
     rest = simplified(text)
     for period in dates.periods(text, today)[0]:
         rest = re.sub(re.escape(period.words), "", rest, count=1, flags=re.IGNORECASE)

@@ -26,7 +26,7 @@ _PARTICULAR = re.compile(
 
 
 class Duplicates:
-    """Is shown hits best first. A number, a name or a denial sets a statement apart, and in a count so does its day."""
+    """Finds near-duplicates among hits given best first. A different number, name or negation makes one distinct."""
 
     def __init__(self, unrelated: float, *, listing: bool, dated: bool) -> None:
         self._unrelated, self._listing, self._dated = unrelated, listing, dated
@@ -51,7 +51,7 @@ class Duplicates:
 
 
 def is_echo(db: Database, reply: Stored, text: str) -> bool:
-    """Whether a reply's news came largely from the memories that its turn had in view."""
+    """Whether a reply mostly repeats the memories that were attached to its turn."""
     if not isinstance(reply, Message) or reply.role != "assistant":
         return False
     turn = [message for message in log.turn_of(db, reply) if message.seq < reply.seq]

@@ -39,7 +39,7 @@ UNASKED = Asked()
 
 
 def masked(text: str, about: str = "", asked: Asked = UNASKED) -> str:
-    """`about` is what the text stands under or answers: a fact's key, or the message before."""
+    """The text with its secrets masked. `about` is its context: a fact's key, or the previous message."""
     return (_mask_cached if len(text) <= _MARGIN else _mask)(text, about, asked)
 
 
@@ -83,14 +83,14 @@ def sitting_of(item: Stored) -> object:
 
 
 def dateline(at: datetime) -> str:
-    """Midnight is how a date without a time is stored."""
+    """The date and time above a sitting. Midnight is left out, since it stands for a date with no time."""
     return f"{at:%a %Y-%m-%d %H:%M}".removesuffix(" 00:00")
 
 
 def fact_line(
     fact: Fact, *, length: int = 1000, asked: Asked = UNASKED, outdated: bool | None = None, plain: bool = False
 ) -> Copy:
-    """A `plain` line has nothing that the clock can change, since it stands in the cached prefix."""
+    """A fact as a line. A `plain` line does not depend on the current time, so it can be in the cached prefix."""
     if outdated is None:
         outdated = not plain and bool(fact.valid_to and fact.valid_to <= datetime.now().astimezone())
     when = f"event on {fact.when}" if fact.when else f"{fact.valid_from:%Y-%m-%d}"
@@ -198,7 +198,7 @@ _mask_cached = lru_cache(maxsize=2048)(_mask)
 
 
 def _said_before(db: Database, message: Message) -> str:
-    """ "What is the password?" makes a secret of the next word."""
+    """The end of the previous message. If it asks "What is the password?", this message's answer is a secret."""
     *earlier, _ = log.around(db, message, before=1, after=0)
     return next((each.text[-_BEFORE:] for each in earlier), "")
 

@@ -37,7 +37,7 @@ def facts_from(db: Database, message: Message | StoredDigest) -> list[Fact]:
 
 
 def replaced_in(db: Database, message: Message | StoredDigest, told: list[Fact], moment: datetime) -> list[Replacement]:
-    """`told` are the facts that came from it."""
+    """The parts of an item that are outdated, each with its successor. `told` are the facts that came from it."""
     found = []
     for old in told:
         new = successor(db, old, moment) if old.valid_to and old.valid_to <= moment else None
@@ -52,7 +52,7 @@ def successor(db: Database, fact: Fact, moment: datetime) -> Fact | None:
 
 
 def covers(replacements: list[Replacement], text: str, start: int, stop: int) -> bool:
-    """Whether nothing that tells anything is left of a stretch of text beside the replaced words."""
+    """Whether the replaced parts cover all the meaningful words in a range of the text."""
     left = list(text[start:stop])
     for each in replacements:
         for place in range(max(each.start, start), min(each.stop, stop)):

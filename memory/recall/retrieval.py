@@ -33,7 +33,7 @@ _NO_SESSION = " "  # a name that none can have, so that only the facts are searc
 
 @dataclass(frozen=True)
 class Offer:
-    """All that might go with a turn. How much of it does depends on the window."""
+    """The hits that could be attached to a turn. `select` chooses among them once the room is known."""
 
     text: str = ""
     results: Results = field(default_factory=Results)
@@ -177,7 +177,7 @@ def shortened(text: str) -> str:
 
 
 def _thread(earlier: Sequence[Message]) -> list[Message]:
-    """What a follow-up leans on: the user's turns back to one that is not terse itself, and the last reply."""
+    """The context of a follow-up: the user's turns back to one that stands alone, and the last reply."""
     said = [m for m in earlier if m.searchable and m.origin != "tool" and m.words and not m.withheld]
     asked: list[Message] = []
     for message in [message for message in reversed(said) if message.is_users][:3]:
@@ -195,7 +195,7 @@ def _likeliest(found: Iterable[Found]) -> list[Found]:
 
 
 def _tally(page: SubjectPage, given: Container[str | None], known: Container[str]) -> list[Copy]:
-    """Whether a subject's events are all there. It counts as a copy of one, so that it is erased with the name."""
+    """A line that says how many of a subject's events are shown. Its source is one of them, so erasure finds it."""
     events = [each.hit.id for each in page.found if isinstance(each.stored, Fact) and each.stored.kind == "event"]
     listed = [item for item in events if item in given or item in known]
     about, left = json.dumps(page.name, ensure_ascii=False), page.events - len(listed)
@@ -204,7 +204,7 @@ def _tally(page: SubjectPage, given: Container[str | None], known: Container[str
 
 
 def _more(left: int, results: Results) -> str:
-    """A model takes a list that was cut short for a whole one."""
+    """A line that says the list is incomplete. Without one, a model takes a cut list for the whole."""
     if results.query and results.query.open_ended and not (span := results.query.spans[0]).ahead:
         since, until = datetime.fromtimestamp(span.start), datetime.fromtimestamp(span.end - 1e-3)
         return f"More was said in that period. browse_memory since={since:%Y-%m-%d} until={until:%Y-%m-%d} lists all."

@@ -79,7 +79,7 @@ def read(db: Database, stored: Stored, moment: datetime, start: int = 0, stop: i
 
 
 def judged(found: Found, sensitive: float, filler: float, match: float) -> Found:
-    """With the classifiers' view of it. A fact has its own mark of being sensitive, which the user can set."""
+    """Add the classifiers' results to a hit. For a fact, its stored `sensitive` mark is used instead."""
     guess = 0 if isinstance(found.stored, Fact) or any(fact.pinned for fact in found.told) else float(sensitive)
     return replace(found, filler=bool(filler > 0.5), match=float(match), sensitive=guess)
 
@@ -99,7 +99,7 @@ def absent_ids(query: str, found: list[Hit]) -> str:
 def _ranked(
     db: Database, found: Candidates, moment: datetime, personal: float, least: float, unrelated: float, limit: int
 ) -> Iterator[Found]:
-    """Each hit is read only when it is wanted. What adds nothing waits for the end, and a successor leads the way."""
+    """Yield hits best first, each replaced one after its successor. Duplicates and echoes come last."""
     query, seen, last = found.query, set(), []
     duplicates = redundancy.Duplicates(
         unrelated, listing=found.turn["many"] > 0.3, dated=bool(query.spans) or query.asks_when

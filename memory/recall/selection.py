@@ -60,7 +60,7 @@ class Selector:
     _sittings: set[object] = field(default_factory=set)
 
     def select(self, found: Sequence[Found]) -> Selected:
-        """A hit's neighbours join the queue when it is taken, and wait their turn by their own chance."""
+        """Choose the hits to send. When one is taken, its neighbouring messages become candidates too."""
         order, left = count(), 0
         queue = [
             (_rank(each.hit.chance, each), next(order), each.hit.chance, [each], True)
@@ -90,7 +90,7 @@ class Selector:
         return self.worth * (1 + self._spent / self.crowding)
 
     def _allows(self, found: Found) -> bool:
-        """Nothing from a declined turn is sent. A general request, and what is sensitive, need a real match."""
+        """Whether a hit may be sent. A refused turn never is. Sensitive hits and general requests need a good match."""
         item = found.stored
         if isinstance(item, Message) and item.withheld:
             return False
@@ -176,7 +176,7 @@ class Selector:
         return read
 
     def _once_each(self) -> list[tuple[Found, Copy]]:
-        """A message goes if the facts from it say all that it does. Otherwise a fact goes that only says it again."""
+        """Drop duplicates between messages and the facts learned from them, keeping whichever says more."""
         kept = dict(self._taken)
         needed = {each.successor.id for found, _ in kept.values() for each in found.replaced}
         for item, (found, _) in self._taken.items():
@@ -193,7 +193,7 @@ class Selector:
 
 
 def _rank(chance: float, *group: Found) -> float:
-    """The lower the sooner. A short line goes before a long one of a similar chance."""
+    """A sort key, lowest first. Of two lines with a similar chance, the shorter comes first."""
     return float(-chance / sum(map(_price, group)) ** 0.5)
 
 

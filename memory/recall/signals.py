@@ -114,7 +114,7 @@ def promise(query: Query, passages: Table, keywords: Scores, named: Scores, happ
 
 
 def during(query: Query, passages: Table, happens: Scores) -> Scores:
-    """Said in the very period that the query names, or about a day in it."""
+    """How well each passage fits the query's period: said within it, or mentioning a day in it."""
     for span in query.spans:
         if not span.ahead:
             happens = np.maximum(
@@ -200,7 +200,7 @@ def _theme(vectors: Vectors, scores: Scores) -> Scores:
 
 
 def _revises(found: Candidates, scores: Scores) -> Scores:
-    """How far a statement has to rise to pass an earlier leader, times the chance that it changes or corrects that."""
+    """A boost that lifts a later correction above the top hit that it corrects, scaled by the chance that it does."""
     passages = found.passages
     told = passages["user"] & ~passages["question"]
     leaders = np.argsort(-scores)[:2]

@@ -28,7 +28,7 @@ class SubjectPage:
 
 
 def for_turn(db: Database, results: Results, moment: datetime) -> list[SubjectPage]:
-    """A turn is about the subjects that it names, and about those that its likely hits have in common."""
+    """The pages of the subjects that a turn names, or that its best hits have in common."""
     if (query := results.query) is None:
         return []
     about: dict[str, float] = defaultdict(float)

@@ -52,7 +52,7 @@ def add_note(
 
 
 def remove(db: Database, digest: StoredDigest) -> None:
-    """Delete a digest. Whatever its notes had replaced stands again."""
+    """Delete a digest. Earlier notes that its notes had replaced become current again."""
     gone = db.rows("DELETE FROM notes WHERE digest = ? RETURNING id, kind, key", digest.id)
     db.run("DELETE FROM digests WHERE id = ?", digest.id)
     provenance.remove(db, [item for item, _, _ in gone])
@@ -62,7 +62,7 @@ def remove(db: Database, digest: StoredDigest) -> None:
 
 
 def strike(db: Database, note: StoredNote) -> None:
-    """Delete one note. What it had replaced does not stand again, for that was outdated all the same."""
+    """Delete one note. The note that it had replaced stays outdated."""
     with db.write():
         db.run("DELETE FROM notes WHERE id = ?", note.id)
         provenance.remove(db, [note.id])
@@ -129,7 +129,7 @@ def _note(row: sqlite3.Row) -> StoredNote:
 
 
 def _changed(db: Database, note: StoredNote) -> None:
-    """Write the digest's text anew. If the window shows the note, all thinking that was signed over it is dropped."""
+    """Rebuild a digest's text after a note changed. If the window shows the note, signed thinking is dropped."""
     text = written_out(each.note for each in notes_of(db, note.digest))
     passages.remove(db, [note.digest])
     for row in db.rows("UPDATE digests SET text = ? WHERE id = ? RETURNING *", text, note.digest):

@@ -139,7 +139,7 @@ def save(
 
 
 def mark(db: Database, fact_id: str, *, kind: Kind | None = None, sensitive: bool | None = None) -> None:
-    """Change how a version is treated. Every session takes that in at once."""
+    """Change a version's kind or its sensitive mark, and have every session rebuild its profile if need be."""
     sql = """UPDATE facts SET kind = coalesce(?1, kind), sensitive = coalesce(?2, sensitive),
         importance = iif(?2 = 0, max(importance, 0), importance)
         WHERE id = ?3 AND (kind != coalesce(?1, kind) OR sensitive IS NOT coalesce(?2, sensitive)) RETURNING 1"""
@@ -161,7 +161,7 @@ def inherit_subjects(db: Database, old_id: str, made: str) -> None:
 
 
 def is_passing(db: Database, fact_id: str) -> bool:
-    """Whether a version has an end of its own."""
+    """Whether a version is a temporary state, with an expiry date."""
     return bool(db.value("SELECT expires FROM facts WHERE id = ?", fact_id))
 
 
@@ -176,7 +176,7 @@ def detach(db: Database, fact_id: str) -> None:
 
 
 def follow_sources(db: Database, message_ids: Iterable[str]) -> None:
-    """What was learned from a note ends when the note has lost every paragraph that told it, and returns with one."""
+    """End a learned fact when all its source paragraphs have left their note, and restore it when one returns."""
     sql = """SELECT iif(count(*) = count(outdated_at), max(outdated_at), NULL), max(outdated_at IS NULL)
     FROM provenance p JOIN messages m ON m.id = p.source WHERE p.item = ?"""
     for fact in by_ids(db, provenance.derived(db, message_ids)):
@@ -217,7 +217,7 @@ def redate(db: Database, fact_id: str, since: datetime) -> None:
 
 
 def expire(db: Database, fact_id: str, until: str | None) -> None:
-    """Give a version an end of its own, or take that away."""
+    """Set or clear a version's expiry date."""
     for version in db.rows(
         "UPDATE facts SET expires = ?1 WHERE id = ?2 AND expires IS NOT ?1 RETURNING *", until, fact_id
     ):
@@ -311,7 +311,7 @@ def _details(
 
 
 def _vouch_for(db: Database, repeat: sqlite3.Row, origin: Origin) -> None:
-    """What is saved in so many words is no longer a guess, and neither is its end."""
+    """Turn a learned fact into a saved one, and clear the expiry date that the learner guessed."""
     if repeat["origin"] == "learned":
         expire(db, repeat["id"], None)
     if repeat["origin"] == "learned" or origin == "user":
@@ -319,7 +319,7 @@ def _vouch_for(db: Database, repeat: sqlite3.Row, origin: Origin) -> None:
 
 
 def _carry_over(db: Database, old: sqlite3.Row, new: str, *, is_correction: bool) -> None:
-    """What the user corrects is not learned again."""
+    """Copy subjects to the new version. If the user corrected a learned fact, record it so it is not learned again."""
     inherit_subjects(db, old["id"], new)
     if is_correction and old["origin"] == "learned":
         undecided.add(db, "rejected", old["text"], old["day"], provenance.sources(db, old["id"]))
@@ -327,7 +327,7 @@ def _carry_over(db: Database, old: sqlite3.Row, new: str, *, is_correction: bool
 
 
 def _is_swapped(name: str, old: str, new: str) -> bool:
-    """Whether a correction has other words where a name stood. A pronoun is no other."""
+    """Whether a correction replaces this name with other words. Replacing it with a pronoun does not count."""
     before, after, own = (re.findall(_WORD, spelling.plain(text)) for text in (old, new, name))
     if not set(own) <= set(before) or set(own) <= set(after):
         return False
@@ -354,7 +354,7 @@ def _beside(db: Database, version: sqlite3.Row | dict[str, Any], side: str) -> s
 
 
 def _end(db: Database, version: sqlite3.Row | dict[str, Any]) -> None:
-    """A version ends where the next begins, or when it expires if that is sooner."""
+    """Set when a version ends: where the next begins, or at its expiry date if that is sooner."""
     following = _beside(db, version, ">")
     sql = "UPDATE facts SET valid_to = coalesce(min(?1, expires), ?1, expires) WHERE id = ?2"
     db.run(sql, following and following["valid_from"], version["id"])

@@ -79,5 +79,5 @@ def erase(db: Database, gone: Iterable[File]) -> None:
 
 
 def bytes_id(file_id: str) -> str:
-    """For the tombstone of a file's bytes, since some of its text may outlive them."""
+    """The tombstone id for a file's bytes, which can be erased while some of its text stays."""
     return derived_id("session", "bytes", file_id)

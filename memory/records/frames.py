@@ -74,7 +74,7 @@ def get(db: Database, seq: int | None) -> Frame:
 
 
 def add(db: Database, session: str, frame: Frame) -> Frame:
-    """Start a new frame. All thinking so far was signed over the old one, so it is dropped for good."""
+    """Start a new frame. Earlier thinking blocks were signed for the old window, so they are no longer sent."""
     settled = db.value("SELECT max(seq) FROM messages WHERE session = ?", session) or 0
     return keep(db, session, replace(frame, settled=settled))
 

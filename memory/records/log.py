@@ -212,7 +212,7 @@ def said_in(db: Database, sitting: int, count: int, *, from_end: bool = False) -
 
 
 class Rereader:
-    """`between` for a stretch that is read again and again. A row is parsed only when it is new or has changed."""
+    """Reads the same range of the log repeatedly, parsing only rows that are new or have changed."""
 
     def __init__(self, db: Database, session: str) -> None:
         self._db, self._session = db, session

@@ -11,7 +11,7 @@ def add(db: Database, item: str, sources: Iterable[str | None]) -> None:
 
 
 def set_span(db: Database, item: str, source: str, span: tuple[int, int]) -> None:
-    """Record which characters of its source an item rests on. They are positions, so erasure has no copy to chase."""
+    """Record which characters of a source an item is based on. Only positions are stored, not the text."""
     db.run("UPDATE provenance SET start = ?, stop = ? WHERE item = ? AND source = ?", *span, item, source)
 
 

@@ -6,7 +6,7 @@ from hitherto.memory.storage.database import Database
 
 
 def admit(db: Database, tool: str, per_minute: int) -> bool:
-    """Count a call, unless it would be one too many."""
+    """Count a call and return True, or return False if it would exceed the rate limit."""
     with db.write():
         now = time.time()
         recent = [then for then in db.get(f"rate:{tool}", []) if 0 <= now - then < 60]

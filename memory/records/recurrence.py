@@ -33,7 +33,7 @@ class Repeat:
         return plain if self.interval == 1 else f"every {self.interval} {self.unit}s"
 
     def dates(self, first: date) -> Iterator[date]:
-        """Each counts from the first, so that the 31st comes back after a short month."""
+        """The dates of a repeating todo. Each is counted from the first, so the 31st returns after a short month."""
         from dateutil.relativedelta import relativedelta
 
         unit = "days" if self.unit == "weekday" else f"{self.unit}s"

@@ -57,7 +57,10 @@ def split(db: Database, name: str, new_name: str, ids: Collection[str]) -> None:
 
 
 def keep_apart(db: Database, one: str, other: str) -> str:
-    """So that two subjects are never joined unasked, or offered for that. Returns the id of the tombstone."""
+    """Record that two subjects are different, so they are never merged or offered for merging.
+
+    Returns the record's id.
+    """
     tombstones.add(db, [pair_id(one, other)])
     return pair_id(one, other)
 
@@ -77,7 +80,7 @@ def _existing(db: Database, name: str) -> str:
 
 
 def _relabel(db: Database, name: str, new_name: str) -> int:
-    """Each of its facts carries the old name as an alias, so that it lasts as long as any of them."""
+    """Move a subject's facts to a new name, keeping the old name as an alias on each of them."""
     old, new, own = plain(name), plain(new_name), db.column(_ITS_FACTS, plain(name))
     both = f"folded = ?1 AND alias_of IS NULL AND ?1 != ?2 AND fact IN ({_ITS_FACTS.replace('?', '?2')})"
     db.run(f"DELETE FROM subjects WHERE ({both}) OR (folded = ?2 AND alias_of IS NOT NULL)", old, new)

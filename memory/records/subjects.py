@@ -106,13 +106,13 @@ def named_in(db: Database, text: str, limit: int | None = 300) -> list[str]:
 
 
 def meant_in(db: Database, text: str) -> list[str]:
-    """The first few subjects of a text, by their own names even where it has an alias. The longer are more telling."""
+    """The first few subjects that a text names, longest name first, with aliases resolved."""
     meant = {name for written in named_in(db, text) for name in meant_by(db, written) or [written]}
     return sorted(meant, key=lambda name: (-len(name), name))[:3]
 
 
 def is_of_the_user(text: str) -> bool:
-    """ "The user lives in Ghent", and not "The user's brother lives in Leeds"."""
+    """Whether a sentence is about the user, as "The user lives in Ghent" is and "The user's brother…" is not."""
     return bool(_OF_THE_USER.match(text))
 
 
@@ -165,7 +165,7 @@ def counts(db: Database) -> dict[str, int]:
 
 
 def meant_by(db: Database, alias: str) -> list[str]:
-    """Where no fact gives the alias, a core fact such as "Mei is the user's sister" still tells who is meant."""
+    """The subjects that an alias stands for. A fact such as "Mei is the user's sister" counts as giving one."""
     if meant := db.column(f"SELECT DISTINCT alias_of FROM ({_ALIASES}) WHERE folded = ?2", stamp(), plain(alias)):
         return meant
     if plain(alias) == one_line(spelling.plain(alias)) and alias.isascii():

@@ -27,7 +27,7 @@ def values_of(mention: Mention) -> list[Span]:
 
 
 class _Statement:
-    """Reads on from a label, and keeps track of how the next word is linked to it."""
+    """Parses the words after a label, tracking how each is linked to it."""
 
     def __init__(self, mention: Mention) -> None:
         self._mention = mention
@@ -84,7 +84,10 @@ class _Statement:
         return value.span if is_assigned and is_word else None
 
     def _is_linked(self, value: Value) -> bool:
-        """The looser the link, the more a value must look like a secret."""
+        """Whether a value belongs to the label.
+
+        The weaker the grammatical link, the more it must look like a secret.
+        """
         kind, link, between = self._mention.kind, self._link, self._between
         if link == "is":
             return True
@@ -109,7 +112,7 @@ class _Statement:
         return value.is_random or (kind == "password" and value.is_password_like and is_last)
 
     def _by_grammar(self, place: int) -> Span | None:
-        """Ordinary words, where the sentence leaves no doubt that they are the value."""
+        """A value made of ordinary words, where the grammar leaves no doubt that they are the secret."""
         mention, word = self._mention, self._mention.after[place]
         if has(mention.before[:2], "any"):
             return None
@@ -147,7 +150,7 @@ class _Statement:
         return not self._between and (is_other_script or is_verb_last or is_paired or is_terse)
 
     def _is_variable(self, word: Word) -> bool:
-        """As on the right of `password = user_input`."""
+        """Whether a value is a variable in code, as in `password = user_input`."""
         folded = self._mention.folded
         is_assigned = folded[max(word.start - 3, 0) : word.start].rstrip().endswith(("=", ":"))
         return is_assigned and bool(_VARIABLE.match(folded, word.start, word.start + 60))

@@ -61,13 +61,16 @@ def mask(text: str, asked: str = "", *, about: str = "", searched: bool = False)
 
 
 def is_model_key(text: str, *, alone: bool) -> bool:
-    """Whether a message gives a model provider's API key. `alone`, it may say little else."""
+    """Whether a message gives a model provider's API key. With `alone`, it must say little else."""
     rest, found = _MODEL_KEY.subn(" ", text)
     return bool(found) and len(rest.split()) <= (_FEW_WORDS if alone else 10 * _FEW_WORDS)
 
 
 class _Request:
-    """A turn asks by saying that it wants a secret, and which. A search may name only what the secret is for."""
+    """Decides which secrets a turn or a search asks for.
+
+    A turn must name the kind, and a search may name only its use.
+    """
 
     def __init__(self, asked: str, *, searched: bool) -> None:
         asked = asked.replace("_", " ")

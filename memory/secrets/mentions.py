@@ -81,7 +81,10 @@ class Mention:
         return False
 
     def plain(self, words: Sequence[Word]) -> Span | None:
-        """A password or a seed of ordinary words, at the start of these. "Too short" is a remark, and none."""
+        """A password or seed phrase of ordinary words at the start of these.
+
+        A remark such as "too short" is not one.
+        """
         if self.kind in ("password", "pin") and (span := _spelt_out(words)):
             return span
         if not words or self.kind not in ("password", "seed") or words[0].roles & (SMALL - {"grammar"}):
@@ -130,7 +133,7 @@ class Mention:
         return (run[0].start, run[-1].stop) if is_phrase else None
 
     def _is_whole(self, run: list[Word], rest: Sequence[Word]) -> bool:
-        """Whether plain words end there, unlike those of "scribbled on a note"."""
+        """Whether a password of plain words ends here. "Scribbled on a note" goes on, and so is not one."""
         if not rest or rest[0].text == "|" or self.text.startswith(" (", run[-1].stop):
             return True
         if rest[0].roles & CLOSING:
@@ -140,7 +143,7 @@ class Mention:
         return (says_which or rest[0].text in ("for", "-", "–", "—")) and not is_verb and not has(rest[1:2], "any")
 
     def _is_about_a_value(self) -> bool:
-        """It is not in a placeholder or an address, nor in "password manager" or "the length of the password"."""
+        """Whether the label introduces a value, unlike in a placeholder, an address or "password manager"."""
         text, label = self.text, self.label
         in_path = text.endswith("/", 0, label.start) or text.startswith(("/", "?"), label.stop)
         if text.startswith(("}", ">"), label.stop) or (in_path and _GOES_ON.match(text, label.stop)):

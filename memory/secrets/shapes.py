@@ -84,7 +84,7 @@ _SEED_WORDS = 12
 
 
 def find(text: str) -> Iterator[tuple[Span, str]]:
-    """Each with the kind that it is known for, if its shape tells."""
+    """Yield each secret's span, with its kind if the shape tells that."""
     yield from ((found.span(), "API key") for found in _KEYS.finditer(text))
     for pattern in _places():
         for found in pattern.finditer(text):
@@ -101,7 +101,7 @@ def find(text: str) -> Iterator[tuple[Span, str]]:
 
 
 def _seeds(text: str, start: int, stop: int) -> Iterator[Span]:
-    """Twelve words in a row from the list of BIP 39 are no sentence."""
+    """Find seed phrases: twelve or more consecutive words from the BIP 39 list."""
     row: list[Span] = []
     for word in (*re.compile("[a-z]+").finditer(text, start, stop), None):
         if word and word[0] in _seed_words():

@@ -58,7 +58,7 @@ class Value:
 
     @property
     def is_odd(self) -> bool:
-        """No word: it has a digit, a symbol or jumbled capitals."""
+        """Whether it is not an ordinary word: it has a digit, a symbol or mixed capitals."""
         text = self.text
         if len(text) < 4 or (self.is_number and self.digits < 4):
             return False
@@ -66,7 +66,7 @@ class Value:
 
     @property
     def is_password_like(self) -> bool:
-        """Odd enough to be taken for one with little else to go by. INC-2041 and user_id2 are not."""
+        """Whether it looks like a password even without a label. INC-2041 and user_id2 do not."""
         text = self.text
         return (
             len(text) >= 6

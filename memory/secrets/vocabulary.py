@@ -31,7 +31,7 @@ class Word(NamedTuple):
 
 
 class Vocabulary:
-    """The words of some languages. Only those that are its `own` give their stems, which match too much in others."""
+    """The words of some languages. Stems are used only for its `own` languages, since they match too much in others."""
 
     def __init__(self, own: frozenset[str], borrowed: Iterable[str]) -> None:
         self._roles: dict[str, set[str]] = defaultdict(set)

@@ -45,7 +45,7 @@ class BackupFolder:
 
 @dataclass
 class Manifest:
-    """Where copies have gone. It is a file beside the database, so that a restore does not turn it back."""
+    """The record of where encrypted copies were put. It is outside the database, so a restore does not reset it."""
 
     era: str = _FIRST_ERA
     folders: dict[str, list[str]] = field(default_factory=dict)  # each with how this store's names in it begin
@@ -79,7 +79,7 @@ def stored_key(key_file: Path) -> str | None:
 
 
 def register(db: Database, folder: BackupFolder) -> str:
-    """Put a folder in the ledger, and return how names in it begin. Hold the backups' lock."""
+    """Add a folder to the manifest, and return the prefix of this store's files there. Hold the backups' lock."""
     prefix, ledger = f"hitherto-{folder.space}-{backups.store_id(db)}", Manifest.of(db.path.parent)
     if prefix not in (prefixes := ledger.folders.setdefault(str(folder.path), [])):
         prefixes.append(prefix)
@@ -88,7 +88,7 @@ def register(db: Database, folder: BackupFolder) -> str:
 
 
 def begin_era(home: Path) -> None:
-    """After an erasure, every copy that exists is stale. Hold the backups' lock."""
+    """Mark all existing copies as stale, after an erasure. Hold the backups' lock."""
     if (ledger := Manifest.of(home)).folders:
         ledger.era = secrets.token_hex(3)
         ledger.stale = [place for place in ledger.folders if place in ledger.used or ledger.copies(place)]
@@ -117,7 +117,7 @@ def update(db: Database, folder: BackupFolder | None) -> dict[str, str]:
 
 
 def _created(place: Path, folder: BackupFolder | None, ledger: Manifest) -> bool:
-    """A folder is made only before its first copy. Later, its absence means that its disk is away."""
+    """Create the folder, but only before its first copy. If it is missing later, its disk is not mounted."""
     if folder and place == folder.path and str(place) not in ledger.used and place.parent.is_dir():
         place.mkdir()
     return place.is_dir()
@@ -150,7 +150,7 @@ def _clean(place: str, ledger: Manifest, home: Path) -> None:
 
 
 def _write(path: Path, text: str) -> None:
-    """A private file that appears whole."""
+    """Write a private file atomically."""
     partial = path.with_name(f"{path.name}.partial")
     partial.touch(0o600)
     with partial.open("w", encoding="utf-8") as file:

@@ -27,7 +27,7 @@ def lock(home: Path) -> FileLock:
 
 
 def store_id(db: Database) -> str:
-    """It is in every daily backup, so a store that is restored on a new machine still knows its copies elsewhere."""
+    """This store's id. It is in every backup, so a store restored on a new machine recognises its encrypted copies."""
     if not db.get(_ID):
         db.put(_ID, secrets.token_hex(4))
     return str(db.get(_ID))
@@ -44,7 +44,7 @@ def newest_first(files: Iterable[Path]) -> list[Path]:
 
 
 def age(file: Path) -> float:
-    """In seconds. A clock that was set back must not put off the next backup."""
+    """A backup's age in seconds. A time in the future counts as old, in case the clock was set back."""
     return abs(time.time() - file.stat().st_mtime)
 
 

@@ -41,7 +41,7 @@ class _Connection(sqlite3.Connection):
 
 @dataclass(eq=False)
 class _Lease:
-    """One thread's use of a connection. A connection refers to itself, so only this is freed when the thread ends."""
+    """One thread's hold on a connection. It is freed when the thread ends, which returns the connection."""
 
     connection: _Connection
 
@@ -124,12 +124,15 @@ class Database:
 
     @contextmanager
     def write(self, *, rehearse: bool = False) -> Iterator[None]:
-        """A transaction that takes the write lock first: a deferred one fails when another process got in between."""
+        """A write transaction.
+
+        It takes the lock at once, since a deferred one fails if another process writes first.
+        """
         yield from self._transaction("BEGIN IMMEDIATE", "ROLLBACK" if rehearse else "COMMIT")
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
-        """A part of a transaction that bad input undoes, while the rest goes on."""
+        """A savepoint: bad input rolls back this part, and the rest of the transaction goes on."""
         self.run("SAVEPOINT attempt")
         try:
             yield
@@ -252,7 +255,7 @@ class InMemory(Database):
         return self._only
 
     def _return_with(self, lease: _Lease) -> None:
-        """Its one connection is the database, and outlives every thread."""
+        """Do nothing: an in-memory database must keep its one connection open."""
 
 
 def _take_back(connection: _Connection, idle: list[_Connection]) -> None:

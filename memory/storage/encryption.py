@@ -23,7 +23,7 @@ def is_encrypted(path: Path) -> bool:
 
 
 def encrypt(source: Path, target: Path, key: str) -> None:
-    """The copy appears whole, and only after it has been read back and found equal."""
+    """Encrypt a file. The copy is read back and compared before it gets its final name."""
     import pyrage
 
     partial = target.with_name(f"{target.name}.partial")

@@ -46,7 +46,7 @@ def select(
 
 
 def page(seek: Seek, key: str, cursor: Cursor, size: int, *, from_start: bool = False) -> Page[sqlite3.Row]:
-    """Without a place, it is the last page, or with `from_start` the first."""
+    """One page. Without a cursor it is the last page, or with `from_start` the first."""
     forward = cursor.after is not None or (from_start and cursor.before is None)
     beyond = cursor.after if forward else cursor.before
     found = seek(forward, beyond, size + 1)

@@ -32,7 +32,7 @@ class Backups:
         self._worker.start()
 
     def close(self) -> None:
-        """A short chat may end before the worker has got to its backup."""
+        """Make a backup that is still due, since a short chat may end before the background thread gets to it."""
         self._worker.close()
         if self._worker.running and not self._job.due:
             self._job.due = time.monotonic()
@@ -53,7 +53,7 @@ class Backups:
         return list(dict.fromkeys([*Manifest.of(self._home).used, *([str(self.folder.path)] if self.folder else [])]))
 
     def register(self) -> None:
-        """Before an erasure, so that it reaches copies which this machine did not make."""
+        """Record the backup folder before an erasure, so that copies made by another machine are replaced too."""
         if self.folder:
             with backups.lock(self._home):
                 backup_folder.register(self._db, self.folder)

@@ -64,7 +64,7 @@ def restore(home: Path, source: Path, key: str | None = None) -> Restored:
 
 @contextmanager
 def _staged(source: Path, home: Path, key: str | None) -> Iterator[Database]:
-    """A private copy of the backup in today's format, which claims no vector index."""
+    """A private copy of a backup, migrated to today's format and marked as having no vector index."""
     folder, plain = home / STAGING, source
     with lock(home, STAGING), ExitStack() as stack:
         shutil.rmtree(folder, ignore_errors=True)

@@ -62,7 +62,7 @@ def _event(todo: Todo, due: date) -> "Event":
 
 
 def _zoned(when: date) -> date:
-    """A time with no zone is taken for UTC by some calendars."""
+    """A time with the local zone, since some calendars read a time without one as UTC."""
     from tzlocal import get_localzone
 
     if not isinstance(when, datetime):

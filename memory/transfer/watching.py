@@ -30,7 +30,7 @@ class Watcher:
         self._told: dict[str, str] = {}
 
     def step(self) -> bool:
-        """Do a little of a look at the folders. Returns whether there is more of it."""
+        """Do a small part of a scan of the folders. Returns whether more remains."""
         work, self._round = self._round or self._look(), None
         deadline = time.monotonic() + _STEP_SECONDS
         for _ in work:

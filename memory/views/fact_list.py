@@ -32,7 +32,7 @@ class FactList:
         origin: Origin | None = None,
         from_start: bool = False,
     ) -> Page[Fact]:
-        """In the order of saving. Each word of `containing` must be in the text or the key, in any letter case."""
+        """A page of facts in the order of saving. Each word of `containing` must be in the text or the key."""
         check_length(len(containing), "query")
         words = [gist(word) for word in containing.split()[:_MOST_WORDS]]
         # The words are tested first, since they rule out the most.

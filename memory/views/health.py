@@ -52,7 +52,7 @@ class Health:
         self._db, self._semantic, self._search, self._folder = db, semantic, search, folder
 
     def in_full(self) -> Iterator[Check]:
-        """It reads the whole store. The indexes of a damaged database are not looked at."""
+        """Run every check, reading the whole store. If the database is damaged, the indexes are skipped."""
         yield (file := database(self._db))
         if file.ok:
             yield (words := keywords(self._db))

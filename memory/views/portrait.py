@@ -57,5 +57,5 @@ class Subjects:
 
 
 def _was_moved(db: Database, fact: Fact, name: str) -> bool:
-    """Whether the user split it off to another subject, though its words still have this name."""
+    """Whether the user moved a fact to another subject, although its text still has this name."""
     return any(subject_edits.are_apart(db, name, other) for other in fact.about)

@@ -109,7 +109,7 @@ class Timeline:
         now: datetime | None = None,
         asking: str | None = None,
     ) -> Selection:
-        """What the caller's words mean in this store. The sitting of the message `asking` is not the last one."""
+        """Turn the caller's filters into a selection. For "last", the sitting of the message `asking` is skipped."""
         today, chosen = (now or datetime.now()).astimezone().date(), Selection()
         if since is not None:
             chosen = replace(chosen, since=stamp(bounds(since, today)[0]))
@@ -175,7 +175,7 @@ class Timeline:
         return sorted((item for item in distinct if chosen.since <= _key(item).at <= chosen.until), key=_key)
 
     def _latest(self, chosen: Selection, sittings: int) -> Selection:
-        """The same, from the start of its last few sittings."""
+        """The selection, narrowed to its last few sittings."""
         runs = list(islice(_runs(chosen.rows(self._db, "at, seq, session, sitting", order="DESC")), sittings))
         return replace(chosen, since=runs[-1][-1]["at"]) if runs else chosen
 
@@ -203,7 +203,7 @@ class Timeline:
 
 
 def _as_written(name: str, texts: Sequence[str]) -> Callable[[str], bool]:
-    """The index has found every word in some form. That will do for a word, and a name must be there whole."""
+    """A test for a name in a text. An ordinary word may be in any form, but a proper name must match whole."""
     exact = []
     for word in name.split():
         pattern = spelling.naming(word)
@@ -215,7 +215,7 @@ def _as_written(name: str, texts: Sequence[str]) -> Callable[[str], bool]:
 
 
 def cursor_after(item: Message | Fact) -> str:
-    """As `after`, it leads past this item, even once that is erased."""
+    """The cursor for the page after this item. It stays valid if the item is erased."""
     return str(_key(item))
 
 

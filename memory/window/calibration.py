@@ -32,5 +32,5 @@ class Calibration:
 
 
 def plausible(size: Size, counted: int) -> bool:
-    """Some servers report nothing, leave out what they had cached, or cut the prompt."""
+    """Whether a server's token count can be trusted. Some report nothing, omit cached tokens, or cut the prompt."""
     return counted >= _LEAST_SHARE * size.estimated

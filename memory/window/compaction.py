@@ -24,7 +24,7 @@ def plan(
     reserve: int = 0,
     last_turn_only: bool = False,
 ) -> Frame:
-    """The frame that keeps the most recent messages, leaving `reserve` tokens free. Its notes are still to choose."""
+    """Plan a frame that keeps as many recent messages as fit with `reserve` tokens free. It has no notes yet."""
     if not messages:
         return frame
     *older, current = _turns(messages)

@@ -64,7 +64,10 @@ class Contexts:
         return profile.select(self._db, self._model, budget * profile.SHARE)
 
     def _references(self, session: Session, sitting: int | None, budget: int, now: datetime) -> References:
-        """Chosen anew for each sitting, and after a compaction, an erasure, a rejection or a change of pins."""
+        """The ids in the standing layer.
+
+        They are chosen again for a new sitting, or when the stored picture changes.
+        """
         db = self._db
         folded = frames.latest(session.db, session.name).first
         state = (budget, now.date(), folded, db.generation, db.get(facts.PROFILE_EDITION))

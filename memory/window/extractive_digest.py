@@ -45,7 +45,7 @@ def digest(messages: Sequence[Message], earlier: Sequence[StoredNote]) -> Digest
 
 
 def reversals(messages: Sequence[Message], earlier: Sequence[StoredNote]) -> list[Note]:
-    """Closings for the extracted decisions that these messages undo, which a model cannot name by subject."""
+    """Notes that close the extractive decisions which these messages reverse. A model cannot close those itself."""
     unnamed = [note for note in _of_kind(earlier, "decisions") if note.subject.startswith(UNNAMED)]
     return [note for note in _track(list(_statements(messages, "user")), unnamed, "decides", "reverses") if note.closed]
 
@@ -83,7 +83,7 @@ def _track(told: list[Note], open_notes: list[Note], opens: Cue, ends: Cue) -> l
 
 
 def _tracked(sentence: str) -> bool:
-    """A decision or task is kept in that form alone, or it would outlive its own reversal as a figure or a topic."""
+    """Whether a sentence is a decision or a task. It is then not also kept as a figure, which would outlive it."""
     return shows("decides", sentence) or shows("promises", sentence)
 
 

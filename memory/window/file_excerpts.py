@@ -51,7 +51,7 @@ def file_as_pictures(file: File, data: bytes, parts: Sequence[Message], room: in
 def excerpt_from_offset(
     file: File, parts: Sequence[Message], offset: int, room: int, cost: Cost, quote: Callable[[Message, int, int], str]
 ) -> list[Copy]:
-    """`quote` gives a stretch of a part without its secrets."""
+    """A file's text from a character offset, as far as fits. `quote` returns a range of text with secrets masked."""
     ends = [0, *accumulate(len(part.text) for part in parts)]
     if not 0 <= offset < max(ends[-1], 1):
         raise InputError(f"The offset must be from 0 to {ends[-1] - 1}.")

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 def write(
     messages: Sequence[Message], earlier: Sequence[StoredNote], writer: DigestWriter | None
 ) -> tuple[Digest, str]:
-    """A digest and its method. A writer that fails, says nothing or does not shrink its input is overruled."""
+    """Write a digest, and say how. If the writer fails or does not shorten its input, the digest is extractive."""
     messages = [message for message in messages if not message.withheld]
     if writer and messages:
         try:

@@ -87,7 +87,7 @@ class Journal:
         return ItemReader(self._db if own else self._store, Asked(asked))
 
     def begin_as(self, kind: sessions.Kind) -> None:
-        """Give a session that is new another kind than a chat's."""
+        """Create the session with this kind, if it does not exist yet."""
         sessions.ensure(self._db, self._session, kind=kind)
 
     def last_turn(self) -> list[Message]:

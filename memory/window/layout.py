@@ -93,7 +93,7 @@ def earlier(notes: str) -> str:
 
 
 def units(messages: Sequence[Message]) -> list[list[Message]]:
-    """The messages in groups that no cut may part: each alone, but a call together with all its results."""
+    """Group the messages so that a cut never separates a tool call from its results."""
     groups: list[list[Message]] = []
     for message in messages:
         if message.results and groups:

@@ -17,7 +17,7 @@ _LATEST = 200  # replaced facts, and finished todos
 
 
 def find(store: Database, notes: Sequence[StoredNote]) -> dict[str, str]:
-    """By a note's id, the id of what overtook it."""
+    """For each note that is out of date, the id of the fact or todo that made it so."""
     if not notes:
         return {}
     now, found = datetime.now().astimezone(), {}
@@ -47,7 +47,7 @@ def is_sensitive(store: Database, note: StoredNote) -> bool:
 
 
 def _tells_the_old(words: set[str], gone: set[str], come: set[str]) -> bool:
-    """A changed figure decides by itself."""
+    """Whether a note states a fact's old version and not its new one. A changed number settles that alone."""
     figures = {word for word in gone if word[0].isdigit()}
     return bool(words & (figures or gone)) and not (come and come <= words)
 

@@ -102,7 +102,7 @@ class Prompter:
         return self.calibration.tokens(measure(text))
 
     def room(self, layer: str = "") -> int:
-        """The tokens that are left for the conversation. Nothing that was learnt can make a budget too small."""
+        """The tokens left for the conversation. Calibration never shrinks this so far that a turn is refused."""
         least, fixed = LEAST_ROOM * (2 if self.prefix else 1), self._fixed()
         if self.budget < (needed := min(fixed, self._prefix_estimate) + least):
             cause = f"the system prompt and tools take about {needed - least:,}" if fixed else "no conversation fits"
@@ -157,7 +157,10 @@ class Prompter:
         return len(set(pinned) - set(new.profile))
 
     def news(self) -> list[Copy]:
-        """How the standing layer has changed since the model was told. With a turn, it leaves the cache warm."""
+        """Lines on how the standing layer has changed.
+
+        They are attached to the turn, so the prompt cache stays valid.
+        """
         if self._model is None:
             return []
         view = self.window()
@@ -255,7 +258,7 @@ class Prompter:
         return True
 
     def _heed_erasures(self) -> None:
-        """Erasure cannot reach into a private session, so after any it drops the memories that were attached."""
+        """After any erasure, drop a private session's attached memories, since erasure cannot reach into it."""
         db, session = self._db, self._session
         if db is not self._store and db.generation != (generation := self._store.generation):
             db.put("generation", generation)
@@ -343,6 +346,6 @@ def _references(frame: Frame) -> References:
 
 
 def _as_it_stood(message: Message, turn: str, frame: Frame) -> Message:
-    """A message is withheld only together with a new frame, so one that is later than its frame was still sent."""
+    """A message as it was when this frame was sent. If it was withheld only later, it was still included then."""
     was_sent = message.withheld and (message.id == turn or message.seq > frame.settled)
     return replace(message, outcome=None) if was_sent else message

@@ -67,7 +67,7 @@ def choose(
     most: float | None = None,
     profile_only: bool = False,
 ) -> References:
-    """`sitting` is the one in progress, which needs no line. The profile takes `most` tokens at the very most."""
+    """Choose the ids for the standing layer. The current `sitting` is left out. The profile takes at `most` so much."""
     chosen = [fact.id for fact in profile.select(db, model, budget * profile.SHARE, most)]
     sections = {"at": [stamp(now)]}
     if not profile_only and budget >= LEAST_BUDGET and (most is None or most > budget / 4):
@@ -83,7 +83,7 @@ def choose(
 
 
 def read(db: Database, references: References) -> Layer:
-    """What has been erased since is left out."""
+    """Render the standing layer from its ids, leaving out what has been erased since."""
     found = {fact.id: fact for fact in facts.by_ids(db, references.profile)}
     known = [found[item] for item in references.profile if item in found]
     lines = {name: _lines(db, name, references.sections.get(name, ())) for name in SHARES}
@@ -150,7 +150,7 @@ def _coming(db: Database, model: Embedder, now: datetime, sitting: int | None) -
 
 
 def _has_facts(db: Database, message: Message) -> bool:
-    """Whether an event or a todo was made of a message, which then speaks for it, moved or cancelled."""
+    """Whether an event or a todo was made from a message. That is then listed in its place, as it may have moved."""
     made = db.value("SELECT 1 FROM todos WHERE source = ?", message.id)
     return bool(made) or any(fact.kind == "event" or fact.valid_to for fact in replacement.facts_from(db, message))
 
@@ -197,7 +197,10 @@ def _lines(db: Database, section: str, references: Iterable[str]) -> list[Copy]:
 
 
 def _line(db: Database, section: str, reference: str) -> Copy | None:
-    """It shows nothing that can change while a frame lasts, such as whether a todo is done."""
+    """Render one reference.
+
+    The line has nothing that can change while a frame lasts, such as whether a todo is done.
+    """
     if reference.startswith(_PRIVATE):
         return Copy(None, f"{reference.removeprefix(_PRIVATE)}: a private matter, which browse_memory shows on request")
     item, _, place = reference.partition(":")

@@ -112,7 +112,7 @@ class ArchiveReader:
         self._intake.added("messages", line.id)
 
     def _windows(self, line: export_format.Windows) -> None:
-        """Only for a session that has none of its own, and that holds all that they were made from."""
+        """Restore a session's frames, but only if it has none yet and has every message that they refer to."""
         name = self._name()
         if own := self._db.column("SELECT seq FROM frames WHERE session = ? ORDER BY seq", name):
             self._frames = own if len(own) == len(line.frames) else []

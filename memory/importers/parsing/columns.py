@@ -59,7 +59,7 @@ def only_a_facts(names: Collection[str]) -> bool:
 
 
 def housekeeping(fields: Mapping[str, Any]) -> str | None:
-    """A field that shows these to be a program's records: an id or a setting of its own, or a list of objects."""
+    """The name of a field that marks a row as a program's own record, such as an id or a setting, if there is one."""
     for name, value in fields.items():
         if _SETTINGS.fullmatch(name) or (name in _MANIFEST and len(_MANIFEST & fields.keys()) > 1):
             return name

@@ -45,7 +45,7 @@ class Properties:
 
 
 def read(lines: Iterator[str]) -> tuple[Properties, Iterable[str]]:
-    """The properties, and the lines after them. Logseq's are among those, since they read as text."""
+    """Split a note into its properties and the remaining lines. Logseq's properties stay among the lines too."""
     top = list(islice(lines, _LINES))
     marks = [line.rstrip() for line in top]
     start = next((place for place, mark in enumerate(marks) if mark), 0)
@@ -61,7 +61,7 @@ def read(lines: Iterator[str]) -> tuple[Properties, Iterable[str]]:
 
 
 def _entries(lines: list[str]) -> list[str]:
-    """Each is parsed alone, so that one which is not valid, such as `title: Re: the roof`, costs no other."""
+    """Parse each property separately, so that invalid YAML such as `title: Re: the roof` does not lose the others."""
     entries: list[str] = []
     for line in lines:
         if line and line[0] not in " \t-#[]":

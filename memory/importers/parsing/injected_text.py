@@ -29,7 +29,7 @@ def is_command(text: str) -> bool:
 
 
 def parted(blocks: list[str]) -> tuple[str, list[str]]:
-    """The typed text of a message, and each piece that was added to it."""
+    """Split a message into what the user typed and the pieces that the program added."""
     typed, added = [], []
     for place, text in enumerate(blocks, 1):
         # New tags appear with each version. They come as blocks of their own, ahead of what was typed.

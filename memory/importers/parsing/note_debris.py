@@ -54,7 +54,7 @@ _ONLY_A_PICTURE = re.compile(
 
 
 class Folder:
-    """Tells the debris among the files of one folder or zip."""
+    """Recognises templates, conflict copies and other files in a folder or zip that are not notes."""
 
     def __init__(self, members: "Mapping[str, Source]") -> None:
         self._members = members
@@ -92,7 +92,7 @@ class Folder:
 
 
 def without(paragraph: str) -> str:
-    """A paragraph without its debris, which is nothing if that was all of it."""
+    """A paragraph without embedded pictures, block ids and the like. It is empty if nothing else is left."""
     text = _EMBEDDED.sub(lambda found: found[1] or "", paragraph)
     text = "\n".join(_own_lines(text.split("\n"))).strip("\n")
     return "" if _ONLY_A_PICTURE.fullmatch(text) or not text.strip(" \t\n-*_>#%+|") else text

@@ -70,7 +70,7 @@ class Refused:
 
 @dataclass(frozen=True)
 class Debris:
-    """A file among the notes that is none of them, though an earlier release may have taken it for one."""
+    """A file in a notes folder that is not a note. An earlier release may have imported it as one."""
 
     source: str
     reason: str
@@ -163,7 +163,7 @@ class Finder:
 
 
 def _name(member: zipfile.ZipInfo) -> str:
-    """macOS and most tools on Linux write names as UTF-8, and do not set the flag that says so."""
+    """The name of a zip member. macOS and most Linux tools write UTF-8 without setting the flag that says so."""
     with suppress(UnicodeError):
         return member.filename if member.flag_bits & _UTF8_NAME else member.filename.encode("cp437").decode()
     return member.filename

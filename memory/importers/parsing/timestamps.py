@@ -60,7 +60,7 @@ def typed(value: object, order: DateOrder | None) -> datetime | None:
 
 
 def _zone(name: str | None, offset: int | None) -> tzinfo | None:
-    """A zone's abbreviation can mean several, as CST does, so only this machine's own is understood."""
+    """Resolve a time zone abbreviation. Only this machine's own is accepted, since most, like CST, are ambiguous."""
     if offset is not None:
         return timezone(timedelta(seconds=offset))
     if name and name not in time.tzname:

@@ -74,7 +74,7 @@ class Chat:
         yield Said(conversation, made, role, text, self._at, speaker=speaker, sender=sender)
 
     def _distinct(self, made: str, when: str) -> str:
-        """Rows that have only a day, or no date, can repeat a whole exchange."""
+        """Give a row a distinct id. Rows without a time of day can repeat word for word."""
         if when != self._when or len(self._repeats) > _COUNTED:
             self._when, self._repeats = when, Counter()
         self._repeats[made] += 1

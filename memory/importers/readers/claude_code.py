@@ -29,7 +29,7 @@ def read(rows: Rows, source: Source) -> Iterator[Record]:
 
 
 class _Transcript:
-    """Holds a reply back while more of its rows may come, and queued text while it may still show as a message."""
+    """Reads a transcript row by row. It buffers a reply until its last row, and queued text until it is sent."""
 
     def __init__(self, rows: Rows, source: Source) -> None:
         self._at = source.modified

@@ -140,7 +140,7 @@ def _pop_attribution(own: list[str]) -> list[str]:
 
 
 def _unmarked_quote(lines: list[str]) -> int:
-    """The line from which all is another's with no > before it, as in a forward or in Outlook's replies."""
+    """The line where an unmarked quotation begins, as in a forward or an Outlook reply, if there is one."""
     # The patterns take cubic time in a line's length, and need only its ends.
     ends = [line.strip() if len(line) < 200 else line[:100] + line[-100:].rstrip() for line in lines]
     ends = [">" if line.startswith(">") else line for line in ends]

@@ -39,7 +39,7 @@ def session_id(path: str) -> str:
 
 
 def stem(file_name: str, paragraph: str) -> str:
-    """By the file's name and not its path, so that a copy of the folder neither repeats nor revives anything."""
+    """The start of a paragraph's id. It uses the file's name, not its path, so a copied folder gives the same ids."""
     return derived_id("message", "notes", file_name, one_line(paragraph))[:11]
 
 
@@ -49,7 +49,7 @@ def heading_mark(headings: str) -> str:
 
 
 def page_mark(file_name: str, page: int) -> str:
-    """How the id of a page ended while pypdf read it. Its stem was of that reader's text, and is not made again."""
+    """The id ending that release 0.1 gave a PDF's page, by which those pages are recognised."""
     return heading_mark(f"{file_name}, page {page}")
 
 
@@ -73,7 +73,7 @@ def read(source: Source, order: DateOrder | None = None) -> Iterator[Record]:
 
 
 def _blocks(outline: str) -> list[str]:
-    """Each top bullet with those under it. They stay together if one is known for a secret only by another."""
+    """Split an outline into top-level bullets with their children, unless that would part a secret from its label."""
     if not outline.startswith("- ") or "\n```" in outline:
         return [outline]
     blocks = _NEXT_BLOCK.split(outline)
@@ -138,7 +138,7 @@ def _plain(name: str) -> str:
 
 
 def _title_in(source: Source) -> str:
-    """Logseq writes a/b as a___b and escapes other marks, Notion adds an id, and macOS takes accents apart."""
+    """The title in a file name, undoing Logseq's escapes, Notion's id suffix and macOS's decomposed accents."""
     name = re.sub(r" [0-9a-f]{32}$", "", unquote(source.file.stem).replace("___", "/"))
     return unicodedata.normalize("NFC", name)
 

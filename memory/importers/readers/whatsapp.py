@@ -141,7 +141,7 @@ def _moment(stamp: re.Match[str], order: DateOrder | None) -> datetime | None:
 
 
 def _order(source: Source) -> DateOrder | None:
-    """Where no day is past the twelfth, the order in which the messages would stand may still settle it."""
+    """Guess whether dates are day-first, from which reading keeps the messages in chronological order."""
     entries = [next(same) for _, same in groupby(_entries(source), lambda entry: entry.stamp["date"])]
     try:
         return timestamps.order_of((f"line {entry.line}", entry.stamp["date"]) for entry in entries)
@@ -158,7 +158,7 @@ def _runs_forward(entries: list[_Entry], order: DateOrder) -> bool:
 
 
 def _named_after(source: Source) -> str | None:
-    """An iPhone calls the file _chat.txt, and names the zip."""
+    """The contact that the export is named after. On an iPhone the name is on the zip, not on _chat.txt."""
     path = PurePosixPath(source.name.replace(".zip!", "/").replace("\\", "/"))
     for name in (path.stem, path.parent.name):
         name = unicodedata.normalize("NFC", name).translate(_DIRECTIONS | _SPACES)

@@ -16,7 +16,7 @@ from hitherto.memory.times import stamp
 
 
 class FormerNote:
-    """The note gives way to the messages, and what was erased from it stays away from them."""
+    """Replaces a note with the chat messages that it holds, without bringing back what was erased from the note."""
 
     def __init__(self, intake: Intake, locations: NoteLocations, source: Source) -> None:
         self._intake, self._db = intake, intake.db

@@ -19,7 +19,7 @@ class Intake:
         self._rehearsed: set[str] = set()  # a dry run rolls each batch back, so it has to remember
 
     def is_new(self, table: str, item: str, *owners: str, stem: str | None = None) -> bool:
-        """Whether to add something. It is an error to, if it or what it belongs to was forgotten."""
+        """Whether an item is not stored yet. Raises an error if it, or what it belongs to, was erased."""
         if item in self._rehearsed or self.db.value(f"SELECT 1 FROM {table} WHERE id = ?", item):
             self.tally.present[table] += 1
             return False

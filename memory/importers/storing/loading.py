@@ -133,7 +133,7 @@ def _file(
 
 
 def _batches(records: Iterable[Record]) -> Iterator[list[Record]]:
-    """Read outside the transaction, so that other writers get their turn. What came before a fault still counts."""
+    """Read records in batches outside the write transaction, so other writers are not blocked by the parsing."""
     batch: list[Record] = []
     length = 0
     try:
@@ -196,7 +196,7 @@ class _Loader:
             self._tally.mended += reworded or reattributed or redated
 
     def _fact_id(self, stated: Stated) -> str:
-        """It comes from the fact's words, and from how often the file has given that key that value before."""
+        """The id of an imported fact, from its key, its text, and how often the file has had that pair before."""
         words = derived_id("fact", (stated.key or "").strip().casefold(), gist(checked(stated.text, "fact")))
         if stated.key and stated.since and not stated.standing:
             self._stated[words] += 1

@@ -98,7 +98,7 @@ class NoteLocations:
         )
 
     def settle(self, place: NoteLocation, source: Source, conversation: Conversation | None) -> None:
-        """Record that the session says what the file does."""
+        """Record that the session is now up to date with its file."""
         db = self._db
         if not db.value("UPDATE sessions SET file_stamp = ? WHERE id = ? RETURNING 1", source.stamp, place.id):
             return

@@ -65,11 +65,11 @@ class Document:
         self._locations.settle(self._place, self.source, self._conversation)
 
     def _kin(self, said: Said) -> list[Message]:
-        """The messages with these words, as this reader or an earlier one made them."""
+        """The stored messages with the same text, whether this release or an earlier one imported them."""
         return [message for stem in (str(said.stem), *said.formerly) for message in log.starting_with(self._db, stem)]
 
     def _took_old_page(self, said: Said, page: int) -> bool:
-        """Two readers give one page different text, so a page that pypdf read is known by its number."""
+        """Whether this page is already stored from release 0.1, whose text differs. It is matched by page number."""
         marks = {note_files.page_mark(name, page) for name in (self._place.first_name, self.source.file.name)}
         stored = [message for mark in marks for message in self._pages.get(mark, ())]
         if cut := [message for message in stored if not repairs.is_intact(message)]:

@@ -27,7 +27,7 @@ AND EXISTS (SELECT 1 FROM messages WHERE session = s.name AND speaker = ?)"""
 
 
 def finish(db: Database) -> None:
-    """Where the file is out of reach, or an erasure has cut its text, the stored text still gets its characters."""
+    """Read the stored PDFs again with today's reader. Where that is impossible, only normalise their characters."""
     for name in db.column("SELECT name FROM sessions WHERE kind = 'file'"):
         if (file := Files(db).find(name)) and file.media_type in ("application/pdf", None):
             with suppress(InputError):
@@ -43,12 +43,12 @@ def finish(db: Database) -> None:
 
 
 def _is_first_try(db: Database, item: str) -> bool:
-    """So that work which was stopped resumes, and a file that crashes the reader cannot keep the store from opening."""
+    """Record an attempt at a file, and return whether it is the first. A file that crashed the reader is skipped."""
     return bool(db.value("INSERT OR IGNORE INTO meta VALUES (?, 'true') RETURNING 1", f"{STALE}:{item}"))
 
 
 def _attached(db: Database, file: files.File) -> None:
-    """A file loses its bytes with any of its text, so one that has them has had nothing erased."""
+    """Read an attached PDF again. If its bytes are still stored, none of its text was erased."""
     if file.media_type is None:
         return
     parts = Attachment.of(file.name, Files(db).data(file.id)).parts
@@ -68,7 +68,7 @@ def _attached(db: Database, file: files.File) -> None:
 
 
 def _imported(db: Database, path: str) -> None:
-    """Only the very file that was imported. A newer one waits for the user to import it."""
+    """Read an imported PDF again, but only if the file on disk is unchanged."""
     intake, (outer, mark, _) = Intake(db, Tally(), dry_run=False), path.partition(".zip!")
     locations = NoteLocations(intake)
     for found in Finder(db.path.parent, lambda source: path.startswith(source.name)).find(Path(outer + mark[:-1])):

@@ -59,7 +59,7 @@ def unlearn(db: Database, stored: Message) -> None:
 
 
 def drop_message(db: Database, stored: Message) -> None:
-    """It leaves no tombstone, since the user did not ask to forget it."""
+    """Delete a message without leaving a tombstone, since the user did not ask to forget it."""
     digest = digests.covering(db, stored.session, stored.seq)
     for note in digests.notes_by_ids(db, provenance.derived(db, [stored.id])):
         digests.strike(db, note)

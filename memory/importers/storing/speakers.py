@@ -29,7 +29,7 @@ class Speakers:
         self._found: set[str] = set()  # the products in which the user has spoken
 
     def resolve(self, said: Said) -> tuple[Said, bool]:
-        """The message, with no speaker if it is the user's, and whether that is settled."""
+        """Return the message, without a speaker if it is the user's, and whether the user's identity is known."""
         if (sender := said.sender) is None:
             return said, False
         me, known = self._me[sender.product], self._remembered(sender.product)
@@ -66,5 +66,5 @@ class Speakers:
 
 
 def _mark(name: str) -> str:
-    """A hash, so that an erasure has no name to find here."""
+    """The stored form of one of the user's names. It is a hash, so that erasure need not look here."""
     return derived_id("session", "speaker", one_line(folded(name)))
