@@ -12,8 +12,8 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shuti
 
 
 @contextmanager
-def serving(memory, names=()):
-    server = Server(memory, "127.0.0.1", 0, names)
+def serving(memory, names=(), origins=()):
+    server = Server(memory, "127.0.0.1", 0, names, origins)
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
     try:

@@ -36,9 +36,11 @@ class Connection:
 @pytest.fixture
 def connect(tmp_path, warm):
     @contextmanager
-    def connected(*flags, mode="auto", cold=False):
+    def connected(*flags, mode="auto", cold=False, cwd=tmp_path):
         program = [sys.executable, "-X", "importtime", "-m", "hitherto"] if cold else [str(warm / "hitherto")]
-        launch = StdioServerParameters(command=program[0], args=[*program[1:], "mcp", *flags], env=dict(os.environ))
+        launch = StdioServerParameters(
+            command=program[0], args=[*program[1:], "mcp", *flags], env=dict(os.environ), cwd=cwd
+        )
         with (tmp_path / "stderr").open("w") as errors, start_blocking_portal() as portal:
             client = Client(stdio_client(launch, errlog=errors), mode=mode, read_timeout_seconds=120)
             with portal.wrap_async_context_manager(client):
@@ -114,3 +116,14 @@ def test_pins_need_the_flag_and_a_denied_tool_is_gone(memory, home, connect):
     with connect("--allow-pins") as server:
         server.call("save_memory", value="I am allergic to walnuts", key="allergy")
     assert [(fact.text, fact.pinned) for fact in memory.facts()] == [("I am allergic to walnuts", True)]
+
+
+def test_a_server_that_starts_in_a_repository_saves_for_that_project(connect, memory, tmp_path):
+    (tmp_path / "shop/.git").mkdir(parents=True)
+    for flags, value in (((), "It uses pnpm"), (("--no-project",), "I use npm")):
+        with connect(*flags, cwd=tmp_path / "shop") as server:
+            server.call("save_memory", value=value, key="package_manager")
+    assert [(fact.text, fact.folder) for fact in memory.facts()] == [
+        ("It uses pnpm", str(tmp_path / "shop")),
+        ("I use npm", None),
+    ]
