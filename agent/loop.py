@@ -17,7 +17,7 @@ from hitherto.agent.turn import ErasedError, Extensions, OutdatedError, Turn
 from hitherto.memory import Compaction, Prefix, Session, Window, take_back
 from hitherto.memory.errors import HithertoError, NotFoundError
 from hitherto.memory.media.attachments import Attachment, Given, read_all
-from hitherto.memory.messages import Message, blocks_of, joined, text_of, uses_web, web_sources
+from hitherto.memory.messages import Message, blocks_of, joined, uses_web, web_sources, words_of
 from hitherto.memory.store import Memory
 from hitherto.memory.text import checked, encodable
 from hitherto.tools.registry import ToolCall, ToolResult
@@ -214,7 +214,7 @@ def _steps(model: Model, turn: Turn, extensions: Extensions) -> Generator[Event,
         if response.stop == "schema_enforcement_failed":
             yield Notice("The model's reply was malformed and was discarded.", retracts=True)
             response, turn.shown = replace(response, content=[]), ""
-        said += encodable(text_of(blocks_of(response.content, "text")))
+        said += encodable(words_of(response.content))
         objection = (
             extensions.review(turn, said) if extensions.review and response.stop == "end_turn" and not limit else None
         )

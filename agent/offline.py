@@ -8,7 +8,8 @@ from hitherto.memory.messages import Copy
 from hitherto.memory.text import clip, is_question, one_line, sentences
 
 CONNECTING = (
-    "To connect one, set ANTHROPIC_API_KEY, or HITHERTO_MODEL=openai:NAME and OPENAI_BASE_URL for a local server."
+    "To connect one, run `hitherto setup`. Or set ANTHROPIC_API_KEY, "
+    "or HITHERTO_MODEL=openai:NAME and OPENAI_BASE_URL for a local server."
 )
 HOW_TO_CONNECT = (
     f"No model is connected, so hitherto only remembers what you type and looks it up when you ask. {CONNECTING}"

@@ -14,6 +14,7 @@ from datetime import time
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
+from dotenv import set_key
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
@@ -22,6 +23,7 @@ from hitherto.memory.errors import InputError
 from hitherto.memory.media import utf8
 from hitherto.memory.network import hub
 from hitherto.memory.storage import spaces
+from hitherto.memory.storage.home import make_private
 from hitherto.tools.rules import Rule, Server
 from hitherto.tools.validation_errors import faults_in
 
@@ -190,6 +192,20 @@ def load(*, env_file: Path | None = None, **flags: Any) -> Settings:
     if settings.hf_endpoint:  # the hub's client is one for the whole process
         hub.use_mirror(settings.hf_endpoint)
     return settings
+
+
+def variable_of(setting: str) -> str:
+    return next(variable for variable, name in _VARIABLES.items() if name == setting)
+
+
+def keep(home: Path, values: dict[str, str]) -> Path:
+    """Write settings to the home folder's `.env`, which only its owner can read. Its other lines stay."""
+    make_private(home)
+    (path := home / ".env").touch(0o600)
+    path.chmod(0o600)
+    for name, value in values.items():
+        set_key(path, variable_of(name), value)
+    return path
 
 
 def read_toml(path: Path) -> dict[str, Any]:

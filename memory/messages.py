@@ -156,7 +156,7 @@ class Message:
     @property
     def words(self) -> str:
         """Its text without any tool call or result."""
-        return text_of(blocks_of(self.content, "text"))
+        return words_of(self.content)
 
 
 def blocks_of(content: Content, kind: str | None = None) -> list[Block]:
@@ -180,6 +180,10 @@ def text_of(content: Content, skip: Container[str] = ()) -> str:
         elif block["type"] == "tool_result" and block["tool_use_id"] not in skip:
             parts.append(text_of(block.get("content") or ""))
     return "\n".join(part for part in parts if part)
+
+
+def words_of(content: Content) -> str:
+    return text_of(blocks_of(without_web(blocks_of(content)), "text"))
 
 
 def uses_web(content: Content) -> bool:

@@ -33,7 +33,10 @@ FIELDS = {
 }
 THINKING_TOKENS = 100  # that it spends before any text, and that count towards the cap
 BLOCK_FIELDS = {
-    "text": {"type", "text"},
+    "text": {"type", "text", "citations"},
+    "server_tool_use": {"type", "id", "name", "input"},
+    "web_search_tool_result": {"type", "tool_use_id", "content"},
+    "web_fetch_tool_result": {"type", "tool_use_id", "content"},
     "image": {"type", "source"},
     "thinking": {"type", "thinking", "signature"},
     "redacted_thinking": {"type", "data"},
@@ -41,6 +44,10 @@ BLOCK_FIELDS = {
     "tool_result": {"type", "tool_use_id", "content", "is_error"},
 }
 THINKING_TOKENS = 40
+WEB_TOOLS = {
+    "web_search_20250305": {"type", "name", "max_uses"},
+    "web_fetch_20250910": {"type", "name", "max_uses", "max_content_tokens", "citations"},
+}
 UPDATES_BETA = "thinking-display-updates-2026-08-18"
 WRITES_UPDATES = re.compile(r"claude-((sonnet|opus)-5-[5-9]|fable-5.*)")
 KEYWORDS = {"type", "enum", "const", "required", "description", "title", "default", "examples", "format", "pattern"}
@@ -61,6 +68,31 @@ class Say:
     stall: str | None = None  # falls silent 'before' the reply or 'midway' through its text, until the client hangs up
     details: dict | None = None  # a refusal's category and explanation
     update: str = ""  # said just before the calls, which newer models write as thinking
+    web: list = field(default_factory=list)  # blocks before the text, as `searched` and `fetched` make them
+
+
+def searched(query, url, title, quote, claim):
+    """A search, its result, and a claim that cites it."""
+    use = {"type": "server_tool_use", "id": f"srvtoolu_{seal(query)}", "name": "web_search", "input": {"query": query}}
+    page = {"type": "web_search_result", "url": url, "title": title}
+    page["encrypted_content"] = base64.b64encode(quote.encode()).decode()
+    cited = {"type": "web_search_result_location", "url": url, "title": title, "cited_text": quote}
+    return [
+        use,
+        {"type": "web_search_tool_result", "tool_use_id": use["id"], "content": [page]},
+        {"type": "text", "text": claim, "citations": [cited | {"encrypted_index": seal(quote)}]},
+    ]
+
+
+def fetched(url, title, text):
+    use = {"type": "server_tool_use", "id": f"srvtoolu_{seal(url)}", "name": "web_fetch", "input": {"url": url}}
+    document = {
+        "type": "document",
+        "title": title,
+        "source": {"type": "text", "media_type": "text/plain", "data": text},
+    }
+    page = {"type": "web_fetch_result", "url": url, "content": document}
+    return [use, {"type": "web_fetch_tool_result", "tool_use_id": use["id"], "content": page}]
 
 
 @dataclass
@@ -115,7 +147,9 @@ def count_block(block):
         return count_text(block["text"])
     if block["type"] == "tool_result":
         return 12 + sum(map(count_block, blocks({"content": block.get("content", "")})))
-    if block["type"] == "tool_use":
+    if block["type"].startswith("web_"):
+        return 12 + count_text(json.dumps(block["content"], ensure_ascii=False))
+    if block["type"].endswith("tool_use"):
         return 12 + count_text(block["name"] + json.dumps(block["input"], ensure_ascii=False))
     return THINKING_TOKENS + count_text(block.get("thinking", ""))
 
@@ -173,6 +207,24 @@ def check_messages(messages):
             seen.add(call["id"])
             open_calls.add(call["id"])
     require(not open_calls, "tool_use without a tool_result")
+
+
+def check_web(messages):
+    """Returns whether the last message is a paused reply, which alone may end a request."""
+    waiting, cited = set(), False
+    for message in messages:
+        content = blocks(message)
+        is_said = message["role"] == "user" and content[0]["type"] != "tool_result"
+        require(not (waiting and is_said), "server_tool_use without its result")
+        for block in content:
+            if block["type"] == "server_tool_use":
+                waiting.add(block["id"])
+            elif block["type"].startswith("web_"):
+                require(block["tool_use_id"] in waiting, "a web result without its server_tool_use")
+                waiting.remove(block["tool_use_id"])
+                cited = True
+            require(cited or not block.get("citations"), "a citation of a page that is not in the request")
+    return any(block["type"] == "server_tool_use" for block in blocks(messages[-1]))
 
 
 def signatures(body):
@@ -239,6 +291,9 @@ def check(body, betas=""):
     names = [tool["name"] for tool in body.get("tools", [])]
     require(len(set(names)) == len(names), "tool names must be unique")
     for tool in body.get("tools", []):
+        if "type" in tool:
+            require(set(tool) <= WEB_TOOLS.get(tool["type"], set()), "unknown server tool or field")
+            continue
         require(set(tool) <= {"name", "description", "input_schema"}, "unknown field in a tool")
         require(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", tool["name"]), "bad tool name")
         check_schema(tool["input_schema"])
@@ -247,7 +302,8 @@ def check(body, betas=""):
     bounds = re.search(r'"(minimum|maximum|minLength|maxLength|maxItems)"', json.dumps(body.get("output_config", {})))
     require(not bounds, "output schemas take no bounds")
     check_messages(body["messages"])
-    require(body["messages"][-1]["role"] == "user", "this model does not support assistant prefill")
+    is_paused = check_web(body["messages"])
+    require(is_paused or body["messages"][-1]["role"] == "user", "this model does not support assistant prefill")
     previous = None
     for block, expected in thoughts(body):
         signed, serial, after, sealed = block["signature"].split(".")
@@ -379,7 +435,7 @@ class FakeAnthropic(LoopbackServer):
         def thought(text, number):
             return {"type": "thinking", "thinking": text, "signature": f"{bound}.{number}.{after}.{seal(text)}"}
 
-        content = [thought("", serial)] * say.thinking
+        content = [thought("", serial)] * say.thinking + say.web
         content += [{"type": "text", "text": say.text}] * bool(say.text)
         calls = [] if body.get("tool_choice") == {"type": "none"} else say.calls
         if say.update and WRITES_UPDATES.fullmatch(body["model"]):
@@ -400,6 +456,8 @@ class FakeAnthropic(LoopbackServer):
         ending = {"stop_reason": say.stop or ("tool_use" if calls else "end_turn"), "stop_sequence": None}
         ending["stop_details"] = say.details and {"type": "refusal", "category": None, **say.details}
         used = {"output_tokens": sum(map(count_block, content))}
+        if searches := sum(block["type"] == "web_search_tool_result" for block in content):
+            used["server_tool_use"] = {"web_search_requests": searches, "web_fetch_requests": 0}
         if say.fault == "error_event":
             events.append({"type": "error", "error": {"type": "api_error", "message": "Internal server error"}})
         elif say.fault == "overload_event":
@@ -423,6 +481,11 @@ def _block_events(index, block):
             {"text": ""},
             [{"type": "text_delta", "text": t} for t in (block["text"][:half], block["text"][half:])],
         )
+        if "citations" in block:
+            empty["citations"] = []
+            deltas += [{"type": "citations_delta", "citation": each} for each in block["citations"]]
+    elif block["type"].startswith("web_"):
+        empty, deltas = {}, []
     elif block["type"] == "thinking":
         empty = {"thinking": "", "signature": ""}
         deltas = [{"type": "thinking_delta", "thinking": word} for word in re.findall(r"\s*\S+", block["thinking"])]

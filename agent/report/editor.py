@@ -55,6 +55,16 @@ ENGLISH = Form(
     "Tomorrow's weather is unavailable.",
 )
 CHINESE = Form("Chinese", ("今日完成", "明日计划", "天气提醒", "建议"), "无。", "暂时无法获取明天的天气。")
+IN_THE_MORNING = {
+    ENGLISH: replace(
+        ENGLISH,
+        titles=("Done yesterday", "Today's plan", "Weather", "Advice"),
+        unavailable="Today's weather is unavailable.",
+    ),
+    CHINESE: replace(
+        CHINESE, titles=("昨日完成", "今日计划", "天气提醒", "建议"), unavailable="暂时无法获取今天的天气。"
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -64,12 +74,13 @@ class Report:
     weather_checked: bool
 
 
-def write_report(memory: Memory, config: AgentConfig, account: str = "") -> Report:
+def write_report(memory: Memory, config: AgentConfig, account: str = "", *, morning: bool = False) -> Report:
+    """The `morning` report is of yesterday and today. It is sent away, and so has nothing sensitive."""
     reports = memory.session(SESSION)
     reports.journal.begin_as("report")
     if account.strip():
         reports.append({"role": "user", "content": account})
-    editor = _Editor(memory, date.today())
+    editor = _Editor(memory, date.today() - timedelta(days=morning), morning=morning)
     system = editor.system + config.system.removeprefix(prompt.SYSTEM)  # which leaves the user's own instructions
     reporter, extensions = replace(config, system=system, backstage=True), Extensions(editor.brief, editor.review)
     drafts = memory.session(f"report-{secrets.token_hex(6)}")
@@ -81,11 +92,13 @@ def write_report(memory: Memory, config: AgentConfig, account: str = "") -> Repo
 class _Editor:
     """Gives the model the day's record, asks once for a faulty draft to be fixed, and checks the final report."""
 
-    def __init__(self, memory: Memory, day: date) -> None:
+    def __init__(self, memory: Memory, day: date, *, morning: bool) -> None:
         self._day, self._tomorrow, self._home = day, day + timedelta(days=1), home_city(memory)
         self._read_at = memory.generation
         self._record = DayRecord.of(memory, day)
         self._form = CHINESE if self._record.chinese else ENGLISH
+        if morning:
+            self._record, self._form = self._record.discreet(memory), IN_THE_MORNING[self._form]
         self._results: Sequence[ToolResult] = ()
 
     @property
@@ -115,7 +128,8 @@ class _Editor:
         if missing := [title for title in self._form.titles if title not in sections]:
             logger.warning("The model left these sections out of the report: %s.", ", ".join(missing))
         sections.setdefault(done, _bullets([*map(words, record.accounts), *(todo.text for todo in record.done)]))
-        sections.setdefault(plan, _bullets(todo.text for todo in record.ahead))
+        coming = [event.text for event in record.events if event.on == self._tomorrow]
+        sections.setdefault(plan, _bullets([*coming, *(todo.text for todo in record.ahead)]))
         if not (checked := self._weather_holds(sections)):
             sections[weather] = self._form.unavailable
         elif "Open-Meteo" not in sections[weather]:

@@ -10,6 +10,7 @@ import typer
 
 from hitherto.cli import (
     browsing,
+    coding_agents,
     conversation,
     facts,
     forgetting,
@@ -18,6 +19,7 @@ from hitherto.cli import (
     review,
     search,
     serving,
+    setup,
     show,
     todos,
     transfer,
@@ -30,6 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
 for module in (
+    setup,
     conversation,
     facts,
     todos,
@@ -41,6 +44,7 @@ for module in (
     show,
     usage,
     serving,
+    coding_agents,
     transfer,
     maintenance,
 ):

@@ -28,13 +28,14 @@ from hitherto.cli.turn_view import OFF_THE_RECORD, TurnView, agent_for, show_pla
 from hitherto.library.agent import GOING_PRIVATE, Agent
 from hitherto.library.memory import Memory
 from hitherto.library.providers import connect
-from hitherto.memory import Session
+from hitherto.memory import Session, question
 from hitherto.memory.errors import HithertoError, InputError
 from hitherto.memory.ids import is_a
 from hitherto.memory.media.attachments import Attachment, read_all
 from hitherto.memory.text import clip, encodable, one_line
 
 _LOOK_SECONDS = 2
+_SESSIONS = 20
 NOT_SAVED = "Nothing is saved off the record. /new goes back on it."
 
 
@@ -46,6 +47,12 @@ def _paths(typed: str) -> list[str]:
             if Path(parts[0]).expanduser().exists():
                 return parts
     return [typed]
+
+
+def _keys() -> KeyBindings:
+    keys = KeyBindings()
+    keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+    return keys
 
 
 def _piped_line() -> str:
@@ -64,10 +71,14 @@ class Chat:
         self._agent = self._assistant(memory.session(session, private=private), None)
         self._bell = Bell(memory.todos)
         self._files: list[Attachment] = []  # for the next message
+        self._listed: list[str] = []  # the sessions that /sessions last numbered
         self._commands: dict[str, Callable[[str], None]] = {
             f"/{command.__name__.lstrip('_')}": command
             for command in (
                 self._help,
+                self._retry,
+                self._edit,
+                self._undo,
                 self._attach,
                 self._todos,
                 self._remember,
@@ -82,6 +93,7 @@ class Chat:
                 self._context,
                 self._compact,
                 self._model,
+                self._sessions,
                 self._new,
                 self._private,
             )
@@ -125,9 +137,9 @@ class Chat:
         else:
             self._take_turn(line)
 
-    def _take_turn(self, line: str) -> None:
+    def _take_turn(self, line: str, replaces: str | None = None) -> None:
         files, self._files = self._files, []
-        self._view.show(self._agent.stream(line, files=files))
+        self._view.show(self._agent.stream(line, files=files, replaces=replaces))
         say()
 
     def _move_to(self, session: Session) -> None:
@@ -159,8 +171,6 @@ class Chat:
     def _reader(self) -> Callable[[], str]:
         if not sys.stdin.isatty():
             return _piped_line
-        keys = KeyBindings()
-        keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
         completer = WordCompleter(list(self._commands), sentence=True)
 
         def read() -> str:
@@ -168,7 +178,7 @@ class Chat:
             prompt: PromptSession[str] = PromptSession(
                 "private › " if self._agent.session.private else "› ",
                 history=history,
-                key_bindings=keys,
+                key_bindings=_keys(),
                 completer=completer,
                 complete_while_typing=False,
             )
@@ -202,24 +212,71 @@ class Chat:
         print_table(("command", "does"), [(name, command.__doc__) for name, command in self._commands.items()])
         say("Alt-Enter adds a line, Ctrl-C stops the turn, and Ctrl-D or /quit leaves.", style="dim")
 
+    def _retry(self, _: str) -> None:
+        """Have your last message answered again"""
+        self._view.show(self._agent.retry())
+        say()
+
+    def _edit(self, text: str) -> None:
+        """Change your last message, and have that answered: /edit, or /edit TEXT"""
+        asked = question(self._agent.session)
+        if not text and sys.stdin.isatty():
+            with suppress(EOFError):
+                text = PromptSession[str]("edit › ", key_bindings=_keys()).prompt(default=asked.text).strip()
+        if not text:
+            raise InputError("Nothing was changed. Give the new words after /edit.")
+        self._take_turn(text, asked.id)
+
+    def _undo(self, _: str) -> None:
+        """Take the last turn back, with the facts and todos that it added"""
+        asked = self._agent.undo()
+        say(f"Undone: {clip(one_line(asked.text), 80)}")
+        if not self._agent.session.private:
+            say(f"It will not be recalled or learned from. To erase its words too: /forget {asked.id}", style="dim")
+
+    def _sessions(self, wanted: str) -> None:
+        """List the conversations. Search them with /sessions WORDS, and go to one by its number or name"""
+        conversations = self._memory.views.conversations
+        numbered = {str(number): name for number, name in enumerate(self._listed, 1)}
+        if name := numbered.get(wanted) or conversations.name_of(wanted):
+            self._move_to(self._memory.session(name))
+            self._greet()
+            return
+        if not (found := conversations.recent(_SESSIONS, containing=wanted)):
+            raise InputError("No conversation matches." if wanted else "There are no conversations yet.")
+        self._listed = [each.name for each in found]
+        rows = [(n, f"{each.updated_at:%Y-%m-%d %H:%M}", each.name, each.title) for n, each in enumerate(found, 1)]
+        print_table(("", "last used", "name", "title"), rows)
+        say("/sessions NUMBER goes to one.", style="dim")
+
     def _attach(self, path: str) -> None:
         """Send a PDF, a picture or a text with your next message: /attach lease.pdf. Alone, it takes them back"""
         self._files = read_all([*self._files, *_paths(path)]) if path else []
         say(f"Your next message goes with {', '.join(file.name for file in self._files) or 'no file'}.")
 
     def _todos(self, words: str) -> None:
-        """List the open todos. To mark one done: /todos done ID"""
-        match words.split():
+        """List the todos. Also /todos done, reopen or remove ID, /todos move ID DATE and /todos edit ID TEXT"""
+        todos = self._memory.todos
+        if words and self._agent.session.private:
+            raise InputError(NOT_SAVED)
+        match words.split(maxsplit=2):
             case []:
-                print_todos(self._memory.todos.unfinished())
-            case ["done", _] if self._agent.session.private:
-                raise InputError("Nothing is saved off the record. /new goes back on it.")
+                print_todos([*todos.unfinished(), *todos.follow_ups()])
             case ["done", item]:
-                done = self._memory.todos.complete(item)
-                print_todos([done, *self._memory.todos.following(done)])
+                done = todos.complete(item)
+                print_todos([done, *todos.following(done)])
+            case ["reopen", item]:
+                print_todos([todos.reopen(item)])
+            case ["remove", item]:
+                say(f"Removed: {todos.remove(item).text}")
+            case ["move", item, due]:
+                print_todos([todos.update(item, due=due)])
+            case ["edit", item, text]:
+                print_todos([todos.update(item, text=text)])
             case _:
                 raise InputError(
-                    "Type /todos, or /todos done ID. To add one, ask for it, or use `hitherto todos --add`."
+                    "Type /todos, /todos done ID, reopen ID, remove ID, move ID DATE or edit ID TEXT. "
+                    "To add one, ask for it, or use `hitherto todos --add`."
                 )
 
     def _remember(self, text: str) -> None:
@@ -305,7 +362,7 @@ class Chat:
     def _new(self, name: str) -> None:
         """Start another session, with a name if you give one. The memory stays"""
         self._move_to(self._memory.session(name or f"chat-{datetime.now():%Y%m%d-%H%M%S}"))
-        say(f"Now in {self._agent.session.name}. Come back to it with `hitherto chat --session NAME`.")
+        say(f"Now in {self._agent.session.name}. /sessions leads back to the others.")
 
     def _private(self, first_message: str) -> None:
         """Start a conversation off the record. /new ends it"""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hitherto.cli import setup
 from hitherto.cli.options import Budget, Folders, ModelName
 from hitherto.cli.terminal import AsJson, SessionName, open_memory, print_json, say, warn
 from hitherto.memory.errors import HithertoError, InputError
@@ -41,6 +42,8 @@ def chat(
     """Talk, carrying on where the conversation stopped."""
     from hitherto.cli.chat import Chat
 
+    if not private:
+        setup.offer(context)
     memory = open_memory(context, one_shot=False, budget=budget, model=model, folders=folders or None, reflect=reflect)
     Chat(memory, session, _names(only), private=private).run(files or ())
 

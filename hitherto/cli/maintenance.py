@@ -74,7 +74,7 @@ def restore(
 
 @commands.command(rich_help_panel=PANEL)
 def doctor(context: typer.Context, as_json: AsJson = False) -> None:
-    """Check the settings, the database, both indexes and the model files, and say how to mend each."""
+    """Check the settings, the model, the database, both indexes and the model files, and say how to mend each."""
     checks = []
     for check in _checks(context):
         checks.append(check)
@@ -112,6 +112,19 @@ def _key_for(backup: Path, settings: "Settings") -> str | None:
     return key
 
 
+def _model_check(settings: "Settings") -> "Iterator[Check]":
+    from hitherto.library import model_check
+    from hitherto.library.providers import connect
+    from hitherto.memory import Check
+
+    try:
+        if connect(settings.model, settings):
+            model_check.check(settings)
+            yield Check("model", f"{settings.model} answers")
+    except HithertoError as error:
+        yield Check("model", f"{settings.model} does not answer", f"{error} `hitherto setup` connects another.")
+
+
 def _checks(context: typer.Context) -> "Iterator[Check]":
     from hitherto.library import model_learning
     from hitherto.memory import Check, tokens
@@ -121,6 +134,7 @@ def _checks(context: typer.Context) -> "Iterator[Check]":
         settings = settings_of(context)
         keyed = settings.anthropic_api_key or settings.model.startswith("openai:")
         yield Check(stage, f"the model is {settings.model}" + ("" if keyed else ", but ANTHROPIC_API_KEY is not set"))
+        yield from _model_check(settings)
         stage = "database"
         memory = open_memory(context, announce=True)
     except HithertoError as error:

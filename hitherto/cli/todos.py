@@ -19,25 +19,43 @@ FINISHED = 50
 def todos(
     context: typer.Context,
     add: Annotated[str | None, typer.Option(metavar="TEXT", help="Add a todo.")] = None,
-    due: Annotated[str | None, typer.Option(help="With --add: 2027-01-12, or 2027-01-12T09:30.")] = None,
+    change: Annotated[str | None, typer.Option(metavar="ID", help="Change its --text, --due or --repeat.")] = None,
+    text: Annotated[str | None, typer.Option(help="With --change: other words.")] = None,
+    due: Annotated[str | None, typer.Option(help="2027-01-12, or 2027-01-12T09:30. '' takes it away.")] = None,
     repeat: Annotated[str | None, typer.Option(help="With --due: daily, weekdays, weekly, 'every 2 months'…")] = None,
     done: Annotated[str | None, typer.Option(metavar="ID", help="Mark a todo done.")] = None,
     last: Annotated[bool, typer.Option("--last", help="With --done: do not repeat it again.")] = False,
+    reopen: Annotated[str | None, typer.Option(metavar="ID", help="Undo --done.")] = None,
+    remove: Annotated[str | None, typer.Option(metavar="ID", help="Delete a todo.")] = None,
     everything: Annotated[bool, typer.Option("--all", help=f"Also list the last {FINISHED} that were done.")] = False,
     ics: Annotated[bool, typer.Option("--ics", help="Print an iCalendar file, for your own calendar.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List the open todos, add one or mark one done."""
-    if ((due or repeat) and add is None) or (last and done is None) or None not in (add, done):
-        raise typer.BadParameter("Give --add with its --due and --repeat, or --done with its --last.")
+    """List the open todos, or add, change, finish, reopen or remove one."""
+    has_details = (text, due, repeat) != (None, None, None)
+    if [add, change, done, reopen, remove].count(None) < 4:
+        raise typer.BadParameter("Give only one of --add, --change, --done, --reopen and --remove.")
+    if (not has_details if change else text is not None or (has_details and add is None)) or (last and done is None):
+        raise typer.BadParameter(
+            "--due and --repeat go with --add or --change, --text with --change, --last with --done."
+        )
     kept = open_memory(context).todos
     if add is not None:
         listed = [kept.add(add, due=due, repeat=repeat)]
     elif done is not None:
         finished = kept.complete(done, last=last)
         listed = [finished, *kept.following(finished)]
+    elif change is not None:
+        listed = [
+            kept.update(change, text=text, due=... if due is None else due, repeat=... if repeat is None else repeat)
+        ]
+    elif reopen is not None:
+        listed = [kept.reopen(reopen)]
+    elif remove is not None:
+        warn(f"Removed: {kept.remove(remove).text}")
+        return
     else:
-        listed = kept.unfinished() + (kept.last_finished(FINISHED) if everything else [])
+        listed = kept.unfinished() + kept.follow_ups() + (kept.last_finished(FINISHED) if everything else [])
     if ics:
         from hitherto.memory import as_icalendar
 
@@ -50,10 +68,12 @@ def print_todos(listed: "Sequence[Todo]") -> None:
     if not listed:
         warn("There are no open todos.")
         return
-    rows = [
-        (each.id, "done" if each.done_at else "due" if each.rang() else "open", each.when, each.text) for each in listed
-    ]
+    rows = [(each.id, _state(each), each.when, each.text) for each in listed]
     print_table(("id", "state", "when", "text"), rows)
+
+
+def _state(todo: "Todo") -> str:
+    return "done" if todo.done_at else "to ask" if todo.follow_up else "due" if todo.rang() else "open"
 
 
 class Bell:

@@ -50,6 +50,8 @@ class TurnView:
             for message in held:
                 if message not in told:  # the turn ended before it could tell
                     warn(message)
+        for address, title in reply.sources.items():
+            err.print(inert(f"Source: {clip(one_line(title), 80)} {address}"), style="dim", soft_wrap=True)
         return reply
 
     def approve(self, call: ToolCall) -> bool:

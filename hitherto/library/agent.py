@@ -40,7 +40,8 @@ NOT_PRIVATE = (
     'Elsewhere, use --private, or "private": true over HTTP, or private=True in Python.'
 )
 KEY_REFUSED = (
-    "That looks like an API key, so it was neither stored nor sent. To connect a model, put ANTHROPIC_API_KEY=... or "
+    "That looks like an API key, so it was neither stored nor sent. To connect a model, run `hitherto setup`, or put "
+    "ANTHROPIC_API_KEY=... or "
     "OPENAI_API_KEY=... in {} and start hitherto again. To remember the key all the same, use `hitherto save`."
 )
 # Also as a Japanese keyboard types it, or with no space after it. /private/tmp is a folder.
@@ -179,11 +180,11 @@ def full_assistant(
     )
 
 
-def daily_report(memory: Memory, account: str = "") -> Report:
+def daily_report(memory: Memory, account: str = "", *, morning: bool = False) -> Report:
     settings = memory.settings
     require_model(settings)
     toolbox = Toolbox([weather_tool(settings.weather_url, settings.geocoding_url)], Permissions(rules=settings.tools))
-    return write_report(memory, config_for(memory, toolbox), account)
+    return write_report(memory, config_for(memory, toolbox), account, morning=morning)
 
 
 def config_for(

@@ -3,7 +3,7 @@
 import logging
 import re
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from functools import partial
 from typing import Annotated
@@ -12,9 +12,10 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.encoders import jsonable_encoder
 from fastapi.security import HTTPBearer
 from fastapi.sse import EventSourceResponse, ServerSentEvent
+from starlette.concurrency import run_in_threadpool
 
 from hitherto.agent.events import Event, Reply
-from hitherto.memory import BRIEF_WAIT, Fact, Portrait, Subject
+from hitherto.memory import BRIEF_WAIT, Fact, Portrait, Subject, take_back
 from hitherto.memory.errors import InputError
 from hitherto.memory.storage import private_names
 from hitherto.memory.storage.paging import Cursor
@@ -22,7 +23,7 @@ from hitherto.memory.text import checked, encodable
 from hitherto.memory.times import end_of
 from hitherto.web import bodies, errors, files_api, todos_api
 from hitherto.web.dependencies import TheMemory, TheTurns
-from hitherto.web.turns import Approval
+from hitherto.web.turns import Approval, Turns
 
 logger = logging.getLogger("uvicorn.error")
 router = APIRouter(
@@ -39,13 +40,7 @@ Begun = tuple[str, Event | Approval, AsyncIterator[Event | Approval]]
 async def ask(question: bodies.Question, turns: TheTurns, request: Request) -> bodies.Answer:
     """Take one turn and return the reply. A tool call that needs approval is denied."""
     session = _session(question)
-    events = turns.take(
-        question.message,
-        turns.session(session, private=question.private),
-        files=request.app.state.uploads.take(question.files),
-        approvals=False,
-        hang_up=partial(_hang_up, request),
-    )
+    events = _take(question, session, turns, request, approvals=False)
     *_, reply = [event async for event in events]
     assert isinstance(reply, Reply)
     return _answer(reply, session)
@@ -54,13 +49,7 @@ async def ask(question: bodies.Question, turns: TheTurns, request: Request) -> b
 async def _begin(question: bodies.StreamedQuestion, turns: TheTurns, request: Request) -> AsyncIterator[Begun]:
     """The response waits for the first event, so that a turn which cannot begin gets its own status."""
     session = _session(question)
-    events = turns.take(
-        question.message,
-        turns.session(session, private=question.private),
-        files=request.app.state.uploads.take(question.files),
-        approvals=question.approvals,
-        hang_up=partial(_hang_up, request),
-    )
+    events = _take(question, session, turns, request, approvals=question.approvals)
     async with aclosing(events):
         yield session, await anext(events), events
 
@@ -88,6 +77,15 @@ async def ask_streaming(begun: Annotated[Begun, Depends(_begin)]) -> AsyncIterat
 async def stop(which: bodies.Stopping, turns: TheTurns) -> bodies.Stopped:
     """Stop a conversation's turn, whose reply then has the stop `stopped`. It returns once the conversation is free."""
     return bodies.Stopped(stopped=await turns.stop(which.session.strip()))
+
+
+@router.post("/agent/undo")
+async def undo(which: bodies.Stopping, turns: TheTurns) -> bodies.Undone:
+    """Take a conversation's last turn back. It is no longer sent, recalled or learned from."""
+    session = turns.session(which.session.strip(), private=False)
+    with session.turn():
+        asked = await run_in_threadpool(take_back, session)
+    return bodies.Undone(turn=asked.id, message=asked.text)
 
 
 @router.post("/approvals/{id}", status_code=204)
@@ -212,6 +210,22 @@ def strike_note(id: str, memory: TheMemory) -> None:
     memory.strike_note(id)
 
 
+def _take(
+    question: bodies.Question, session: str, turns: Turns, request: Request, *, approvals: bool
+) -> AsyncGenerator[Event | Approval, None]:
+    opened, files = turns.session(session, private=question.private), request.app.state.uploads.take(question.files)
+    return turns.take(
+        question.message if question.message.strip() else ", ".join(file.name for file in files),
+        opened,
+        files=files,
+        typed=None if question.message.strip() else 0,
+        replaces=question.replaces,
+        retry=question.retry,
+        approvals=approvals,
+        hang_up=partial(_hang_up, request),
+    )
+
+
 async def _hang_up(request: Request) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
@@ -224,7 +238,9 @@ def _session(question: bodies.Question) -> str:
 
 
 def _answer(reply: Reply, session: str) -> bodies.Answer:
-    return bodies.Answer(result=reply.text, session=session, turn=reply.turn, stop=reply.stop, cost=reply.cost)
+    return bodies.Answer(
+        result=reply.text, session=session, turn=reply.turn, stop=reply.stop, cost=reply.cost, sources=reply.sources
+    )
 
 
 def _sent(event: Event | Approval, session: str) -> ServerSentEvent:

@@ -1,10 +1,12 @@
 """What the API takes and returns. These names are a promise: add to them, but change none."""
 
 from datetime import datetime
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 from hitherto.memory import Fact, Hit
+from hitherto.memory.errors import InputError
 from hitherto.memory.media.attachments import MOST
 
 
@@ -13,12 +15,24 @@ class _Given(BaseModel):
 
 
 class Question(_Given):
-    message: str = Field(description="What to say to the assistant.")
+    message: str = Field("", description="What to say to the assistant. It can be left out with `files` or `retry`.")
     session: str | None = Field(None, description="The conversation to continue or begin. Left out, it is a new one.")
     private: StrictBool = Field(
         False, description="Off the record: it lives in the server's RAM only, and its name stays private."
     )
-    files: list[str] = Field([], max_length=MOST, description="The ids that `/uploads` gave, of files to go with it.")
+    files: list[str] = Field([], description=f"The ids that `/uploads` gave, of up to {MOST} files to go with it.")
+    replaces: str | None = Field(None, description="An earlier `turn`, which is taken back with all that followed it.")
+    retry: StrictBool = Field(False, description="Answer the conversation's last question again.")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.retry and (self.message or self.files or self.replaces):
+            raise InputError("A retry takes no message or files. To change the question, use `replaces`.")
+        if not (self.retry or self.files or "message" in self.model_fields_set):
+            raise InputError("message: Field required")
+        if len(self.files) > MOST:
+            raise InputError(f"A message takes at most {MOST} files. Send the others with the next one.")
+        return self
 
 
 class Upload(BaseModel):
@@ -32,6 +46,12 @@ class NewTodo(_Given):
     repeat: str | None = Field(None, description="daily, weekdays, weekly, monthly, yearly, or as in every 2 weeks.")
 
 
+class TodoChange(_Given):
+    text: str | None = Field(None, description="Other words.")
+    due: str | None = Field(None, description="Another day or time. Null takes it away.")
+    repeat: str | None = Field(None, description="Another repeat. Null takes it away.")
+
+
 class StreamedQuestion(Question):
     approvals: StrictBool = Field(False, description="Send `approval` events and wait for their answers.")
 
@@ -42,10 +62,16 @@ class Answer(BaseModel):
     turn: str = Field(description="The id of your message.")
     stop: str = Field(description="`end_turn`, another reason to stop, or `offline` when no model is connected.")
     cost: float | None = Field(description="In dollars, or null when a price is unknown.")
+    sources: dict[str, str] = Field(description="The titles of the web pages that it used, by address.")
 
 
 class Stopping(_Given):
     session: str = Field(description="The conversation.")
+
+
+class Undone(BaseModel):
+    turn: str = Field(description="The id of the message that was taken back.")
+    message: str = Field(description="Its text.")
 
 
 class Stopped(BaseModel):

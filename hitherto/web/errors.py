@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from hitherto.agent.models.model import ModelError
 from hitherto.memory.errors import BudgetError, BusyError, ChangedError, HithertoError, InputError, NotFoundError
 from hitherto.memory.text import clip, encodable
+from hitherto.web import language
 from hitherto.web.rendering import render
 
 HANDLED = (HithertoError, HTTPException, RequestValidationError, Exception)
@@ -29,7 +30,9 @@ def respond(request: Request, error: Exception) -> Response:
     if path not in ("/", "/docs") and not path.startswith("/ui/"):
         return JSONResponse({"detail": detail}, status, headers)
     template = "sign_in.html" if status == 401 else "error.html"
-    response = render(template, status=status, detail=detail)
+    language.choose(request)
+    here = f"{path}?{request.url.query}".rstrip("?") if request.method == "GET" else ""
+    response = render(template, status=status, detail=detail, back=here)
     response.headers.update(headers or {})
     return response
 
@@ -49,4 +52,6 @@ def _faults(error: RequestValidationError) -> str:
     if isinstance(error.body, bytes) or faults[0]["type"] == "json_invalid":
         return "The body must be valid JSON, sent with `Content-Type: application/json`."
     places = (".".join(map(str, fault["loc"][1:] or fault["loc"])) for fault in faults)
+    if isinstance(cause := faults[0].get("ctx", {}).get("error"), InputError):
+        return str(cause)
     return clip("; ".join(f"{place}: {fault['msg']}" for place, fault in zip(places, faults, strict=True)), 1000)

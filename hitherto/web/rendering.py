@@ -4,7 +4,7 @@ import json
 from contextvars import ContextVar
 from datetime import datetime
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,6 +14,8 @@ from hitherto.memory.ids import is_a
 from hitherto.memory.media import attachments
 from hitherto.memory.messages import blocks_of, text_of
 from hitherto.memory.text import clip, one_line
+from hitherto.web import clock
+from hitherto.web.language import LANGUAGE, translate
 from hitherto.web.safe_html import prose
 from hitherto.web.same_store import STORE, MarkForms
 
@@ -34,11 +36,11 @@ def url(path: str, /, **query: object) -> str:
 
 
 def _dollars(cost: float | None) -> str:
-    return "unknown" if cost is None else f"${cost:,.2f}" if cost >= 1 or not cost else f"${cost:.4f}"
+    return translate("unknown") if cost is None else f"${cost:,.2f}" if cost >= 1 or not cost else f"${cost:.4f}"
 
 
 def _counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
+    return f"{count:,} {translate(one if count == 1 and LANGUAGE.get() == 'en' else many or one + 's')}"
 
 
 _TEMPLATES = Environment(
@@ -51,7 +53,11 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.globals |= {
+    "_": translate,
+    "language": LANGUAGE.get,
+    "utc_offset": clock.offset,
     "url": url,
+    "most_files": attachments.MOST,
     "file_limit": attachments.BYTES,
     "space": SPACE.get,
     "store": STORE.get,
@@ -60,6 +66,7 @@ _TEMPLATES.globals |= {
 _TEMPLATES.tests["todo"] = lambda item: is_a("todo", item)
 _TEMPLATES.filters |= {
     "prose": prose,
+    "host": lambda address: urlsplit(address).hostname,
     "secrets": secrets_of,
     "clip": clip,
     "one_line": one_line,

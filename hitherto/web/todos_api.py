@@ -33,6 +33,24 @@ def complete_todo(
     return memory.todos.complete(id, last=last)
 
 
+@router.patch("/todos/{id}")
+def change_todo(id: str, change: bodies.TodoChange, memory: TheMemory) -> Todo:
+    """Change or move a todo. What is left out stays as it is."""
+    return memory.todos.update(id, **change.model_dump(exclude_unset=True))
+
+
+@router.delete("/todos/{id}", status_code=204)
+def remove_todo(id: str, memory: TheMemory) -> None:
+    """Delete a todo."""
+    memory.todos.remove(id)
+
+
+@router.post("/todos/{id}/reopen")
+def reopen_todo(id: str, memory: TheMemory) -> Todo:
+    """Undo marking a todo done."""
+    return memory.todos.reopen(id)
+
+
 @router.get("/todos.ics", response_class=Response)
 def todos_calendar(memory: TheMemory) -> Response:
     """The open todos that have a date, as an iCalendar file."""

@@ -151,7 +151,8 @@ class EmbeddedChroma:
                 if state["seal"] != self._fingerprint():
                     return "its files have been changed or damaged"
                 if self._open() and not finds_its_own(self._chroma.collection, sample_of(self._db, state["watermark"])):
-                    return "it does not find its own vectors"
+                    logger.info("The vector index does not find its own vectors, and will be rebuilt.")
+                    self._wipe()  # its files are sound, and many equal vectors can leave its graph badly connected
         return None
 
     def _add_batch(self) -> bool:

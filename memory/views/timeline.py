@@ -159,7 +159,8 @@ class Timeline:
         """
         items = listed({item for name in names for item in passages.having(self._db, name)})
         by, values = chosen.by
-        sql = f"""SELECT * FROM messages WHERE id IN {ANY} AND {_SPOKEN} AND +at BETWEEN ? AND ? AND {by}
+        in_file = "0" if values else "(SELECT kind FROM sessions WHERE name = session) = 'file'"
+        sql = f"""SELECT * FROM messages WHERE id IN {ANY} AND ({_SPOKEN} OR {in_file}) AND +at BETWEEN ? AND ? AND {by}
                   AND session = coalesce(?, session)"""
         rows = self._db.each(sql, items, chosen.since, chosen.until, *values, chosen.session)
         found: list[tuple[Message | Fact, str]] = [(Message.from_row(row), row["text"]) for row in rows]

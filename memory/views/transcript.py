@@ -1,10 +1,11 @@
 """A conversation as a person reads it: each call with its result, each answer with the memories that it was given."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
-from hitherto.memory.messages import MEMORY_TOOLS, Block, Copy, Message, text_of
-from hitherto.memory.records import digests, log, unmasked
+from hitherto.memory.messages import MEMORY_TOOLS, Block, Copy, Message, blocks_of, text_of, web_sources
+from hitherto.memory.records import digests, facts, log, unmasked
 from hitherto.memory.records.digest_notes import UNNAMED, StoredNote
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.files import File, Files
@@ -29,6 +30,18 @@ class Call:
     result_id: str | None = None
     is_error: bool = False
     denied: bool = False
+    unrun: bool = False
+
+
+@dataclass(frozen=True)
+class Recollection:
+    """A memory that an answer was given, without the labels that were meant for the model."""
+
+    source: str | None
+    text: str
+    label: str = ""
+    at: datetime | None = None
+    outdated: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,10 +50,12 @@ class Entry:
     said: str
     calls: list[Call]
     turn: str | None  # for an answer that a model gave here: the message that asked
-    recalled: list[Copy]  # the memories that it was given, in the words in which the model got them
+    recalled: list[Recollection]
     files: list[File]
     held_back: list[str]  # its secrets, which no model is sent unasked
     is_unmasked: bool
+    searches: list[str]  # what the model searched the web for, and the addresses that it opened
+    sources: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -57,15 +72,11 @@ class Transcript:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def page(self, session: str, cursor: Cursor, size: int) -> Page[Entry]:
+    def page(self, session: str, cursor: Cursor, size: int, *, undone: bool = True) -> Page[Entry]:
+        sql = _SHOWN if undone else f"{_SHOWN} AND outcome IS NOT 'undone'"
         with self._db.read():
-            rows = paging.select(self._db, _SHOWN, session, cursor=cursor, size=size)
+            rows = paging.select(self._db, sql, session, cursor=cursor, size=size)
             return rows.map(lambda row: _entry(self._db, Message.from_row(row)))
-
-    def unanswered(self, last: Message) -> str | None:
-        """What the user had asked, if a conversation's last message ends a turn that failed."""
-        turn = [] if last.outcome != "failed" else [last] if last.starts_turn else _turn_before(self._db, last)
-        return turn[0].text if turn else None
 
     def cursor_of(self, message: Message) -> Cursor:
         """Where the page is that shows a message, or for a result its call, near the top."""
@@ -103,10 +114,12 @@ def _entry(db: Database, message: Message) -> Entry:
     calls = [_call(db, message.session, block) for block in message.calls]
     turn = _turn_before(db, message) if message.role == "assistant" and not calls else []
     turn = [message] if message.starts_turn and message.outcome else turn
-    asked = db.value("SELECT turn FROM steps WHERE turn = ? LIMIT 1", turn[0].id) if turn else None
+    asked = db.value("SELECT turn FROM steps WHERE turn = ? AND kind = 'model' LIMIT 1", turn[0].id) if turn else None
     given = Files(db).given_with(message.id) if message.starts_turn else []
     masking = unmasked.held_back(db, message), unmasked.has(db, message.id)
-    return Entry(message, message.words, calls, asked, _recollections(db, turn), given, *masking)
+    searches = [" ".join(map(str, use["input"].values())) for use in blocks_of(message.content, "server_tool_use")]
+    web = searches, web_sources(message.content)
+    return Entry(message, message.words, calls, asked, _recollections(db, turn), given, *masking, *web)
 
 
 def _call(db: Database, session: str, block: Block) -> Call:
@@ -114,7 +127,7 @@ def _call(db: Database, session: str, block: Block) -> Call:
         return Call(block["name"], block["input"])
     answer = Message.from_row(row)
     result = next(result for result in answer.results if result["tool_use_id"] == block["id"])
-    state = bool(result.get("is_error")), answer.outcome == "denied"
+    state = bool(result.get("is_error")), answer.outcome == "denied", answer.outcome == "stopped"
     return Call(block["name"], block["input"], text_of([result]), answer.id, *state)
 
 
@@ -122,16 +135,29 @@ def _turn_before(db: Database, answer: Message) -> list[Message]:
     turn: list[Message] = []
     sql = "SELECT * FROM messages WHERE session = ? AND seq < ? ORDER BY seq DESC LIMIT ?"
     for row in db.each(sql, answer.session, answer.seq, _LONGEST_TURN):
+        if row["outcome"] == "undone" != answer.outcome:
+            continue
         turn.insert(0, Message.from_row(row))
         if turn[0].starts_turn:
             return turn
     return []
 
 
-def _recollections(db: Database, turn: list[Message]) -> list[Copy]:
+def _recollections(db: Database, turn: list[Message]) -> list[Recollection]:
     def reads(message: Message) -> bool:
         tools = {log.tool_name(db, message.session, result["tool_use_id"]) for result in message.results}
         return bool(tools & (MEMORY_TOOLS - {"save_memory"}))
 
     given = [copy for message in turn if message.starts_turn or reads(message) for copy in message.recalled]
-    return list({copy.source: copy for copy in given if copy.source}.values())
+    return [_readable(db, copy) for copy in {copy.source: copy for copy in given if copy.source}.values()]
+
+
+def _readable(db: Database, copy: Copy) -> Recollection:
+    for fact in facts.by_ids(db, [copy.source or ""]):
+        return Recollection(fact.id, fact.text, "Fact", fact.at, not fact.holds(datetime.now().astimezone()))
+    if message := log.find(db, copy.source or ""):
+        label = message.speaker or (
+            "You" if message.is_users else "Assistant" if message.role == "assistant" else "File"
+        )
+        return Recollection(message.id, copy.words.split(": ", 1)[-1], label, message.at)
+    return Recollection(copy.source, copy.words)

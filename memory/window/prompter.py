@@ -153,7 +153,8 @@ class Prompter:
                 frames.add(
                     self._db, self._session, replace(new, prefix=self.prefix.id, budget=self.budget, edition=edition)
                 )
-        pinned = self._store.column(f"SELECT id FROM facts WHERE pinned AND {facts.HOLDS}", stamp()) if outdated else []
+        sql = f"SELECT id FROM facts WHERE pinned AND project IS NULL AND {facts.HOLDS}"
+        pinned = self._store.column(sql, stamp()) if outdated else []
         return len(set(pinned) - set(new.profile))
 
     def news(self) -> list[Copy]:

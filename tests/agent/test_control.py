@@ -188,8 +188,8 @@ def test_all_the_built_in_tools_leave_room_for_a_conversation_in_4000_tokens(api
             assert i < 2 or all(f"({earlier})" in text_in(api.requests[-1]) for earlier in (i - 1, i - 2))
         api.script += [Say(calls=[("calculator", {"expression": "6*7"})])]
         events = list(agent.stream(first.replace("8841", "?")))
-    assert len(offered(api.requests[0])) == 16
-    assert count(api.requests[0]) < 2300 and max(map(count, api.requests)) <= 4000
+    assert len(offered(api.requests[0])) == 17
+    assert count(api.requests[0]) < 2500 and max(map(count, api.requests)) <= 4000
     assert 1 <= len(api.digest_requests) <= 6
     assert "8841" in text_in(api.requests[-1])
     assert [event.text for event in events if isinstance(event, ToolResult)] == ["42"]

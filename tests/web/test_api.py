@@ -223,7 +223,7 @@ def test_the_command_prints_a_link_that_signs_in_and_stops_on_ctrl_c(cli, monkey
         try:
             link = httpx2.URL(process.stdout.readline().strip())
             assert (link.host, link.params["token"]) == ("127.0.0.1", "a+b&c")
-            assert "Nothing is remembered yet" in httpx2.get(link, follow_redirects=True, timeout=60).text
+            assert "What is on your mind?" in httpx2.get(link, follow_redirects=True, timeout=60).text
             assert "--port" in cli("serve", "--port", link.port, code=1).stderr
         finally:
             process.send_signal(signal.SIGINT)

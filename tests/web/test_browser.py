@@ -2,7 +2,9 @@
 
 import os
 import re
+import sys
 import threading
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -11,7 +13,7 @@ from hitherto import Agent, Digest, Note
 from hitherto.web.pages import facts
 from support import sample_store
 from support.disk import on_disk
-from support.fake_anthropic import Fail, Say
+from support.fake_anthropic import Fail, Say, searched
 from support.serving import CHROMIUM, chromium, serving
 from tests.exports import pdf_of, picture
 
@@ -44,6 +46,8 @@ def page(browser, server):
         ours = re.compile(re.escape(server.url) + r"/($|\?|ui/|static/|docs|agent/|approvals/|uploads|files/)")
         page.on("request", lambda request: ours.match(request.url) or faults.append(request.url))
         page.goto(server.link)
+        assert page.url.endswith("/ui/chat")
+        page.goto("/ui/facts")
         yield page
     assert faults == []
 
@@ -62,20 +66,25 @@ def press(within, name):
     click(within.get_by_role("button", name=name, exact=True))
 
 
+def box(page):
+    return page.get_by_role("textbox", name="Message", exact=True)
+
+
 def say(page, text):
-    page.get_by_label("Message").fill(text)
+    box(page).fill(text)
     page.keyboard.press("Enter")
 
 
 def test_signing_in_by_keyboard_leads_to_an_empty_store_that_explains_itself(page, server):
     assert server.token not in page.url
     page.context.clear_cookies()
-    page.goto("/ui/chat")
+    page.goto("/ui/facts?state=all")
     for token, shown in [("wrong", "That is not the token"), (server.token, "Nothing is remembered yet")]:
         expect(page.get_by_label("Token")).to_be_focused()
         page.keyboard.type(token + "\n")
         expect(page.locator("main")).to_contain_text(shown)
-    for view in ("Conversations", "Context", "Recall", "Usage", "Chat"):
+    assert page.url.endswith("/ui/facts?state=all")
+    for view in ("Conversations", "Context", "Recall", "Usage"):
         follow(page, view)
         expect(page.locator("h1")).to_have_text(view)
         expect(page.locator(".none")).to_be_visible()
@@ -120,15 +129,10 @@ def test_a_transcript_pairs_calls_and_sets_digests_beside_their_messages(sample,
     expect(run.locator(".digest")).to_contain_text("aged four")
     log, digest = (run.locator(part).bounding_box() for part in (".log", "aside"))
     assert digest["y"] == log["y"] and digest["x"] > log["x"] + log["width"]
-    for link in ("Conversations", "Decisions", "How to move"):
-        follow(page, link)
-    expect(page.locator(".timeline .text")).to_contain_text(["Book movers", "Hire a van"])
-    follow(page, "Digest in main")
-    expect(page.locator(":target")).to_contain_text("Book movers")
 
 
 def test_context_recall_and_usage_explain_an_answer(sample, page, memory):
-    follow(page, "Chat")
+    page.goto("/ui/chat")
     follow(page.locator(".message", has_text="They quoted"), "What was sent")
     expect(page.locator(".sent.recalled").last).to_contain_text("MV-20417")
     parts = [int(text.replace(",", "")) for text in page.locator(".parts strong").all_inner_texts()]
@@ -162,7 +166,7 @@ def test_chat_streams_asks_for_approval_and_shows_the_memories_used(api, page, m
     fact, seen = memory.save("My cat is called Miso", origin="import"), threading.Event()  # not in the profile
     api.script.append(Say("Let me check.", calls=[("calculator", {"expression": "1"})]))
     api.respond = lambda body: Say("She is **Miso**." * seen.wait(60))
-    follow(page, "Chat")
+    page.goto("/ui/chat")
     say(page, "What is my cat called?")
     expect(page.locator("#live")).to_contain_text("Let me check.")  # while the turn is still with the model
     seen.set()
@@ -181,11 +185,11 @@ def test_chat_streams_asks_for_approval_and_shows_the_memories_used(api, page, m
 
 
 def test_chat_says_what_went_wrong_and_can_be_stopped(api, page, memory):
-    follow(page, "Chat")
+    page.goto("/ui/chat")
     with memory.session("main").turn():
         say(page, "Not lost")
         expect(page.get_by_role("alert")).to_contain_text("busy")
-    expect(page.get_by_label("Message")).to_have_value("Not lost")
+    expect(box(page)).to_have_value("Not lost")
     api.script.extend([Fail(401), Say(calls=[("save_memory", {"value": "I like tea", "pinned": True})])])
     press(page, "Send")
     expect(page.locator("#log")).to_contain_text("ANTHROPIC_API_KEY")  # the alert gives way to the stored reason
@@ -263,7 +267,7 @@ def test_a_failed_turn_shows_its_reason_after_a_reload_and_can_be_retried(api, p
 def test_a_double_click_acts_once(api, page, memory):
     api.script.append(Say(calls=[("save_memory", {"value": f"I like {it}", "pinned": True}) for it in ("tea", "gin")]))
     page.goto("/ui/chat")
-    page.get_by_label("Message").fill("Pin both")
+    box(page).fill("Pin both")
     page.get_by_role("button", name="Send").dblclick(delay=100)
     page.get_by_role("button", name="Allow").dblclick(delay=100)
     expect(page.locator(".approval")).to_contain_text("gin")
@@ -275,7 +279,7 @@ def test_a_double_click_acts_once(api, page, memory):
     expect(page.locator("h1")).to_have_text("Erased")
 
 
-def test_a_draft_outlives_a_busy_conversation_and_a_reload_and_goes_where_the_page_says(page, memory):
+def test_a_draft_outlives_a_busy_conversation_and_a_reload(page, memory):
     page.goto("/ui/chat")
     # The reload comes before the page has fetched what is stored.
     page.evaluate("""() => {
@@ -287,11 +291,9 @@ def test_a_draft_outlives_a_busy_conversation_and_a_reload_and_goes_where_the_pa
         say(page, "My draft")
         expect(page.locator("#live")).to_contain_text("busy")
     page.reload()
-    expect(page.get_by_label("Message")).to_have_value("My draft")
-    page.get_by_label("Conversation").fill("garden")
+    expect(box(page)).to_have_value("My draft")
     press(page, "Send")
-    expect(page.locator("#log .message")).to_contain_text(["My draft", "OK."])
-    assert [len(memory.session(name).messages()) for name in ("main", "garden")] == [1, 2]
+    expect(page.locator("#log .message")).to_contain_text(["From the other tab", "My draft", "OK."])
 
 
 def test_a_file_goes_with_a_message_and_one_that_is_refused_leaves_the_words_in_the_box(page, api):
@@ -299,8 +301,8 @@ def test_a_file_goes_with_a_message_and_one_that_is_refused_leaves_the_words_in_
     page.locator("[name=files]").set_input_files({"name": "cut.pdf", "mimeType": "", "buffer": pdf_of("")[:40]})
     say(page, "What is this?")
     expect(page.get_by_role("alert")).to_contain_text("cut.pdf")
-    expect(page.get_by_label("Message")).to_have_value("What is this?")
-    press(page, "Remove")
+    expect(box(page)).to_have_value("What is this?")
+    press(page, "Remove cut.pdf")
     page.locator("[name=files]").set_input_files({"name": "<b>cat.png", "mimeType": "", "buffer": picture()})
     press(page, "Send")
     expect(page.locator("#log .file")).to_have_text("<b>cat.png")
@@ -316,8 +318,8 @@ def test_a_todo_is_added_shows_on_every_page_once_due_and_is_done(page, memory):
     page.get_by_label("Time").fill("09:30")
     page.get_by_label("Repeats").select_option("daily")
     press(page, "Add")
-    follow(page, "Chat")
-    expect(page.locator("#due")).to_have_text(f"Due: {MARKUP[:60]}")
+    page.goto("/ui/chat")
+    expect(page.locator("#due a")).to_have_text(f"Due: {MARKUP[:60]}")
     click(page.locator("#due a"))
     press(page, "Stop repeating")
     expect(page.locator("main")).to_contain_text("Nothing is open")
@@ -373,13 +375,13 @@ def test_a_private_chat_can_be_stopped_reloaded_and_ended_and_leaves_nothing(api
     expect(page.locator("#live")).to_contain_text("A zeppelin")
     press(page, "Stop")
     expect(page.locator("#log .assistant")).to_contain_text("stopped")
-    page.get_by_label("Message").fill("A draft")
+    box(page).fill("A draft")
     page.reload()
     expect(page.locator("h1")).to_have_text("Off the record")
     expect(page.locator("#log")).to_contain_text("I flew a zeppelin")
     assert page.evaluate("sessionStorage.length + localStorage.length") == 0
     press(page, "End it")
-    expect(page.locator("h1")).to_have_text("Chat")
+    expect(page.locator("h1")).to_have_text("New chat")
     page.go_back()
     expect(page.locator("h1")).to_have_text("Off the record")
     expect(page.locator("#log")).not_to_contain_text("zeppelin")
@@ -388,16 +390,118 @@ def test_a_private_chat_can_be_stopped_reloaded_and_ended_and_leaves_nothing(api
 
 def test_a_draft_stays_with_its_conversation_or_goes_off_the_record_with_the_user(api, page, home):
     page.goto("/ui/chat")
-    page.get_by_label("Message").fill("About my zeppelin")
+    box(page).fill("About my zeppelin")
     page.goto("/ui/chat?session=garden")
-    expect(page.get_by_label("Message")).to_have_value("")
+    expect(box(page)).to_have_value("")
     page.goto("/ui/chat")
     page.get_by_role("link", name="Off the record").click()
     expect(page.locator("h1")).to_have_text("Off the record")
-    expect(page.get_by_label("Message")).to_have_value("About my zeppelin")
+    expect(box(page)).to_have_value("About my zeppelin")
     press(page, "End it")
-    expect(page.locator("h1")).to_have_text("Chat")
-    expect(page.get_by_label("Message")).to_have_value("")
+    expect(page.locator("h1")).to_have_text("New chat")
+    expect(box(page)).to_have_value("")
     say(page, "/private I flew a zeppelin")
     expect(page.locator("#log .message")).to_contain_text(["I flew a zeppelin", "OK."])
     assert page.locator("h1").inner_text() == "Off the record" and on_disk(home, "zeppelin") == []
+
+
+def test_a_message_is_regenerated_edited_copied_and_undone(api, page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    found = searched("ferry", "https://ferries.example/", "Timetable", "At nine", "At **nine**")
+    api.script.extend([Fail(529), Say("First"), Say("Second"), Say(".", web=found)])
+    page.goto("/ui/chat")
+    said = page.locator("#log .message :is(.text, .prose)")
+    say(page, "When is the fery?")
+    expect(said).to_have_text(["When is the fery?", "First"])
+    expect(page.locator("main")).not_to_contain_text("Trying again")
+    press(page, "Regenerate")
+    expect(said).to_have_text(["When is the fery?", "Second"])
+    page.keyboard.press("ArrowUp")
+    page.get_by_label("Your new words").fill("When is the ferry?")
+    page.keyboard.press("Enter")
+    expect(said).to_have_text(["When is the ferry?", "At nine."])
+    expect(page.get_by_role("link", name="Timetable")).to_have_attribute("href", "https://ferries.example/")
+    press(page.locator("#log .assistant"), "Copy")
+    expect(page.locator("#log")).to_contain_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == "At **nine**."
+    say(page, "/help")
+    expect(page.locator("#live")).to_contain_text("/retry")
+    say(page, "/undo")
+    expect(box(page)).to_have_value("When is the ferry?")
+    assert said.count() == 0 and len(api.requests) == 4
+
+
+def test_on_a_phone_conversations_are_started_searched_and_renamed(api, page, memory):
+    for text in ("Planning the garden", "Ferns like shade"):
+        memory.session().append({"role": "user", "content": text})
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto("/ui/chat")
+    press(page, "Menu")
+    follow(page, "New chat")
+    page.evaluate("""() => {
+        const dataTransfer = new DataTransfer();
+        for (let i = 0; i < 11; i++) dataTransfer.items.add(new File(["Nine weeks"], `${i}.txt`));
+        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+    }""")
+    expect(page.get_by_role("alert")).to_contain_text("at most 10 files")
+    assert len({page.get_by_role("button", name=name).bounding_box()["y"] for name in ("Attach", "Send")}) == 1
+    press(page, "Send")
+    expect(page.locator("#log .file")).to_have_count(10)
+    press(page, "This conversation")
+    page.get_by_label("Title").fill("Lease")
+    press(page, "Rename")
+    page.keyboard.press("Control+k")
+    expect(page.locator("#chats a")).to_have_text(["Lease", "Planning the garden"])
+    page.keyboard.type("fern")
+    expect(page.locator("#chats a")).to_have_text(["Planning the garden"])
+
+
+def test_the_page_stays_where_the_reader_has_scrolled(api, page):
+    seen = threading.Event()
+    api.script.append(Say("A line\n\n" * 80, calls=[("calculator", {"expression": "1"})]))
+    api.respond = lambda body: Say("The end" * seen.wait(60))
+    page.goto("/ui/chat")
+    say(page, "Hello")
+    expect(page.locator("#live .prose p")).to_have_count(80)
+    page.locator("#scroller").evaluate("each => { each.scrollTop = 200 }")
+    seen.set()
+    expect(page.locator("#log")).to_contain_text("The end")
+    assert page.locator("#scroller").evaluate("each => each.scrollTop") == 200
+
+
+def test_a_todo_keeps_its_text_after_a_fault_and_is_moved_dismissed_reopened_and_removed(page, memory):
+    page.goto("/ui/todos")
+    page.get_by_label("What").fill("Ring the vet")
+    page.get_by_label("Time").fill("09:30")
+    press(page, "Add")
+    expect(page.get_by_role("alert")).to_contain_text("needs a day")
+    page.get_by_label("Day", exact=True).fill("2099-01-12")
+    press(page, "Add")
+    page.get_by_text("Change").click()
+    page.locator(".todo").get_by_label("Day", exact=True).fill("2020-01-12")
+    press(page, "Save")
+    press(page, "Dismiss")
+    for button in ("Done", "Reopen"):
+        press(page, button)
+    assert [(todo.text, todo.when) for todo in memory.todos.unfinished()] == [("Ring the vet", "2020-01-12 09:30")]
+    expect(page.locator("#due")).to_be_hidden()
+    page.get_by_text("Change").click()
+    press(page, "Remove")
+    expect(page.locator("main")).to_contain_text("Nothing is open")
+    page.context.clear_cookies()
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    expect(page.locator("#signed-out")).to_be_visible()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a process cannot change its time zone there")
+def test_reminders_ring_by_the_browsers_clock(browser, server, memory):
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("TZ", "UTC")
+            time.tzset()
+            memory.todos.add("Ring the vet", due=time.strftime("%Y-%m-%dT%H:%M", time.gmtime(time.time() + 3600)))
+            with browser.new_context(timezone_id="Asia/Shanghai") as context:
+                (page := context.new_page()).goto(server.link)
+                expect(page.locator("#due")).to_contain_text("Ring the vet")
+    finally:
+        time.tzset()

@@ -1,5 +1,8 @@
-"""The inspector's pages, one module for each view. Their addresses are not part of the API."""
+"""The pages, one module for each view. Their addresses are not part of the API."""
 
+from fastapi import APIRouter, Depends, Request
+
+from hitherto.web import language
 from hitherto.web.pages import (
     about,
     chat,
@@ -15,20 +18,25 @@ from hitherto.web.pages import (
     usage,
 )
 
-ROUTERS = [
-    page.router
-    for page in (
-        sign_in,
-        about,
-        facts,
-        todos,
-        forgetting,
-        conversations,
-        timeline,
-        context,
-        recall,
-        usage,
-        chat,
-        reference,
-    )
-]
+
+async def _in_their_language(request: Request) -> None:
+    language.choose(request)
+
+
+_pages = APIRouter(dependencies=[Depends(_in_their_language)])
+for page in (
+    sign_in,
+    about,
+    facts,
+    todos,
+    forgetting,
+    conversations,
+    timeline,
+    context,
+    recall,
+    usage,
+    chat,
+    reference,
+):
+    _pages.include_router(page.router)
+ROUTERS = [_pages]

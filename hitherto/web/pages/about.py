@@ -7,6 +7,9 @@ from starlette.concurrency import run_in_threadpool
 
 from hitherto.library import model_learning
 from hitherto.library.memory import Memory
+from hitherto.memory import Fact, Undecided
+from hitherto.memory.errors import NotFoundError
+from hitherto.memory.ids import is_a
 from hitherto.web.dependencies import TheMemory
 from hitherto.web.rendering import redirect, render
 
@@ -16,7 +19,7 @@ Field = Annotated[str, Form()]
 
 
 @router.get("/about")
-def about(memory: TheMemory, name: str = "") -> Response:
+def about(memory: TheMemory, name: str = "", rejected: str = "") -> Response:
     if name.strip():
         return render("subject.html", subject=memory.about(name), subjects=memory.views.subjects.counts())
     clipped = [model_learning.CLIPPED] if memory.learning.was_clipped(told=True) else []
@@ -26,14 +29,49 @@ def about(memory: TheMemory, name: str = "") -> Response:
         subjects=memory.views.subjects.counts(),
         news=news(memory, LATEST),
         notices=[*clipped, *model_learning.status(memory, memory.settings)],
+        rejected=rejection(memory, rejected),
         set_aside=memory.learning.set_aside(),
     )
 
 
 @router.post("/learned/{item}")
-def decide(memory: TheMemory, item: str, accept: Annotated[bool, Form()] = False, chat: Field = "") -> Response:
-    memory.learning.accept(item) if accept else memory.reject(item)
-    return redirect("/ui/chat", session=chat) if chat else redirect("/ui/about")
+def decide(
+    memory: TheMemory, request: Request, item: str, accept: Annotated[bool, Form()] = False, chat: Field = ""
+) -> Response:
+    if accept:
+        memory.learning.accept(item)
+        return _back(chat)
+    versions = memory.history(item) if is_a("fact", item) else []
+    memory.reject(item)
+    rejected = memory.learning.rejected(1)[0].id if versions else item
+    request.app.state.rejected = rejected, item, versions  # the fact's row is gone, and Undo needs its details
+    return _back(chat, rejected)
+
+
+@router.post("/rejected/{item}")
+def undo_rejection(memory: TheMemory, request: Request, item: str, chat: Field = "") -> Response:
+    """It comes back as a fact that the user has saved."""
+    last, fact_id, versions = getattr(request.app.state, "rejected", ("", "", []))
+    if last != item or not (found := rejection(memory, item)):
+        raise NotFoundError("That can no longer be undone. Add it as a fact instead.")
+    old: Fact | None = next((fact for fact in versions if fact.id == fact_id), None)
+    replaces = next((fact.id for fact in versions if fact.id != fact_id), found.replaces)
+    details: dict[str, Any] = (
+        {"key": old.key, "on": old.on, "sensitive": old.sensitive, "valid_from": old.valid_from} if old else {}
+    )
+    source = next(iter(found.sources), None)
+    saved = memory.save(
+        found.text, replaces=replaces, source=source, instruction=(old or found).kind == "instruction", **details
+    )
+    return _back(chat) if chat else redirect(f"/ui/facts/{saved.id}", saved="saved")
+
+
+def rejection(memory: Memory, item: str) -> Undecided | None:
+    return next((each for each in memory.learning.rejected(100) if each.id == item), None) if item else None
+
+
+def _back(chat: str, rejected: str = "") -> Response:
+    return redirect("/ui/chat" if chat else "/ui/about", session=chat, rejected=rejected)
 
 
 @router.post("/subject")

@@ -38,7 +38,7 @@ def find(memory: TheMemory, item: str) -> Response:
     """Go to where a fact, a message or a digest is shown."""
     found = memory.get(memory.views.transcript.note(item).digest if is_a("note", item) else item)
     if isinstance(found, Fact):
-        return redirect(f"/ui/facts/{found.id}")
+        return redirect(f"/ui/facts/{found.id}", version=1 if found.valid_to else None)
     cursor = (
         memory.views.transcript.cursor_of(found) if isinstance(found, Message) else Cursor(after=str(found.first - 1))
     )

@@ -26,7 +26,7 @@ def listing(
     state: FactState = "current",
     origin: Origin | Literal[""] = "",
 ) -> Response:
-    select = partial(memory.views.facts.page, size=PAGE, containing=q, state=state, origin=origin or None)
+    select = partial(memory.views.facts.page, size=PAGE, containing=q, state=state, origin=origin or None, events=True)
     if not (page := select(cursor)).items:  # its last row was unpinned or replaced: the nearest page that has any
         cursor = Cursor(after="0") if cursor.before else Cursor()
         page = select(cursor)
@@ -44,19 +44,25 @@ def save(
     pinned: Annotated[bool, Form()] = False,
 ) -> Response:
     text = text.replace("\r\n", "\n")  # as a browser sends each line break
+    began = datetime.now().astimezone()
     fact = memory.save(text, key=key.strip() or None, replaces=replaces or None, pinned=pinned or None)
-    return redirect(f"/ui/facts/{fact.id}", saved=1)
+    if fact.valid_from < began and key.strip() and fact.text != text.strip():  # only its case or punctuation differs
+        fact = memory.save(text, replaces=fact.id)
+    outcome = "known" if fact.valid_from < began else "saved" if replaces else "added"
+    return redirect(f"/ui/facts/{fact.id}", saved=outcome)
 
 
 @router.get("/{fact_id}")
-def one(memory: TheMemory, fact_id: str, saved: bool = False) -> Response:
+def one(memory: TheMemory, fact_id: str, saved: str = "", version: bool = False) -> Response:
+    """It opens at what holds now, unless this very `version` is asked for."""
     if not (versions := memory.history(fact_id)):
         raise NotFoundError(f"No fact has the id {fact_id!r}. It may have been forgotten.")
     sources = {fact.id: list(filter(None, map(memory.views.messages.find, fact.sources))) for fact in versions}
     today = datetime.now().astimezone()
     held = [fact for fact in versions if fact.valid_from <= today] or versions[:1]
-    opened = next((fact for fact in versions if fact.id == fact_id and fact.valid_from > today), held[-1])
-    return render("fact.html", fact=opened, versions=versions, sources=sources, saved=saved)
+    opened = next((fact for fact in versions if fact.id == fact_id and (version or fact.valid_from > today)), held[-1])
+    before = versions[: versions.index(opened)][-1:]
+    return render("fact.html", fact=opened, versions=versions, sources=sources, saved=saved, before=before)
 
 
 @router.post("/{fact_id}/pin")

@@ -1,119 +1,80 @@
 // The chat: it shows a turn as it streams, then swaps in the server's own rendering of what was stored.
-// Whatever comes from the model is set as text, and never parsed.
+
+import { chosen, drop, upload } from "./attachments.js";
+import { add, fail, inPlace, live, show, toEnd } from "./live.js";
+import { events, load, post, store, worded, words } from "./server.js";
 
 const composer = document.querySelector("#composer");
-const live = document.querySelector("#live");
-const { message, send, stop, files, attach, detach } = composer.elements;
-const store = composer.elements.from_store.value; // the server refuses this page once it has another store
+const scroller = document.querySelector("#scroller");
+const search = document.querySelector("#search");
+const side = document.querySelector("#side");
+const { message, send, stop } = composer.elements;
 const GO_PRIVATE = /^[/／]private(?![a-z0-9/]|[_.-][a-z0-9])[\s:,.：，。]*/i;
-const SETTLE = 400; // milliseconds in which a new approval takes no click, since nobody has read it yet
+const COMMAND = /^[/／]([a-z]+)(?:\s+(.*))?$/is;
+const isTouch = matchMedia("(pointer: coarse)").matches; // its keyboard has no Shift+Enter, and covers the answer
 let offRecord = "private" in composer.dataset;
-let running = null; // the conversation whose turn this page is showing
-let answer = null;
-let chosen = []; // the files for the next message
+let running = false;
+let length = null; // how many messages are shown, once the user has asked for earlier ones
 
-function add(tag, className, text) {
-  const element = Object.assign(document.createElement(tag), { className, textContent: text });
-  return live.appendChild(element);
+const copyOf = (template) => document.querySelector(template).content.firstElementChild.cloneNode(true);
+const lastQuestion = () => [...document.querySelectorAll("#log .user")].at(-1);
+
+function address() {
+  const query = { session: composer.dataset.session, q: search.elements.q.value, private: offRecord };
+  return `/ui/chat?${new URLSearchParams(length ? { ...query, show: length } : query)}`;
 }
 
-function toEnd() {
-  scrollTo(0, document.body.scrollHeight);
+function swap(page, parts) {
+  for (const part of parts) document.querySelector(part).replaceWith(page.querySelector(part));
+  decorate();
 }
 
-async function post(path, body) {
-  const isFile = body instanceof File;
-  const headers = { "content-type": isFile ? "application/octet-stream" : "application/json", "hitherto-store": store };
-  const response = await fetch(path, { method: "POST", headers, body: isFile ? body : JSON.stringify(body) });
-  if (response.status === 401) throw new Error("You are signed out. Open the link that hitherto serve printed.");
-  if (!response.ok) throw new Error((await response.json()).detail);
-  return response;
-}
-
-async function* events(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let unread = "";
-  for (let piece; !(piece = await reader.read()).done; ) {
-    const blocks = (unread + piece.value).split("\n\n");
-    unread = blocks.pop();
-    for (const block of blocks) {
-      const found = block.match(/^event: (\w+)\ndata: (.*)$/s);
-      if (found) yield [found[1], JSON.parse(found[2])];
-    }
-  }
-}
-
-function askApproval({ id, name, preview }) {
-  const card = document.querySelector("#approval").content.firstElementChild.cloneNode(true);
-  card.querySelector("code").textContent = name;
-  card.querySelector("pre").textContent = preview;
-  for (const button of card.querySelectorAll("button")) {
-    button.disabled = true;
-    setTimeout(() => (button.disabled = false), SETTLE);
-    button.onclick = () => {
-      card.remove();
-      message.focus();
-      post(`/approvals/${id}`, { allow: button.value === "allow" }).catch(fail);
-    };
-  }
-  live.appendChild(card).focus(); // the card and not a button, so that a stray Enter approves nothing
-}
-
-function fail(error) {
-  const text = error instanceof TypeError ? "The server cannot be reached. Is hitherto serve running?" : error.message;
-  add("p", "notice bad", text).setAttribute("role", "alert");
-}
-
-const show = {
-  text({ text }) {
-    answer ??= add("p", "message text", "");
-    answer.append(text);
-  },
-  recalled: ({ hits }) => add("p", "meta", `Recalled ${hits.length} ${hits.length === 1 ? "memory" : "memories"}`),
-  tool_call: ({ name }) => add("p", "meta", `Calling ${name}`),
-  tool_result: ({ call, is_error, denied }) => is_error && add("p", "meta", `${call.name} ${denied ? "denied" : "failed"}`),
-  compaction: ({ folded }) => add("p", "meta", `Folded ${folded} older messages into a digest`),
-  approval: askApproval,
-  notice({ message, retracts }) {
-    if (retracts) answer?.remove();
-    add("p", "notice", message);
-  },
-  reply: ({ stop }) => stop === "stopped" && add("p", "notice", "Stopped."),
-  error: ({ detail }) => fail(new Error(detail)),
-};
-
-async function load(address) {
-  const response = await fetch(address, { headers: { "hitherto-store": store } });
-  return [new DOMParser().parseFromString(await response.text(), "text/html"), response.url];
+async function fetchStored() {
+  const [page] = await load(address()).catch(() => []);
+  return page?.querySelector("#log") ? page : null;
 }
 
 async function showStored() {
-  const [page] = await load(location.href);
-  const stored = page.querySelector("#log");
-  if (stored) document.querySelector("#log").replaceWith(stored);
-  return stored;
+  const page = await fetchStored();
+  if (page && !running) inPlace(() => swap(page, ["#log", "#opening", "#chats"]));
+}
+
+function decorate() {
+  for (const block of document.querySelectorAll("#log .prose pre:not(:has(button))")) {
+    block.append(Object.assign(document.createElement("button"), { className: "quiet", textContent: words.copy }));
+    block.lastChild.dataset.act = "copy";
+  }
+  // Another tab is answering, or a reload has stopped the turn and overtaken its end.
+  if (document.querySelector("#log").dataset.ending === "running") setTimeout(showStored, 1000);
+}
+
+function setRunning(state) {
+  running = state;
+  [send.hidden, stop.hidden] = [state, !state];
+  live.setAttribute("aria-busy", state);
 }
 
 // In place, so that what is typed and attached goes off the record too, without passing through any storage.
 async function goPrivate() {
-  const [page, address] = await load("/ui/chat?private=1");
+  const [page, place] = await load("/ui/chat?private=1");
   const other = page.querySelector("#composer[data-private]");
-  if (!other) throw new Error(`This is still on the record. ${page.querySelector("main p")?.textContent ?? ""}`);
+  if (!other) throw new Error(`${words.onRecord} ${page.querySelector("main p")?.textContent ?? ""}`);
   keepDraft("");
   offRecord = true;
   Object.assign(composer.dataset, other.dataset);
   Object.assign(message, { placeholder: other.elements.message.placeholder, spellcheck: false });
-  for (const part of ["#opening", "#log"]) document.querySelector(part).replaceWith(page.querySelector(part));
+  swap(page, ["#log", "#opening", "#chats"]);
   live.replaceChildren();
-  history.replaceState(null, "", address);
+  history.replaceState(null, "", place);
+  side.togglePopover(false);
   message.focus({ preventScroll: true });
 }
 
 // Nothing can be sent meanwhile, since it would go on the record.
 async function switchToPrivate() {
-  setRunning(composer.dataset.session);
+  running = true;
   await goPrivate().catch(fail);
-  setRunning(null);
+  running = false;
 }
 
 function draftKey() {
@@ -131,118 +92,180 @@ function setDraft(text) {
   keepDraft(text);
 }
 
-function setChosen(list) {
-  chosen = list;
-  const line = document.querySelector("#chosen");
-  line.firstElementChild.textContent = list.map((file) => file.name).join(", ");
-  line.hidden = !list.length;
+function hideAfter(element) {
+  while ((element = element?.nextElementSibling)) element.hidden = true;
 }
 
-async function upload(file) {
-  const limit = Number(files.dataset.limit);
-  if (file.size > limit) throw new Error(`${file.name} cannot be attached. It is over the limit of ${limit / 1e6} MB.`);
-  return (await (await post(`/uploads?${new URLSearchParams({ name: file.name })}`, file)).json()).id;
-}
-
-function setRunning(session) {
-  running = session;
-  [send.disabled, stop.hidden] = [Boolean(running), !running];
-  live.setAttribute("aria-busy", Boolean(running));
-}
-
-// A turn goes to the conversation that the page names, whether or not Open was pressed.
-async function openNamed(session) {
-  if (session === composer.dataset.session) return;
-  composer.dataset.session = session;
-  history.replaceState(null, "", `?${new URLSearchParams({ session })}`);
-  await showStored();
-}
-
-async function takeTurn(text) {
-  setRunning(document.querySelector("#opener").elements.session.value.trim() || composer.dataset.session);
+// `how` says that it `replaces` a turn, or is a `retry` of the last.
+async function takeTurn(text, how = {}) {
+  const sent = how.retry ? [] : chosen;
+  setRunning(true);
   live.replaceChildren();
-  document.querySelector("#retry")?.remove();
-  add("p", "message user text", text);
+  document.querySelectorAll(".welcome, .news, [data-act=retry]").forEach((each) => each.remove());
+  if (!how.retry) add("div", "message user", "").append(add("p", "text", text || sent.map(({ name }) => name).join(", ")));
   toEnd();
   let taken = false;
   try {
-    await openNamed(running);
-    const sent = chosen;
-    const ids = await Promise.all(sent.map(upload));
-    const response = await post("/agent/stream", { message: text, files: ids, session: running, approvals: true, private: offRecord });
+    const files = await Promise.all(sent.map(upload));
+    const where = { session: composer.dataset.session, private: offRecord };
+    const response = await post("/agent/stream", { message: text, files, approvals: true, ...where, ...how });
     taken = true;
-    setChosen(chosen.filter((file) => !sent.includes(file)));
-    for await (const [name, data] of events(response)) {
-      const following = innerHeight + scrollY > document.body.scrollHeight - 120;
-      show[name]?.(data);
-      if (name !== "text") answer = null;
-      if (following || name === "approval") toEnd();
-    }
+    drop(sent);
+    for await (const [name, data] of events(response)) show(name, data);
   } catch (error) {
     fail(error);
   }
-  answer = null;
+  show("end");
   const unsent = () => `${text}\n${message.value}`.trim();
   if (!taken) keepDraft(unsent()); // at once, since a reload may come before what is stored
-  const stored = await showStored().catch(() => null);
-  if (!taken) setDraft(stored?.querySelector("#retry")?.value === text ? message.value : unsent());
-  const reason = stored?.querySelector("article:last-of-type .notice")?.textContent;
-  const kept = stored || !taken ? live.querySelectorAll(".notice") : live.querySelectorAll(":scope > p");
-  live.replaceChildren(...[...kept].filter((line) => line.textContent !== reason));
-  setRunning(null);
-  message.focus({ preventScroll: true });
-  toEnd();
+  const before = lastQuestion()?.id;
+  const page = await fetchStored();
+  inPlace(() => {
+    if (page) swap(page, ["#log", "#opening", "#chats"]);
+    const reason = document.querySelector("#log article:last-of-type .notice")?.textContent;
+    const kept = page || !taken ? live.querySelectorAll(".notice") : live.querySelectorAll(":scope > :not(.approval)");
+    live.replaceChildren(...[...kept].filter((line) => line.textContent !== reason));
+    setRunning(false);
+  });
+  const wasStored = lastQuestion()?.id !== before && lastQuestion()?.dataset.said === text;
+  if (!taken) setDraft(wasStored ? message.value : unsent());
+  if (!isTouch && !document.activeElement.closest("input, textarea")) message.focus({ preventScroll: true });
+}
+
+function retry() {
+  hideAfter(lastQuestion());
+  lastQuestion()?.querySelectorAll(".notice, .tag").forEach((each) => each.remove());
+  takeTurn("", { retry: true });
+}
+
+function replace(article, text) {
+  hideAfter(article);
+  article.hidden = true;
+  takeTurn(text, { replaces: article.id });
+}
+
+function edit(article) {
+  if (!article || article.querySelector(".editor")) return;
+  const form = article.appendChild(copyOf("#editor"));
+  const box = form.querySelector("textarea");
+  Object.assign(box, { value: article.dataset.said, spellcheck: !offRecord, onkeydown: onKey }).focus();
+  form.onreset = () => {
+    form.remove();
+    message.focus();
+  };
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    if (!running && box.value.trim()) replace(article, box.value.trim());
+  };
+}
+
+async function undo() {
+  const undone = await (await post("/agent/undo", { session: composer.dataset.session })).json();
+  await showStored();
+  add("p", "notice", words.undone);
+  setDraft(undone.message);
+}
+
+async function copy(button) {
+  const text = button.closest("pre")?.firstChild.textContent ?? button.closest("article").dataset.said;
+  await navigator.clipboard.writeText(text);
+  button.textContent = words.copied;
+  setTimeout(() => (button.textContent = words.copy), 1500);
+}
+
+async function showEarlier(button) {
+  length = button.value;
+  const below = scroller.scrollHeight - scroller.scrollTop;
+  await showStored();
+  scroller.scrollTop = scroller.scrollHeight - below;
+}
+
+function findChats(text = "") {
+  if (!search.checkVisibility()) side.showPopover();
+  search.elements.q.value = text;
+  search.elements.q.focus();
+  search.oninput();
+}
+
+const visit = (path, query = {}) => location.assign(`${path}?${new URLSearchParams(query)}`);
+const commands = new Map(
+  Object.entries({
+    help: () => live.append(copyOf("#help")),
+    new: () => visit("/ui/chat", { new: 1 }),
+    retry,
+    edit: (text) => (text && lastQuestion() ? replace(lastQuestion(), text) : edit(lastQuestion())),
+    undo,
+    sessions: findChats,
+    todos: () => visit("/ui/todos"),
+    review: () => visit("/ui/review"),
+    about: (name) => visit("/ui/about", { name }),
+    recall: (q) => visit("/ui/recall", { q }),
+  }),
+);
+
+function onKey(event) {
+  if (event.isComposing || event.keyCode === 229) return; // an input method's Enter only chooses a character
+  if (event.key === "Enter" && !event.shiftKey && !isTouch) event.target.form.requestSubmit();
+  else if (event.key === "Escape" && event.target !== message) event.target.form.reset();
+  else if (event.key === "ArrowUp" && !event.target.value && !running) edit(lastQuestion());
+  else return;
+  event.preventDefault();
 }
 
 composer.onsubmit = async (event) => {
   event.preventDefault();
   const typed = message.value.trim();
-  if (running || !typed) return;
+  if (running || !(typed || chosen.length)) return;
   if (GO_PRIVATE.test(typed) && !offRecord) await switchToPrivate();
   if (GO_PRIVATE.test(typed) && !offRecord) return;
-  setDraft("");
   const text = typed.replace(GO_PRIVATE, "");
-  if (text) takeTurn(text);
+  const [, name, rest] = text.match(COMMAND) ?? [];
+  live.replaceChildren();
+  if (name && !commands.has(name.toLowerCase())) return fail(new Error(worded("noCommand", `/${name}`)));
+  setDraft("");
+  if (name) Promise.resolve(commands.get(name.toLowerCase())(rest ?? "")).then(toEnd, fail);
+  else if (text || !typed) takeTurn(text);
 };
 document.querySelector("#go-private").onclick = (event) => {
   event.preventDefault();
-  running ? fail(new Error("Stop this turn first, or wait for its end.")) : switchToPrivate();
+  running ? fail(new Error(words.busy)) : switchToPrivate();
 };
-attach.onclick = () => files.click();
-detach.onclick = () => setChosen([]);
-files.onchange = () => {
-  setChosen([...chosen, ...files.files]);
-  files.value = "";
-  message.focus();
+scroller.onclick = ({ target }) => {
+  const { act } = target.dataset;
+  if (act === "copy") copy(target).catch(fail);
+  else if (act && running) fail(new Error(words.busy));
+  else if (act === "retry") retry();
+  else if (act === "edit") edit(target.closest("article"));
+  else if (act === "earlier") showEarlier(target);
 };
-composer.ondragover = (event) => {
-  if (event.dataTransfer.types.includes("Files")) event.preventDefault();
-};
-composer.ondrop = message.onpaste = (event) => {
-  const given = event.dataTransfer ?? event.clipboardData;
-  // Text that is copied from an office program comes with a picture of itself.
-  if (!given.files.length || (event.clipboardData && given.types.includes("text/plain"))) return;
+search.onsubmit = (event) => {
   event.preventDefault();
-  setChosen([...chosen, ...given.files]);
+  document.querySelector("#chats a")?.focus();
 };
-message.oninput = () => setDraft(message.value);
-document.addEventListener("click", ({ target }) => target.id === "retry" && !running && takeTurn(target.value));
-message.onkeydown = (event) => {
-  // An input method's Enter only chooses a character.
-  if (event.key === "Enter" && !event.shiftKey && !event.isComposing) {
+search.oninput = async () => {
+  const asked = address();
+  await new Promise((done) => setTimeout(done, 200));
+  const page = asked === address() && (await fetchStored());
+  if (page && asked === address()) swap(page, ["#chats"]);
+};
+message.oninput = () => keepDraft(message.value);
+message.onkeydown = onKey;
+document.onkeydown = (event) => {
+  if (event.key === "Escape" && running && !event.isComposing && !event.defaultPrevented) stop.click();
+  if (event.key === "k" && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();
-    composer.requestSubmit();
+    findChats();
   }
 };
 stop.onclick = async () => {
   // Until the turn ends, since the first request can overtake the one that begins it.
-  for (const session = running; running && running === session; await new Promise((done) => setTimeout(done, 100))) {
-    const { stopped } = await (await post("/agent/stop", { session })).json();
+  while (running) {
+    const { stopped } = await (await post("/agent/stop", { session: composer.dataset.session })).json();
     if (stopped) break;
+    await new Promise((done) => setTimeout(done, 100));
   }
 };
 if (!offRecord) message.value ||= sessionStorage.getItem(draftKey()) ?? "";
-// A reload stops the turn, and can overtake the storing of what was shown.
-if (performance.getEntriesByType("navigation")[0].type === "reload") setTimeout(() => running || showStored(), 1000);
-message.focus({ preventScroll: true });
+if (!isTouch) message.focus({ preventScroll: true });
+decorate();
 toEnd();
