@@ -64,7 +64,7 @@ def next_batch(
     most: int | None = None,
     passed: Container[str] = (),
 ) -> Batch | None:
-    """The next unread messages: at `most` so many, before the seq `before`, in `room` tokens, without those `passed`."""
+    """The next unread messages: at `most` so many, before the seq `before`, that fit `room` tokens."""
     batch, open_sitting = Batch(), cache(partial(log.current_sitting, db))
     with db.read():
         waiting = (m for m in _unread(db, why, before) if m[0].id not in passed)
