@@ -1,7 +1,7 @@
 """Telling which rows cannot have some words, so that a search for their copies need not read the whole store.
 
-Each run of rows has a Bloom filter (a "sieve" in the schema) of the short stretches of letters in it. A trigger deletes it when one of
-the rows changes, and rows without one are always read. So a sieve can cost time, but never hide a copy.
+Each run of rows has a Bloom filter (a "sieve" in the schema) of the short stretches of letters in it. A trigger deletes
+it when one of the rows changes, and rows without one are always read. So a sieve can cost time, but never hide a copy.
 """
 
 import sqlite3

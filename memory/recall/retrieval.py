@@ -98,7 +98,7 @@ class Retrieval:
         selector.general = turn["general"]
         wanted = 1 - turn["statement"] * (1 - STATEMENT)
         selector.worth /= wanted
-        selector.crowding *= wanted**2 * max(offer.results.personal, 0.1)  # a doubtful turn gets only its best hits
+        selector.crowding *= wanted**2 * max(offer.results.personal, 0.2)  # a doubtful turn gets only its best hits
         chosen = selector.select(offer.found)
         given = {line.source for line in chosen.lines}
         closing = [line for page in counted for line in _tally(page, given, known)]

@@ -26,7 +26,7 @@ CROWDING = 2000  # tokens. The bar rises by as much again for each so many that 
 LABEL = 15  # tokens of a line's id and speaker
 ABOUT = 0.3  # the least match between a turn and a sensitive hit, for the turn to be about it
 DISCRETION = 5  # how many times likelier a sensitive hit must be than another
-EXPOSURE = 0.3  # the most that may be risked of a sensitive hit going with a general request
+EXPOSURE = 0.33  # the most that may be risked of a sensitive hit going with a general request
 # The share of a hit's chance that passes to the other half of its question and answer, and to its speaker's next words.
 ANSWER, SEQUEL = 0.3, 0.1
 _SURELY = 0.97
@@ -101,7 +101,7 @@ class Selector:
             marked = classification.is_marked(self.db, log.around(self.db, item, before=1, after=0)[0].id)
         sensitive = max(found.sensitive, marked)
         return sensitive < classification.DOUBT or (
-            sensitive * self.general < EXPOSURE and found.match >= ABOUT * sensitive**2
+            sensitive * self.general < EXPOSURE and found.match >= ABOUT * sensitive
         )
 
     def _take(self, group: list[Found]) -> bool:

@@ -25,7 +25,6 @@ WEIGHTS = {
     "user": 3.41,
     "personal": 0.56,
     "opening": 0.83,
-    "length": 0.16,
     "language": 1.96,
     "tells": 0.95,
     "fact": 12.87,
@@ -95,7 +94,6 @@ def measure(found: Candidates, weights: Mapping[str, float] = WEIGHTS) -> dict[s
         "user": _user(query, passages),
         "personal": passages["personal"] * said,
         "opening": said / (1 + passages["turn"]),  # news is told first
-        "length": np.log(np.clip(passages["terms"], 3, 40) / 40) * said,
         "language": (passages["chinese"] == query.chinese) * 1.0,
         "tells": -1.0 * passages["question"],
         "filler": -filler(found),
