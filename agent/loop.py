@@ -14,7 +14,7 @@ from hitherto.agent.model_calls import ask
 from hitherto.agent.models import context_size
 from hitherto.agent.models.model import BlindError, Model, Request, Response, StaleThinkingError, TooLongError
 from hitherto.agent.turn import ErasedError, Extensions, OutdatedError, Turn
-from hitherto.memory import Compaction, Prefix, Session, Window, take_back
+from hitherto.memory import Compaction, Prefix, Session, Window, question, take_back
 from hitherto.memory.errors import HithertoError, NotFoundError
 from hitherto.memory.media.attachments import Attachment, Given, read_all
 from hitherto.memory.messages import Message, blocks_of, joined, uses_web, web_sources, words_of
@@ -105,9 +105,14 @@ class Loop:
 
     def retry(self, *, stop: Stop | None = None) -> Generator[Event, None, None]:
         """Answer the last question again, in place of the answer that it had. It is stored and sent only once."""
+        last = question(self.session)
+        if [m.id for m in self._prompter.verbatim() if m.starts_turn][-1:] != [last.id]:
+            # It was folded, or undone turns lie between it and its new answer. So it is asked anew.
+            yield from self.stream(last.text, stop=stop, typed=last.typed, replaces=last.id)
+            return
 
         def begin() -> Turn:
-            asked = take_back(self.session, keep_question=True)
+            asked = take_back(self.session, last.id, keep_question=True)
             return self._turn(asked.id, asked.text, None)
 
         yield from self._take(begin, stop, ())

@@ -14,7 +14,7 @@ from support import sample_store
 from support.fake_anthropic import KEY, FakeAnthropic, Say
 from support.serving import chromium, serving
 
-PICTURES = {"chat": "/ui/chat?session=chat-9", "inspector": "/ui/context"}
+PICTURES = {"chat": "/ui/chat?session=chat-9", "inspector": "/ui/context?session=main"}
 OTHER_CHATS = ("A week of easy dinners", "How do I mend a cracked book spine?", "Birthday ideas for Ana")
 CHAT = {
     "Remind me, what did the movers quote?": "They quoted **€1,180**, under the reference MV-20417.",

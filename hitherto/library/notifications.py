@@ -76,7 +76,11 @@ class Notifier:
             if mark.is_file() and mark.read_text("utf-8") == str(today):
                 return
             if not self._unsent or self._unsent[:2] != (today, memory.generation):
-                self._unsent = today, memory.generation, daily_report(memory, morning=True).text
+                try:
+                    self._unsent = today, memory.generation, daily_report(memory, morning=True).text
+                except HithertoError as error:
+                    logger.warning("The morning report could not be written, and is tried again later: %s", error)
+                    raise
             self._channels.send(masked(self._unsent[2]))
             mark.write_text(str(today), "utf-8")
             self._unsent = None

@@ -145,7 +145,8 @@ def _content_as_sent(message: Message, frame: Frame) -> Content:
     content = message.content
     if not isinstance(content, str) and message.seq <= frame.settled:
         pages = [{"type": "text", "text": f"(Sources: {' '.join(urls)})"}] if (urls := web_sources(content)) else []
-        content = [block for block in without_web(content) if block["type"] not in THINKING] + pages
+        content = [block for block in without_web(content) if block["type"] not in THINKING]
+        content = sorted(content + pages, key=lambda block: block["type"] == "tool_use") if pages else content
     if (keep := frame.cuts.get(message.id)) is not None:
         content = _Excerpt(message, keep).of(content)
     if not (preface := message.preface if attached_to(message, frame) else message.dateline):

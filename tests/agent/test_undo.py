@@ -69,6 +69,16 @@ def test_a_retry_stores_and_sends_the_question_and_its_files_once(api, memory, p
     assert [(m.text, m.outcome) for m in agent.session.messages() if m.starts_turn] == [("How long is it?", None)]
 
 
+def test_a_retry_after_an_undo_keeps_the_question_and_its_answer_in_one_turn(api, memory):
+    agent = Agent(memory)
+    for text in ("First", "Second"):
+        agent.run(text)
+    agent.undo()
+    list(agent.retry())
+    assert [(m.text, m.outcome) for m in agent.session.journal.last_turn()] == [("First", None), ("OK.", None)]
+    assert text_in(api.requests[-1]).count("First") == 1
+
+
 def test_an_edit_replaces_its_turn_and_the_later_ones_and_keeps_the_files(api, memory):
     agent = Agent(memory)
     agent.run("Hello from Cork")

@@ -120,7 +120,7 @@ def test_a_fact_is_found_traced_corrected_pinned_and_forgotten(sample, page, mem
 
 
 def test_a_transcript_pairs_calls_and_sets_digests_beside_their_messages(sample, page):
-    for link in ("Conversations", "main", "Go to the start"):
+    for link in ("Conversations", "Hello! I live in Lisbon, in a small flat near the river.", "Go to the start"):
         follow(page, link)
     call = page.locator(".call", has_text="840 * 3")
     call.locator("summary").click()

@@ -32,7 +32,7 @@ def context(
         view = views.requests.in_full(summary.name, budget, chosen.step if chosen else None)
     if raw and view:
         return JSONResponse({"system": view.system, "tools": view.tools, "messages": view.messages})
-    sessions = recent if summary in recent else [summary, *recent]
+    sessions = list(map(views.conversations.titled, recent if summary in recent else [summary, *recent]))
     values: dict[str, Any] = {"session": summary, "sessions": sessions, "chosen": chosen, "view": view}
     return render("context.html", **values, **(_surroundings(views, chosen) if chosen else {}))
 

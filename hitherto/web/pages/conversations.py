@@ -17,7 +17,7 @@ PAGE = 30
 
 @router.get("/conversations")
 def listing(memory: TheMemory, cursor: ThePlace) -> Response:
-    page = memory.views.conversations.page(cursor, PAGE)
+    page = memory.views.conversations.page(cursor, PAGE).map(memory.views.conversations.titled)
     latest = {each.id: memory.views.messages.last_said(each.name, 1) for each in page.items}
     return render("conversations.html", page=page, latest=latest)
 
@@ -25,7 +25,7 @@ def listing(memory: TheMemory, cursor: ThePlace) -> Response:
 @router.get("/conversations/{session_id}")
 def one(memory: TheMemory, session_id: str, cursor: ThePlace) -> Response:
     views = memory.views
-    session = views.conversations.get(session_id)
+    session = views.conversations.titled(views.conversations.get(session_id))
     page = views.transcript.page(session.name, cursor, PAGE)
     runs = views.transcript.by_digest(page.items)
     notes = {digest.id: views.transcript.notes_of(digest.id) for digest, _ in runs if digest}
