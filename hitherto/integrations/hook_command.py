@@ -110,6 +110,7 @@ def _from_server(store: Path, call: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _with_settings(options: Options, call: dict[str, Any], *, tried: Path | None) -> dict[str, Any]:
+    os.environ["HF_HUB_OFFLINE"] = "1"  # a hook waits for no download. Without the vocabulary, tokens are guessed
     from hitherto.integrations import hooks
     from hitherto.library.memory import Memory
     from hitherto.settings import load

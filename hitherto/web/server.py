@@ -19,9 +19,11 @@ from hitherto.integrations.hook_command import ADDRESS_FILE
 from hitherto.library.memory import Memory
 from hitherto.library.model_learning import ModelLearning
 from hitherto.library.providers import connect
-from hitherto.memory import tokens
+from hitherto.memory import Job, tokens
 from hitherto.memory.errors import InputError
 from hitherto.web.app import create_app
+
+_DAY = 86_400
 
 
 class Server:
@@ -49,6 +51,7 @@ class Server:
         self.link = f"{self.url}/?{urlencode({'token': self.token})}"
 
     def run(self) -> None:
+        self._memory.worker.add(Job("Loading the indexes", self._search_once, every=_DAY))
         self._memory.start()
         self._memory.backups.start()
         ModelLearning(self._memory, self._memory.settings).start()
@@ -71,6 +74,10 @@ class Server:
             with suppress(OSError):
                 if file.read_text("utf-8") == self._for_hooks:
                     file.unlink()
+
+    def _search_once(self) -> None:
+        """In a large store the first search takes seconds, which a coding agent's prompt does not wait for."""
+        self._memory.recall("today", limit=1, wait=0)
 
     def _warm_up(self) -> None:
         """Load what the first turn would otherwise wait seconds for."""

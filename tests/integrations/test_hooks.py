@@ -1,7 +1,10 @@
 """A coding agent's hooks, and the projects that they keep apart."""
 
 import json
+import select
+import socket
 import subprocess
+import sys
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -204,6 +207,17 @@ def test_the_command_works_alone_and_exits_0_on_anything(memory, cli, shop, home
     assert output["hookSpecificOutput"]["hookEventName"] == "BeforeAgent" and "Fridays" in str(output)
     assert cli("hook", stdin=json.dumps(event("AfterAgent", shop, prompt_response="Fridays."))).stdout == "{}\n"
     assert said(memory) == ["When do we deploy?", "Fridays."]
+
+
+def test_it_downloads_nothing(memory, shop, tmp_path, monkeypatch):
+    memory.save("It deploys on Fridays", project=shop)
+    with socket.create_server(("127.0.0.1", 0)) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.getsockname()[1]}")
+        monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
+        monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+        command, stdin = [sys.executable, "-m", "hitherto", "hook"], json.dumps(event("SessionStart", shop))
+        assert "Fridays" in subprocess.run(command, input=stdin, capture_output=True, text=True).stdout
+        assert select.select([hub], [], [], 0)[0] == []
 
 
 def test_a_busy_store_does_not_hold_the_client_up(memory, shop, warm):

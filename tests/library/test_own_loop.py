@@ -6,9 +6,11 @@ import pytest
 
 from hitherto import Agent, BudgetError, InputError
 from hitherto.memory.tokens import estimate
-from support.fake_anthropic import check, text_in
+from support.fake_anthropic import Say, check, text_in
+from tests import ROOT
 from tests.calling import yes
 from tests.memory.learning.test_learning import say
+from tests.project.test_docs import blocks
 
 
 def test_the_context_is_what_the_agent_sends(api, memory):
@@ -56,3 +58,12 @@ def test_the_tools_save_with_their_source_and_need_approval_to_forget_or_pin(mem
     assert memory.facts() == [fact] and "no tool" in tools.run("sail", {})
     memory.tools(session="mine", approve=yes).run("forget_memory", {"id": fact.id})
     assert memory.facts() == []
+
+
+def test_the_guides_loop_sends_the_memory_and_runs_the_tools(api, memory, capsys):
+    say(memory, "I moor at the berth beside the fuel dock.", datetime.now() - timedelta(9))
+    api.script += [Say(calls=[("save_memory", {"value": "The user has a boat"})]), Say("C14.")]
+    exec(blocks(ROOT / "docs/own-loop.md", "python")[0], {})
+    assert capsys.readouterr().out == "C14.\n" and "The user has a boat" in [fact.text for fact in memory.facts()]
+    assert "C14" in text_in(api.requests[0]) and "fuel dock" in text_in(api.requests[0])
+    assert not any("fuel dock" in message.text for message in memory.session("mine").messages())
