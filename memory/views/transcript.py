@@ -9,6 +9,7 @@ from hitherto.memory.records import digests, facts, log, unmasked
 from hitherto.memory.records.digest_notes import UNNAMED, StoredNote
 from hitherto.memory.records.digests import StoredDigest
 from hitherto.memory.records.files import File, Files
+from hitherto.memory.records.todos import Todos
 from hitherto.memory.storage import paging
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.paging import Cursor, Page
@@ -155,6 +156,8 @@ def _recollections(db: Database, turn: list[Message]) -> list[Recollection]:
 def _readable(db: Database, copy: Copy) -> Recollection:
     for fact in facts.by_ids(db, [copy.source or ""]):
         return Recollection(fact.id, fact.text, "Fact", fact.at, not fact.holds(datetime.now().astimezone()))
+    for todo in Todos(db).by_ids([copy.source or ""]):
+        return Recollection(todo.id, " · ".join(filter(None, (todo.text, todo.when))))
     if message := log.find(db, copy.source or ""):
         label = message.speaker or (
             "You" if message.is_users else "Assistant" if message.role == "assistant" else "File"
