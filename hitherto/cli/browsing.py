@@ -9,7 +9,7 @@ from hitherto.memory.messages import Message
 from hitherto.memory.text import clip, one_line
 
 if TYPE_CHECKING:
-    from hitherto.memory import Fact, Listing, Outline, Sitting
+    from hitherto.memory import Fact, Listing, Sitting
 
 commands = typer.Typer()
 
@@ -32,6 +32,8 @@ def browse(
     as_json: AsJson = False,
 ) -> None:
     """List a period, a conversation, a speaker or a subject, oldest first."""
+    from hitherto.memory import Outline
+
     views = open_memory(context).views
     chosen = views.timeline.select(
         since=since or period, until=until or period, about=about, speaker=speaker, session=session

@@ -186,7 +186,7 @@ def test_an_interrupted_call_is_closed_and_not_run_again(api, memory):
     assert isinstance(next(events), ToolCall)
     events.close()
     assert Agent(memory, tools=[send]).run("hi").text == "OK."
-    assert "Outcome unknown" in text_in(api.requests[-1])
+    assert "Not run" in text_in(api.requests[-1])
     assert ran == []
 
 

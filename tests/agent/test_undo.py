@@ -1,6 +1,7 @@
 """Turns that are undone, replaced, retried or stopped."""
 
 import json
+import time
 
 import pytest
 
@@ -118,6 +119,20 @@ def test_a_request_that_was_stopped_is_marked_as_withdrawn_and_a_call_as_not_run
     agent.run("Hello")
     assert "withdrew" in json.dumps(api.requests[-1]["messages"][0])
     assert "Not run" in text_in(api.requests[-1]) and "may or may not" not in text_in(api.requests[-1])
+
+
+def test_a_call_that_had_begun_is_not_marked_as_not_run(api, memory):
+    def send() -> str:
+        """Send it."""
+        agent.stop()
+        time.sleep(0.5)
+        return "sent"
+
+    agent = Agent(memory, tools=[send])
+    api.script.append(Say(calls=[("send", {})]))
+    assert agent.run("Send it").stop == "stopped"
+    agent.run("Hello")
+    assert "Not run" not in text_in(api.requests[-1])
 
 
 def test_the_user_is_told_of_a_paste_that_does_not_fit_and_of_a_cut_reply(api, memory):

@@ -229,3 +229,14 @@ def test_an_address_without_a_scheme_is_refused(home, monkeypatch):
     monkeypatch.setenv("HITHERTO_CHROMA_URL", "127.0.0.1:9")
     with pytest.raises(HithertoError, match="http://"):
         Memory(home)
+
+
+def test_a_graph_that_loses_its_own_vectors_is_rebuilt_without_an_alarm(memory, monkeypatch):
+    memory.save(CAT)
+    settle(memory)
+    epoch = memory.db.get(chroma_state.STATE)["epoch"]
+    with monkeypatch.context() as patch:
+        patch.setattr(chroma, "finds_its_own", lambda *_: False)
+        assert memory.semantic.chroma.fault() is None
+    settle(memory)
+    assert memory.db.get(chroma_state.STATE)["epoch"] != epoch and served_by_chroma(memory)
