@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     from hitherto.memory.store import Memory
 
 commands = typer.Typer()
+Project = Annotated[
+    Path | None, typer.Option(exists=True, file_okay=False, help="A folder, for its project's fact and not yours.")
+]
 
 
 @commands.command(rich_help_panel="Remember")
@@ -30,6 +34,7 @@ def save(
     on: Annotated[datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The day of an event.")] = None,
     instruction: Annotated[bool, typer.Option("--instruction", help="Have it followed in every conversation.")] = False,
     sensitive: Annotated[bool | None, typer.Option(help="Send it only with a turn that is about it.")] = None,
+    project: Project = None,
     as_json: AsJson = False,
 ) -> None:
     """Remember a fact, and print its id."""
@@ -42,6 +47,7 @@ def save(
         on=on and on.date(),
         instruction=instruction,
         sensitive=sensitive,
+        project=project,
     )
     print_json(fact) if as_json else say(fact.id)
     say_what_is_held_back(memory, fact)
@@ -72,10 +78,13 @@ def list_facts(context: typer.Context, as_json: AsJson = False) -> None:
 
 @commands.command(rich_help_panel="Remember")
 def history(
-    context: typer.Context, key: Annotated[str, typer.Argument(help="A fact's key or id.")], as_json: AsJson = False
+    context: typer.Context,
+    key: Annotated[str, typer.Argument(help="A fact's key or id.")],
+    project: Project = None,
+    as_json: AsJson = False,
 ) -> None:
     """Show every version of a fact, oldest first."""
-    versions = open_memory(context).history(key)
+    versions = open_memory(context).history(key, project=project)
     if not versions:
         raise NotFoundError(f"No fact has the key or id {key!r}. `hitherto list` shows them.")
     print_json(versions) if as_json else print_facts(versions)
@@ -111,6 +120,7 @@ def print_facts(facts: "Sequence[Fact]") -> None:
     def marked(fact: "Fact") -> str:
         marks = {"pinned": fact.pinned, "secret, held back": secrets_of(fact), "sensitive": fact.sensitive}
         marks |= {"instruction": fact.kind == "instruction", f"event on {fact.when}": fact.when}
+        marks[f"in {fact.folder}"] = fact.project
         return fact.text + "".join(f" ({mark})" for mark, applies in marks.items() if applies)
 
     def held(fact: "Fact") -> str:

@@ -95,7 +95,7 @@ def _pairs(
     for first, second in zip(*np.nonzero(np.triu(alike, 1)), strict=True):
         old, new = sorted((held[first], held[second]), key=lambda fact: fact.valid_from)
         together = old.source is not None and old.source == new.source
-        if _owner(old) != _owner(new) or matching.is_another_allergy(old.text, new.text):
+        if (old.project, _owner(old)) != (new.project, _owner(new)) or matching.is_another_allergy(old.text, new.text):
             continue
         if particulars(old.text) == particulars(new.text) and close[first, second] >= DUPLICATE:
             yield Doubt(old.id, "duplicate", old.text, f"It says much the same as “{new.text}”", new.id), new.valid_from
@@ -118,14 +118,16 @@ def _pairs(
 
 def _stale(db: Database, held: Sequence[Fact], ties: dict[str, str]) -> Iterator[tuple[Doubt, datetime]]:
     """What a move or a new job may have ended, and tasks that nobody has spoken of for long."""
+    personal = [fact for fact in held if not fact.project]
     for tie in ("home", "job"):
         own = sorted(
-            (fact for fact in held if ties[fact.id] == tie and _owner(fact) is None), key=lambda fact: fact.valid_from
+            (fact for fact in personal if ties[fact.id] == tie and _owner(fact) is None),
+            key=lambda fact: fact.valid_from,
         )
         earlier = [*own[:-1], *facts.history(db, own[-1].id)[:-1]] if own else []
         left = {subjects.plain(name) for fact in earlier for name in fact.about}
         left -= {subjects.plain(name) for fact in own[-1:] for name in fact.about}
-        for fact in held if earlier else ():
+        for fact in personal if earlier else ():
             tied = ties[fact.id] == f"tied_to_{tie}" or (
                 _owner(fact) is None and left & set(map(subjects.plain, fact.about))
             )

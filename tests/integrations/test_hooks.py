@@ -119,6 +119,13 @@ def test_a_key_is_its_projects_own_whether_saved_or_learned(memory, shop, blog):
     assert memory.learning.accept(memory.learning.proposals()[0].id).folder == str(shop)
 
 
+def test_two_projects_facts_are_listed_as_theirs_and_are_no_conflict(memory, shop, blog, cli):
+    cli("save", "The package manager is pnpm", "--project", shop)
+    memory.save("The package manager is pnpm", project=blog)
+    assert f"pnpm (in {shop})" in cli("list").stdout and len(memory.facts()) == 2
+    assert memory.review.items() == []
+
+
 def test_a_worktree_is_its_repositorys_project(memory, shop, tmp_path):
     (linked := shop / ".git/worktrees/fix").mkdir(parents=True)
     (linked / "commondir").write_text("../..\n")
