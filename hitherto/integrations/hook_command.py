@@ -28,18 +28,18 @@ class Options(NamedTuple):
     def read(cls, arguments: list[str]) -> "Options | None":
         """None unless the command line runs a hook. What a hook does not know, it ignores."""
         given: dict[str, str] = {}
-        words = iter(arguments)
+        words, rest = iter(arguments), []
         for word in words:
             name, equals, value = word.partition("=")
             if name in ("--home", "--env-file", "--space"):
                 given[name] = value if equals else next(words, "")
-            elif word != "hook" or {"-h", "--help"} & set(rest := list(words)):
-                break
             else:
-                home, env_file = (Path(given[name]) if given.get(name) else None for name in ("--home", "--env-file"))
-                client = next((each for each in rest if not each.startswith("-")), None)
-                return cls(home, env_file, given.get("--space"), client, "--personal" in rest)
-        return None
+                rest.append(word)
+        if rest[:1] != ["hook"] or {"-h", "--help"} & set(rest):
+            return None
+        home, env_file = (Path(given[name]) if given.get(name) else None for name in ("--home", "--env-file"))
+        client = next((each for each in rest[1:] if not each.startswith("-")), None)
+        return cls(home, env_file, given.get("--space"), client, "--personal" in rest)
 
 
 def run(options: Options) -> NoReturn:

@@ -216,6 +216,13 @@ def test_the_command_works_alone_and_exits_0_on_anything(memory, cli, shop, home
     assert said(memory) == ["When do we deploy?", "Fridays."]
 
 
+def test_the_store_can_be_named_on_either_side_and_other_commands_are_no_hook():
+    read = hook_command.Options.read
+    assert read(["--space", "work", "hook", "codex"]) == read(["hook", "--space=work", "codex"])
+    assert read(["hook", "--space", "work"]) == hook_command.Options(space="work")
+    assert [read(each) for each in ([], ["save", "hook"], ["--space", "hook"], ["hook", "--help"])] == [None] * 4
+
+
 def test_it_downloads_nothing(memory, shop, tmp_path, monkeypatch):
     memory.save("It deploys on Fridays", project=shop)
     with socket.create_server(("127.0.0.1", 0)) as hub:
