@@ -73,7 +73,7 @@ def _attempt(model: Model, request: Request, ledger: Ledger, about: dict[str, An
     def record(outcome: str, usage: Usage, request_id: str | None = None) -> None:
         cost = 0 if outcome == "failed" else prices.cost(model.name, usage, model.endpoint.price)
         spent = {"seconds": time.monotonic() - started, "cost": cost, **vars(usage)}
-        del spent["searches"]  # which the cost includes
+        del spent["searches"], spent["hour_write_tokens"]  # which the cost includes
         ledger.record(name=model.name, outcome=outcome, request_id=request_id, **spent, **about)
 
     try:

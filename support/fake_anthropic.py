@@ -18,6 +18,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from support.prompt_cache import PromptCache
+
 KEY = "sk-ant-test-0123456789"
 FIELDS = {
     "model",
@@ -384,7 +386,7 @@ class FakeAnthropic(LoopbackServer):
         self.context_size = 1_000_000
         self.knows_betas = True  # a gateway may drop the header
         self._serial = itertools.count()
-        self._previous = {"messages": []}
+        self.cache = PromptCache()
 
     def post(self, handler, body):
         if KEY not in (handler.headers.get("authorization", "").removeprefix("Bearer "), handler.headers["x-api-key"]):
@@ -416,15 +418,8 @@ class FakeAnthropic(LoopbackServer):
         payload = json.dumps(fail.body or {"type": "error", "error": error}).encode()
         self.send(handler, fail.status, payload, headers=fail.headers)
 
-    def _cached(self, body):
-        """The tokens that repeat the previous chat request, all of which must be a prefix of this one."""
-        if "cache_control" not in body:
-            return 0
-        before, self._previous = self._previous, body
-        if any(before.get(part) != body.get(part) for part in ("model", "system", "tools")):
-            return 0
-        same = before["messages"] == body["messages"][: len(before["messages"])]
-        return count(before if same else before | {"messages": []})
+    def bill(self, body, usage):
+        """Called with the whole usage of each reply, for a benchmark to add up."""
 
     def _stream(self, handler, body, say):
         time.sleep(say.delay)
@@ -447,8 +442,7 @@ class FakeAnthropic(LoopbackServer):
             content.append(
                 {"type": "tool_use", "id": f"toolu_{id(self):x}_{serial}_{i}", "name": name, "input": arguments}
             )
-        cached = self._cached(body)
-        usage = {"input_tokens": count(body) - cached, "cache_read_input_tokens": cached or None, "output_tokens": 1}
+        usage = self.cache.usage(body, count(body)) | {"output_tokens": 1}
         start = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": body["model"], "content": []}
         events = [{"type": "message_start", "message": start | {"stop_reason": None, "usage": usage}}]
         for index, block in enumerate(content):
@@ -456,6 +450,7 @@ class FakeAnthropic(LoopbackServer):
         ending = {"stop_reason": say.stop or ("tool_use" if calls else "end_turn"), "stop_sequence": None}
         ending["stop_details"] = say.details and {"type": "refusal", "category": None, **say.details}
         used = {"output_tokens": sum(map(count_block, content))}
+        self.bill(body, usage | used)
         if searches := sum(block["type"] == "web_search_tool_result" for block in content):
             used["server_tool_use"] = {"web_search_requests": searches, "web_fetch_requests": 0}
         if say.fault == "error_event":

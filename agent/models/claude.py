@@ -107,7 +107,7 @@ class Claude:
         if request.schema:  # asked once, so caching it would only add to the price
             arguments["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
         else:
-            arguments["cache_control"] = {"type": "ephemeral"}
+            arguments["cache_control"] = {"type": "ephemeral"} | ({"ttl": "1h"} if request.cache_for == "1h" else {})
         if request.effort and _version(self.name)[1] >= (5, 0):
             arguments.setdefault("output_config", {})["effort"] = request.effort
         if request.tools:
@@ -187,7 +187,8 @@ class _Reply:
     def counted(self) -> Usage:
         fresh, read, written, out = (self.usage.get(f"{name}_tokens") or 0 for name in _COUNTS)
         searches = (self.usage.get("server_tool_use") or {}).get("web_search_requests") or 0
-        return Usage(fresh + read + written, read, written, out, searches)
+        for_an_hour = (self.usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
+        return Usage(fresh + read + written, read, written, out, searches, for_an_hour)
 
     def whole(self) -> Response:
         if self.stop is None:

@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol
 from hitherto.memory.errors import HithertoError
 from hitherto.memory.messages import Block
 
+CacheLifetime = Literal["5m", "1h"]
+
 
 class ModelError(HithertoError):
     """The model could not be reached, or refused the request."""
@@ -49,6 +51,7 @@ class Usage:
     cache_write_tokens: int = 0
     output_tokens: int = 0
     searches: int = 0  # of the web, each of which has a price
+    hour_write_tokens: int = 0  # those of the cache writes that last an hour
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,7 @@ class Request:
     messages: Sequence[Mapping[str, Any]]
     tools: Sequence[Mapping[str, Any]] = ()
     final: bool = False  # the tools stay in the request, but none may be called
+    cache_for: CacheLifetime = "5m"
     schema: Mapping[str, Any] | None = None  # for a reply that is JSON
     max_tokens: int = 16_000
     effort: Literal["low", "medium", "high"] | None = None  # for a model that can be told how hard to think

@@ -21,7 +21,7 @@ PRICES = {
     "claude-haiku-5-5": Price(0.10, 0.50, 0.01),
     "claude-haiku-4-5": Price(1, 5, 0.10),
 }
-_CACHE_WRITE = 1.25
+CACHE_WRITE = {"5m": 1.25, "1h": 2}  # times the price of input
 _SEARCH = 0.01  # dollars
 _CLAUDE = re.compile(r"(?:^|[:/.])(claude-.*)")  # a gateway puts a prefix before the id
 _SNAPSHOT = re.compile(r"[-@]\d{8}(?:-v\d+(?::\d+)?)?$")
@@ -33,7 +33,10 @@ def cost(model: str, usage: Usage, given: Price | None = None) -> float | None:
     if (price := given or PRICES.get(model)) is None:
         return None
     fresh = usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens
-    dollars = (fresh + usage.cache_write_tokens * _CACHE_WRITE) * price.input + usage.output_tokens * price.output
+    brief, long = usage.cache_write_tokens - usage.hour_write_tokens, usage.hour_write_tokens
+    dollars = (
+        fresh + brief * CACHE_WRITE["5m"] + long * CACHE_WRITE["1h"]
+    ) * price.input + usage.output_tokens * price.output
     dollars += usage.cache_read_tokens * (price.input if price.cached is None else price.cached)
     long_prompt = 5 if model == "claude-haiku-5-5" and usage.input_tokens > 100_000 and not given else 1
     return dollars * long_prompt / 1e6 + usage.searches * _SEARCH

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from hitherto.memory.messages import Block, Copy, Message, Outcome
@@ -11,6 +12,7 @@ from hitherto.memory.records.files import Files
 from hitherto.memory.records.frames import Prefix
 from hitherto.memory.records.trace import Step
 from hitherto.memory.storage.database import Database
+from hitherto.memory.times import local
 
 if TYPE_CHECKING:
     from hitherto.memory.embedding.embedder import Embedder
@@ -89,6 +91,11 @@ class Journal:
     def begin_as(self, kind: sessions.Kind) -> None:
         """Create the session with this kind, if it does not exist yet."""
         sessions.ensure(self._db, self._session, kind=kind)
+
+    def turn_times(self, count: int) -> list[datetime]:
+        """When the user's latest turns began."""
+        sql = "SELECT at FROM messages WHERE session = ? AND origin = 'user' ORDER BY seq DESC LIMIT ?"
+        return list(map(local, self._db.column(sql, self._session, count)))
 
     def last_turn(self) -> list[Message]:
         last = next(log.backwards(self._db, self._session), None)

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property, partial
+from itertools import islice
 
 from hitherto.memory import tokens
 from hitherto.memory.embedding.embedder import Embedder
@@ -34,6 +35,7 @@ from hitherto.memory.window.layout import Window
 from hitherto.memory.window.standing_layer import Layer, References
 
 LEAST_ROOM = 250  # tokens for the conversation, without a prefix; with one, twice that
+_CACHE_EXPIRED = timedelta(hours=1)
 MODEL_DIGESTS = 2  # in one compaction; an imported history gets extractive digests before these
 
 
@@ -145,7 +147,8 @@ class Prompter:
         new = self._with_layer(frame)
         if frame.notes:
             new = self._with_notes(new, int(self.room(self._layer(new).text) * compaction.DIGESTS))
-        if force or outdated or self._differ(frame, new):
+        new = self._without_stale_recall(new)
+        if force or outdated or new.turn != frame.turn or self._differ(frame, new):
             with self._db.write():
                 frames.store_prefix(self._db, self.prefix)
                 if frames.latest(self._db, self._session).seq != frame.seq:
@@ -257,6 +260,13 @@ class Prompter:
                 frame = replace(frame, ask=None)
             frames.add(db, session, self._with_notes(frame, share))
         return True
+
+    def _without_stale_recall(self, frame: Frame) -> Frame:
+        """Drop the memories that were attached to earlier turns, if the provider's cache has surely expired."""
+        latest = list(islice(log.backwards(self._db, self._session), 2))
+        if len(latest) == 2 and latest[0].at - latest[1].at >= _CACHE_EXPIRED and self.window(frame).attached:
+            return replace(frame, turn=latest[0].seq)
+        return frame
 
     def _heed_erasures(self) -> None:
         """After any erasure, drop a private session's attached memories, since erasure cannot reach into it."""

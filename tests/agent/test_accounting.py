@@ -39,7 +39,9 @@ def test_trace_shows_each_step_and_holds_no_user_text(api, memory, cli):
     ]
     last, (cached, whole) = steps[-1], map(count, api.requests[1:])
     assert (last["input_tokens"], last["cache_read_tokens"]) == (whole, cached)
-    assert last["cost"] == pytest.approx(((whole - cached) * 2 + cached * 0.1 + last["output_tokens"] * 10) / 1e6)
+    assert last["cost"] == pytest.approx(
+        ((whole - cached) * 2 * 1.25 + cached * 0.1 + last["output_tokens"] * 10) / 1e6
+    )
     assert "quetzal" not in json.dumps(steps)
     assert "req_1" in cli("trace", reply.turn).stdout
     assert "No steps" in cli("trace", "m_missing", code=1).stderr
