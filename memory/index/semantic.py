@@ -15,6 +15,7 @@ from hitherto.memory.index.chroma import OPENED_AT_ONCE, Index, above
 from hitherto.memory.storage.database import Database
 
 DEPTH = 10  # vectors that are read for each one wanted, where only sketches choose them
+LARGE = 200_000  # vectors. Chroma misses so many of more that the sketches are searched in full depth beside it
 
 
 class Background(Protocol):
@@ -69,7 +70,8 @@ class Semantic:
         """The nearest passages with their cosines. Some may have been erased since Chroma took them."""
         found, watermark = ({}, 0) if self._one_shot else self._search_chroma(query, limit)
         distances = self._sketches.compare(query)
-        likely = {*distances.above(watermark).nearest(DEPTH * limit), *(distances.nearest(limit) if watermark else ())}
+        beside = limit * (DEPTH if len(distances.seqs) > LARGE else 1)
+        likely = {*distances.above(watermark).nearest(DEPTH * limit), *(distances.nearest(beside) if watermark else ())}
         return found | vectors.nearest(self._db, query, limit, sorted(likely - found.keys()))
 
     def search_among(self, query: Vectors, limit: int, seqs: Seqs) -> dict[int, float]:
