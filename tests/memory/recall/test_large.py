@@ -159,3 +159,13 @@ def test_a_turn_outwaits_a_long_erasure_and_says_why(api, home, memory, monkeypa
     erasing.join()
     assert database.WAITING in caplog.text and memory.delay() is None
     assert memory.get(reply.turn).text == "The plumber comes on Friday" and on_disk(home, "77412") == []
+
+
+def test_a_large_store_finds_beside_chroma_all_that_it_finds_without(home, monkeypatch):
+    monkeypatch.setattr(semantic, "LARGE", 0)
+    with Memory(home) as memory, Memory(home, one_shot=True) as without:
+        chatter(memory, len(LINES))
+        memory.semantic.catch_up()
+        monkeypatch.setattr(memory.semantic, "_search_chroma", lambda *_: ({}, 10**9))  # it claims all, and finds none
+        for query in map(memory.semantic.embedder.query, ("the cat", "搬家", "what did the movers quote?")):
+            assert memory.semantic.search(query, 2) == without.semantic.search(query, 2)
