@@ -18,11 +18,11 @@ from typing import Any
 
 from benchmarks.soak import chatter
 from hitherto import Agent, Memory
-from hitherto.agent.models.prices import PRICES
 from hitherto.settings import load
 from support.fake_anthropic import KEY, FakeAnthropic, Say, count
 
 ROOT = Path(__file__).parents[1]
+PRICES = {"claude-sonnet-5-6": (2, 10, 0.10), "claude-haiku-5-5": (0.10, 0.50, 0.01)}  # input, output, cache read
 WRITE = {"5m": 1.25, "1h": 2}  # times the price of input
 REPLY = 4  # messages of the conversations that make one reply, since an assistant says more than a friend does
 
@@ -36,13 +36,11 @@ class BillingApi(FakeAnthropic):
         self.prompts: list[int] = []
 
     def bill(self, body: dict[str, Any], usage: dict[str, Any]) -> None:
-        price, written = PRICES[body["model"]], usage.get("cache_creation", {})
+        (fresh, output, cached), written = PRICES[body["model"]], usage.get("cache_creation", {})
         inputs = usage["input_tokens"] + sum(written.get(f"ephemeral_{t}_input_tokens", 0) * WRITE[t] for t in WRITE)
-        paid = inputs * price.input + (usage.get("cache_read_input_tokens") or 0) * price.cached
+        paid = inputs * fresh + (usage.get("cache_read_input_tokens") or 0) * cached
         is_chat = "output_config" not in body
-        self.dollars["chat" if is_chat else "digests and learning"] += (
-            paid + usage["output_tokens"] * price.output
-        ) / 1e6
+        self.dollars["chat" if is_chat else "digests and learning"] += (paid + usage["output_tokens"] * output) / 1e6
         self.prompts += [count(body)] * is_chat
         for kept in (self.requests, self.digest_requests, self.learning_requests):
             kept.clear()
