@@ -95,7 +95,7 @@ class Retrieval:
             return [], []
         counted = [page for page in offer.pages if page.events and page.chance * turn["many"] > 0.1]
         selector = self._selector(Asked(offer.text), room - _REMARK * (1 + len(counted)), cost, known)
-        selector.general = turn["general"]
+        selector.general, selector.dated = turn["general"], bool(offer.results.query and offer.results.query.spans)
         wanted = 1 - turn["statement"] * (1 - STATEMENT)
         selector.worth /= wanted
         selector.crowding *= wanted**2 * max(offer.results.personal, 0.2)  # a doubtful turn gets only its best hits

@@ -21,11 +21,12 @@ from hitherto.memory.text import is_question
 from hitherto.memory.tokens import estimate
 
 Cost = Callable[[str], int]
-WORTH = 0.00009  # the least chance of mattering that pays for one of the first tokens
+WORTH = 0.00007  # the least chance of mattering that pays for one of the first tokens
 CROWDING = 2000  # tokens. The bar rises by as much again for each so many that are taken, since lines bury each other
 LABEL = 15  # tokens of a line's id and speaker
 ABOUT = 0.3  # the least match between a turn and a sensitive hit, for the turn to be about it
 DISCRETION = 5  # how many times likelier a sensitive hit must be than another
+UNRELATED = 8  # and how many times likelier a hit must be that has nothing in common with the turn
 EXPOSURE = 0.33  # the most that may be risked of a sensitive hit going with a general request
 # The share of a hit's chance that passes to the other half of its question and answer, and to its speaker's next words.
 ANSWER, SEQUEL = 0.3, 0.1
@@ -52,6 +53,7 @@ class Selector:
     cost: Cost
     known: Container[str] = ()  # what the model can read already
     general: float = 0  # the chance that the turn is a general request
+    dated: bool = False  # the turn names a time, which may be all that a hit has in common with it
     worth: float = WORTH
     crowding: float = CROWDING
     every: bool = False  # take each hit however unlikely, as for a search that the model made
@@ -83,7 +85,10 @@ class Selector:
 
     def _pays(self, chance: float, *group: Found) -> bool:
         delicate = any(each.hit.sensitive or each.sensitive > 0.5 for each in group)
-        return chance >= self._bar * sum(map(_price, group)) * (DISCRETION if delicate else 1)
+        # When nothing matches, chance is spread over whatever ranks best, and none of it is worth much.
+        unrelated = 0 if self.dated else min(max(ABOUT - group[0].match, 0) / (ABOUT / 2), 1)
+        bar = self._bar * (DISCRETION if delicate else 1) * (1 + UNRELATED * unrelated)
+        return chance >= bar * sum(map(_price, group))
 
     @property
     def _bar(self) -> float:
