@@ -14,6 +14,7 @@ CONNECTING = (
 HOW_TO_CONNECT = (
     f"No model is connected, so hitherto only remembers what you type and looks it up when you ask. {CONNECTING}"
 )
+_MATCH = 0.3  # a model can pass over a line that is beside the point, but here each line is the answer
 _TASK = re.compile(
     r"(?:please |(?:can|could|will|would) you (?:please )?)?(?:(?:remind|wake|help|give) me|translate|calculate"
     r"|summari[sz]e|explain|(?:set|add|write|draft|send|book|make|create|schedule|find|forget|delete|erase)"
@@ -31,7 +32,7 @@ def answer(text: str, found: Sequence[Found], *, private: bool = False) -> list[
     """Answer from the memory alone. `found` holds the hits, likeliest first."""
     phrases, asking = phrases_for(text), [_asks(sentence) for sentence in sentences(text)]
     telling = (each for each in found if each.hit.kind == "fact" or not all(map(_asks, sentences(each.hit.excerpt))))
-    matches = [each for each in telling if each.hit.relevant and not each.filler][:5]
+    matches = [each for each in telling if each.hit.relevant and each.match >= _MATCH and not each.filler][:5]
     if any(_TASK.match(sentence) and not _REQUEST.match(sentence) for sentence in sentences(text)):
         return [Copy(None, phrases.unrecorded if private else phrases.cannot)]
     if not any(asking) or not (matches or all(asking)):

@@ -4,7 +4,7 @@ from .agent.events import Reply as Reply
 from .agent.events import Text as Text
 from .library.agent import Agent as Agent
 from .library.memory import Memory as Memory
-from .library.spaces import Spaces as Spaces
+from .library.space_pool import Spaces as Spaces
 from .memory.erasure.preview import Erasure as Erasure
 from .memory.errors import BudgetError as BudgetError
 from .memory.errors import BusyError as BusyError

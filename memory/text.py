@@ -89,7 +89,7 @@ def clip(text: str, length: int) -> str:
 
 
 def longest(most: int, fits: Callable[[int], bool], *, least: int = 0) -> int:
-    """The greatest length up to `most` that fits, or else `least`."""
+    """A length that fits, and is within `most` / 200 of the greatest that does. If none fits, `least`."""
     if most <= least or fits(most):
         return most
     lengths = range(least, most, max((most - least) // 200, 1))

@@ -12,7 +12,10 @@ _BOUNDS = re.compile(r"(min|max|exclusiveM(in|ax))(imum|Length|Items|Properties)
 
 
 def legal(name: str, also: str = "") -> str:
-    """A name that every provider accepts. One that had to change gets a suffix, which keeps it apart from others."""
+    """A name that every provider accepts. One that had to change gets a suffix, which keeps it apart from others.
+
+    `also` lists further characters that are allowed.
+    """
     plain = re.sub(f"[^a-zA-Z0-9_{also}-]", "_", name)
     if name and plain[:64] == name:
         return name

@@ -16,7 +16,7 @@ from hitherto.memory.messages import blocks_of, text_of
 from hitherto.memory.text import clip, one_line
 from hitherto.web import clock
 from hitherto.web.language import LANGUAGE, translate
-from hitherto.web.safe_html import prose
+from hitherto.web.safe_markdown import prose
 from hitherto.web.same_store import STORE, MarkForms
 
 SPACE: ContextVar[str | None] = ContextVar("space", default=None)  # that the request is for

@@ -65,7 +65,7 @@ class ResentHistory:
         return replace(position, erased=any(self._is_erased(row["message"]) for row in same))
 
     def prepare(self, position: Position) -> Position:
-        """Take back what the client has replaced, and store the history that is new here."""
+        """Undo the turns that the chat app edited or retried, store those that are new, and return the position."""
         db, session = self._db, Session(self._db, position.session)
         if not (position.replaces or position.unseen):
             return position

@@ -97,7 +97,7 @@ class Applier:
         self._mark(fact, claim)
 
     def _set_apart(self, fact: Fact, claim: Claim) -> None:
-        """Repair a history from release 0.1 in which a holiday replaced a home, or one allergy another."""
+        """Give a fact its own history, if release 0.1 let a holiday replace a home, or one allergy another."""
         others = [each for each in facts.history(self.db, fact.id) if each.id != fact.id]
         lies_over = claim.end and fact.valid_to and any(not facts.is_passing(self.db, each.id) for each in others)
         if (lies_over and facts.is_passing(self.db, fact.id)) or any(

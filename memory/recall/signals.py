@@ -32,6 +32,7 @@ WEIGHTS = {
     "revises": 1.0,
 }
 _LEADERS = 10
+_CLEARLY = 0.2  # closeness
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def measure(found: Candidates, weights: Mapping[str, float] = WEIGHTS) -> dict[s
         "user": _user(query, passages),
         "personal": passages["personal"] * said,
         "opening": said / (1 + passages["turn"]),  # news is told first
-        "language": (passages["chinese"] == query.chinese) * 1.0,
+        "language": _language(found),
         "tells": -1.0 * passages["question"],
         "filler": -filler(found),
         # A fact has no surroundings and few words, so a chance keyword counts for little, and all of them for much.
@@ -164,6 +165,12 @@ def _best_in_sitting(passages: Table, match: Scores) -> Scores:
     best = np.zeros(len(passages))
     np.maximum.at(best, sittings, match)
     return best[sittings]
+
+
+def _language(found: Candidates) -> Scores:
+    """1 for the query's own language, and for a passage in the other that is clearly closer in meaning than those."""
+    same = found.passages["chinese"] == found.query.chinese
+    return np.where(same | (found.closeness > found.closeness[same].max(initial=0) + _CLEARLY), 1.0, 0.0)
 
 
 def _user(query: Query, passages: Table) -> Scores:

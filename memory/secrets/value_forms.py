@@ -66,7 +66,7 @@ class Value:
 
     @property
     def is_password_like(self) -> bool:
-        """Whether it looks like a password even without a label. INC-2041 and user_id2 do not."""
+        """Whether it looks like a password even without a label. A ticket number such as INC-2041 does not."""
         text = self.text
         return (
             len(text) >= 6

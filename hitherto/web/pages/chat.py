@@ -14,7 +14,7 @@ from hitherto.memory.storage.paging import Cursor
 from hitherto.web.dependencies import TheMemory, TheTurns
 from hitherto.web.pages.about import news, rejection
 from hitherto.web.rendering import redirect, render
-from hitherto.web.safe_html import prose
+from hitherto.web.safe_markdown import prose
 
 router = APIRouter(prefix="/ui/chat")
 PAGE, LISTED = 30, 40

@@ -226,3 +226,17 @@ def test_the_user_can_find_a_refused_turn_and_no_model_is_sent_it(api, memory):
     for tool, arguments in (("recall_memory", {"query": "zeppelin"}), ("browse_memory", {})):
         result_of(api, agent, tool, **arguments)
     assert "Friedrichshafen" not in text_in(api.requests[-1])
+
+
+def test_the_other_language_wins_when_nothing_else_is_close(memory):
+    passport = say(memory, "我的护照下个月到期。")
+    say(memory, "My sister Mei is allergic to peanuts.", session="other")
+    assert found(memory, "passport")[0] == passport
+
+
+def test_without_a_model_a_question_gets_no_unrelated_memory(memory):
+    memory.save("I live in Berlin"), memory.save("I see a counsellor on Mondays", sensitive=True)
+    say(memory, "我的护照下个月到期。")
+    assert "remember nothing" in Agent(memory).run("What is my bank's name?").text
+    answer = Agent(memory).run("When does my passport expire?").text
+    assert "护照" in answer and "counsellor" not in answer
