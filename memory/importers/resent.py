@@ -58,9 +58,11 @@ class ResentHistory:
             while row and (message := log.find(self._db, row["message"] or "")) and message.outcome == "undone":
                 row, count = self._row(row["parent"]), max(count - 1, 0)  # the client went back to an earlier branch
                 parent = row and row["seq"]
-            later = self._db.row(_STANDING, session, parent or 0)
-            name = sessions.named(self._db, session) or _new_name()
-            position = Position(name, chat, parent, history[count:], later["message"] if later else None)
+            later, name = self._db.rows(_STANDING, session, parent or 0), sessions.named(self._db, session)
+            if not (parent or chat) and len(later) > 1:  # two conversations may have begun with the same words
+                later, name = [], None
+            replaces = later[0]["message"] if later else None
+            position = Position(name or _new_name(), chat, parent, history[count:], replaces)
         same = self._db.rows("SELECT * FROM exchanges WHERE asked = ? AND parent IS ?", _mark(text), position.parent)
         return replace(position, erased=any(self._is_erased(row["message"]) for row in same))
 

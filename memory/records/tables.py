@@ -54,6 +54,7 @@ TABLES = {
         " cache_write_tokens output_tokens cost frame through budget checksum",
         unexported="seq session",
     ),
+    "exchanges": Table("Exchange", plain="seq parent chat session message asked answered at", unexported="seq"),
     "tombstones": Table("Tombstone", plain="id at"),
     # Exported with the item that each row belongs to.
     "provenance": Table(None, plain="seq item source start stop"),
@@ -68,7 +69,6 @@ TABLES = {
     "snapshots": Table(None, words="state data", plain="kind last"),
     "sieves": Table(None, words="bits", plain="id"),
     # The state of this one store: its indexes, calibration and scrubs. An import masks every secret again.
-    "exchanges": Table(None, plain="seq parent chat session message asked answered at"),
     "unmasked": Table(None, plain="item"),
     "meta": Table(None, plain="key value"),
 }

@@ -92,6 +92,10 @@ def _lines(db: Database) -> Iterator[export_format.ExportLine]:
         yield export_format.Session(**row, sources=provenance.sources(db, row["id"]), aliases=aliases)
         yield from _session(db, row["name"])
         yield from (export_format.File(**file) for file in db.rows("SELECT * FROM files WHERE id = ?", row["id"]))
+    with_parents = """SELECT e.*, p.asked AS parent_asked, p.at AS parent_at
+    FROM exchanges e LEFT JOIN exchanges p ON p.seq = e.parent ORDER BY e.seq"""
+    for row in db.each(with_parents):
+        yield export_format.Exchange(**_with(row, parent=row["parent_at"] and (row["parent_asked"], row["parent_at"])))
     yield from (export_format.Tombstone(**row) for row in db.each("SELECT * FROM tombstones ORDER BY id"))
 
 

@@ -8,6 +8,7 @@ import openai
 import pytest
 from PIL import Image
 
+from hitherto import Memory
 from support.disk import on_disk
 from support.fake_anthropic import Fail, Say, text_in
 from support.serving import serving
@@ -186,3 +187,32 @@ def test_only_an_allowed_page_may_call_it_and_only_with_the_token(server):
         assert page.get("/v1/models").headers["access-control-allow-origin"] == APP
         assert page.get("/facts").status_code == 403
         assert page.get("/v1/models", headers={"origin": "https://other.test"}).status_code == 403
+
+
+def test_two_conversations_that_begin_alike_both_stay(app, api, memory):
+    other = App(app.client, api)
+    app.say("hi", "Hello!")
+    other.say("hi", "Hello there!")
+    app.say("My boat is the Kestrel", "Nice.")
+    other.say("My car is a Saab", "Good.")
+    app.say("thanks", "Welcome.")
+    assert sorted(conversations(memory)) == [
+        ["hi", "Hello there!", "My car is a Saab", "Good."],
+        ["hi", "Hello!", "My boat is the Kestrel", "Nice.", "thanks", "Welcome."],
+    ]
+
+
+def test_resent_history_is_known_after_an_export_and_import(app, api, memory, cli, tmp_path):
+    app.say("My locker is at the Zanzibar gym", "Zanzibar, noted.")
+    app.say("I like tea", "Tea it is.")
+    memory.forget(matching="Zanzibar")
+    cli("export", tmp_path / "all.jsonl")
+    for _ in range(2):
+        cli("--home", tmp_path / "new", "import", tmp_path / "all.jsonl")
+    with Memory(tmp_path / "new") as moved, serving(moved) as server:
+        sql = "SELECT * FROM exchanges"
+        assert list(map(tuple, moved.db.rows(sql))) == list(map(tuple, memory.db.rows(sql)))
+        app.client = app.client.with_options(base_url=f"{server.url}/v1", api_key=server.token)
+        app.say("And cake", "Cake too.")
+        assert conversations(moved) == [["I like tea", "Tea it is.", "And cake", "Cake too."]]
+    assert "Zanzibar" not in text_in(api.requests[-1])

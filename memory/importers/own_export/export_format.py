@@ -224,11 +224,24 @@ class Step(BaseModel):
     checksum: int | None = None
 
 
+class Exchange(BaseModel):
+    """The fingerprints by which a chat app's resent history is known, even once it is erased."""
+
+    type: Literal["exchange"] = "exchange"
+    parent: tuple[str, AwareDatetime] | None  # the `asked` and `at` of an earlier line
+    chat: MessageId | None
+    session: Annotated[str, _id("s")] | Literal[""]
+    message: MessageId | None
+    asked: MessageId | Literal[""]
+    answered: MessageId | None
+    at: AwareDatetime
+
+
 class Tombstone(BaseModel):
     type: Literal["tombstone"] = "tombstone"
     id: Annotated[str, _id("fmdst")]
     at: AwareDatetime
 
 
-ExportLine = Header | Fact | Finding | Todo | Prefix | Session | Message | File | Windows | Step | Tombstone
+ExportLine = Header | Fact | Finding | Todo | Prefix | Session | Message | File | Windows | Step | Exchange | Tombstone
 LINE: TypeAdapter[ExportLine] = TypeAdapter(Annotated[ExportLine, Field(discriminator="type")])

@@ -86,6 +86,8 @@ class ArchiveReader:
                 self._windows(line)
             case export_format.Step():
                 self._step(line)
+            case export_format.Exchange():
+                self._exchange(line)
             case export_format.Tombstone():
                 self._tombstone(line)
 
@@ -163,6 +165,12 @@ class ArchiveReader:
             asked = log.find(self._db, line.turn) if (line.kind, line.outcome) == ("model", "refusal") else None
             if asked and asked.session == name:  # format 1 has the refusal in the trace alone
                 log.withdraw(self._db, asked)
+
+    def _exchange(self, line: export_format.Exchange) -> None:
+        find = "SELECT seq FROM exchanges WHERE asked = ? AND at = ?"
+        if not self._db.value(find, line.asked, stamp(line.at)):
+            parent = line.parent and self._db.value(find, line.parent[0], stamp(line.parent[1]))
+            self._db.insert("exchanges", **_row(line) | {"parent": parent})
 
     def _tombstone(self, line: export_format.Tombstone) -> None:
         if self._intake.is_new("tombstones", line.id):
