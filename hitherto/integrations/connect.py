@@ -14,11 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hitherto.integrations.hook_command import DEADLINE
+from hitherto.integrations.hook_command import DEADLINE, Options
 from hitherto.memory.errors import ChangedError, InputError
 from hitherto.settings import Settings
 
-_OURS = re.compile(r"""(?:^|[\s/\\])hitherto(?:\.exe)?["']?\s(?:.*\s)?hook(?:\s|$)""")
+_PROGRAM = re.compile(r"(?:.*/)?hitherto(?:\.exe)?")
 _TIMEOUT = DEADLINE + 7  # seconds
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
@@ -128,7 +128,12 @@ def _without_ours(groups: list[Any]) -> list[Any]:
 
 
 def _is_ours(hook: object) -> bool:
-    return isinstance(hook, dict) and bool(_OURS.search(str(hook.get("command"))))
+    """Whether it runs `hitherto hook`. The user's own commands may have both words too."""
+    try:
+        words = shlex.split(str(hook.get("command")).replace("\\", "/")) if isinstance(hook, dict) else []
+    except ValueError:
+        return False
+    return any(_PROGRAM.fullmatch(word) and Options.read(words[place:]) for place, word in enumerate(words, 1))
 
 
 def _text_of(path: Path) -> str:

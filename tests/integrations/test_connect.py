@@ -60,3 +60,15 @@ def test_the_command_finds_its_store_from_any_folder(tmp_path):
     command = command_for("codex", settings, personal=False)
     done = subprocess.run(command, shell=True, input=stdin, text=True, capture_output=True, cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, "") and (settings.store / "memory.db").exists()
+
+
+def test_only_a_command_that_runs_the_hook_is_taken_out(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    theirs = ["cd ~/hitherto && ./run hook x", "hitherto save 'the hook ran'", "echo it's"]
+    ours = ["uvx hitherto hook", '"C:\\My tools\\hitherto.exe" --space work hook codex']
+
+    def settings(commands):
+        return {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": each} for each in commands]}]}}
+
+    (tmp_path / "settings.json").write_text(json.dumps(settings(theirs + ours)))
+    assert json.loads(plan(CLIENTS["claude-code"], None).after) == settings(theirs)
