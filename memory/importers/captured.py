@@ -74,23 +74,37 @@ class CapturedCopies:
         self._db = db
         self._seen: Counter[str] = Counter()
         self._answer: str | None = None  # which stands for all the replies of the turn that is being read
+        self._prompt: tuple[str, str] | None = None  # the id that the last prompt's words give, and that of its copy
+        self._replied = False  # since that prompt
 
     def id_of(self, said: Said) -> str | None:
         """The id of the hook's copy, which is in the store or was erased."""
+        first = _id(said.conversation.id, said.role, said.text, 1)
         if said.role == "user":
-            self._answer = None
+            if self._prompt and self._prompt[0] == first and self._is_sent_again(said, self._prompt[1]):
+                return self._prompt[1]
+            self._answer = self._prompt = None
+        self._replied = said.role != "user"
         if _is_taken(self._db, said.id):  # an import came first
             return None
         if self._answer:
             return self._answer
-        self._seen[first := _id(said.conversation.id, said.role, said.text, 1)] += 1
+        self._seen[first] += 1
         made = _id(said.conversation.id, said.role, said.text, self._seen[first])
         copy = made if _is_taken(self._db, made) else self._before_a_fork(said, made[:_STEM])
         if copy and said.role == "user":
             prompt, answer = log.find(self._db, copy), _answer_id(copy)
             erased = prompt is None or ERASED in prompt.text
             self._answer = answer if _is_taken(self._db, answer) else copy if erased else None
+            self._prompt = first, copy
         return copy
+
+    def _is_sent_again(self, said: Said, copy: str) -> bool:
+        """A prompt that was interrupted and repeated is twice in the transcript, and the hooks stored it once."""
+        if not (self._replied and _is_taken(self._db, _answer_id(copy))):
+            return True
+        answer = log.find(self._db, _answer_id(copy))
+        return answer is not None and answer.at > said.at.astimezone()
 
     def _before_a_fork(self, said: Said, stem: str) -> str | None:
         """A resumed conversation repeats its messages under a new id."""

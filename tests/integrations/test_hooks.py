@@ -260,3 +260,12 @@ def test_a_running_server_answers_only_if_it_proves_itself(memory, home, shop):
         file.write_text(written)
         assert "Fridays" in str(hook_command._from_server(home, call))
     assert not file.exists()
+
+
+@pytest.mark.parametrize("cut_short", [(), ("Let me look",)])
+def test_a_prompt_that_was_interrupted_and_sent_again_is_not_imported_twice(memory, shop, load, cut_short):
+    written = transcript(shop, ">Fix the tests", *cut_short, ">Fix the tests", "Fixed.", ">Thanks", "Welcome.")
+    fire(memory, "UserPromptSubmit", shop, prompt="Fix the tests")
+    turn(memory, shop, "Fix the tests", "Fixed.")
+    load(written, "one.jsonl")
+    assert sorted(said(memory)) == ["Fix the tests", "Fixed.", "Thanks", "Welcome."]
