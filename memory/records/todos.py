@@ -144,7 +144,9 @@ class Todos:
         return self._select(f"SELECT * FROM todos WHERE follow_up AND done_at IS NULL {_ORDER}")
 
     def was_notified(self, todo: Todo, rang: datetime) -> bool:
-        return bool(self._db.get(_NOTIFIED, {}).get(todo.id) == written(rang))
+        """When the clock goes back, an earlier date of a repeat is the latest again, and is not sent again."""
+        sent: str = self._db.get(_NOTIFIED, {}).get(todo.id, "")
+        return sent >= written(rang) if todo.repeat else sent == written(rang)
 
     def mark_notified(self, todo: Todo, rang: datetime) -> None:
         with self._db.write():

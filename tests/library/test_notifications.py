@@ -95,3 +95,10 @@ def test_the_command_sends_a_test_and_never_quotes_a_bad_address(phone, cli, mon
     monkeypatch.setenv("HITHERTO_NOTIFY", "nowhere://s3cret")
     refusal = cli("notify", code=1).stderr
     assert len(phone.messages) == 1 and "Address 1" in refusal and "s3cret" not in refusal
+
+
+def test_a_repeat_is_not_sent_again_when_the_clock_goes_back(phone, memory):
+    memory.todos.add("Put the bins out", due=MONDAY, repeat="daily")
+    for hours in (24, 19, 24, 48):
+        Notifier(memory).remind(MONDAY + timedelta(hours=hours))
+    assert phone.messages == ["Put the bins out"] * 2
