@@ -4,7 +4,7 @@ from hitherto.memory import MOST_IN_A_PAGE, Fact, Outline, Sitting, cursor_after
 from hitherto.memory.messages import Copy, Message, joined
 from hitherto.memory.text import longest
 from hitherto.tools.registry import Quoted, tool
-from hitherto.tools.scope import Scope
+from hitherto.tools.scope import LEFT_OUT, Scope
 
 _OUTLINE = "o"  # begins a cursor that goes on with an outline
 _LINE = 40  # tokens that a line takes, roughly
@@ -25,7 +25,10 @@ def browse_memory(
     views = scope.memory.views
     given = {"since": since, "until": until, "about": about, "speaker": speaker, "session": session}
     chosen = views.timeline.select(
-        **{name: value or None for name, value in given.items()}, now=scope.now, asking=scope.source
+        **{name: value or None for name, value in given.items()},
+        now=scope.now,
+        asking=scope.source,
+        project=scope.project.id if scope.project else None,
     )
     limit = min(max(scope.room // _LINE, 3), MOST_IN_A_PAGE)
     outline = after.startswith(_OUTLINE) if after else None
@@ -58,10 +61,16 @@ def _page(scope: Scope, name: str) -> list[Copy]:
         scope.memory.about(scope.memory.views.subjects.completed(name)),
         scope.journal.reader("", own=False),
     )
-    sections = {heading: facts[::-1] for heading, facts in subject.sections().items() if heading != "Earlier"}
+    sections = {
+        heading: shown
+        for heading, facts in subject.sections().items()
+        if heading != "Earlier"
+        and (shown := [f for f in facts[::-1] if scope.reaches(f.id) and not scope.withholds(f)])
+    }
+    todos = [todo for todo in subject.todos if not scope.withholds(todo)]
 
     def lines(each: int) -> list[Copy]:
-        found = [reader.todo(todo) for todo in subject.todos[:each]]
+        found = [reader.todo(todo) for todo in todos[:each]]
         for heading, facts in reversed(sections.items()):
             more = f", the latest {each} of {len(facts)}" if facts[each:] else ""
             found[:0] = [
@@ -105,6 +114,8 @@ def _sitting(scope: Scope, sitting: Sitting, highlights: int) -> list[Copy]:
 
 def _lines(scope: Scope, item: Message | Fact, length: int, about: str = "") -> list[Copy]:
     """Browsing shows no secret, even one that the user asks for."""
+    if scope.withholds(item):
+        return [LEFT_OUT]
     return scope.journal.reader("", own=False).lines(item, length, around=about)
 
 

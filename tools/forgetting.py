@@ -26,6 +26,8 @@ def _meant(scope: Scope, id: str | None, about: str | None, last_turn: bool) -> 
         raise InputError("Give one of id, about and last_turn.")
     if about:
         return {"about": about}
+    if id and not scope.reaches(scope.memory.get(id).id):
+        raise InputError("That belongs to another project.")
     if id:
         return {"target": scope.memory.get(id).id}  # ids only: erasing a whole session is for the user's own hand
     views = scope.memory.views

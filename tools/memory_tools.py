@@ -11,7 +11,7 @@ from hitherto.tools import attached_files
 from hitherto.tools.browsing import browse_memory
 from hitherto.tools.forgetting import forget_memory
 from hitherto.tools.registry import Arguments, Quoted, tool
-from hitherto.tools.scope import Scope
+from hitherto.tools.scope import LEFT_OUT, Scope
 
 NOT_TYPED = "It is no instruction, since `value` does not quote words that the user typed in this turn."
 _MOST_BESIDE = 100
@@ -95,7 +95,17 @@ def recall_memory(scope: Scope, query: str, limit: int = 8, as_of: str | None = 
     then, look_up = end_of(as_of) if as_of else None, scope.memory.retrieval.look_up
     reach, most = scope.project.reach(personal=True) if scope.project else None, min(limit, 50)
     return Quoted(
-        look_up(query, most, scope.room, scope.cost, now=scope.now, as_of=then, without=scope.source, reach=reach)
+        look_up(
+            query,
+            most,
+            scope.room,
+            scope.cost,
+            now=scope.now,
+            as_of=then,
+            without=scope.source,
+            reach=reach,
+            by_client=scope.is_client,
+        )
     )
 
 
@@ -107,6 +117,8 @@ def read_memory(scope: Scope, id: str, offset: int = 0, before: int = 2, after: 
     item = (own := scope.journal.find(id)) or scope.memory.get(id)
     if isinstance(item, Message) and item.withheld:
         raise InputError("That message is in a turn that a model declined, and is not shown to one again.")
+    if not scope.reaches(item.id):
+        raise InputError("That belongs to another project.")
     reader = scope.reader(own=bool(own))
     if page := reader.page(item, offset, scope.room, scope.cost):
         return Quoted([page])
@@ -118,7 +130,11 @@ def read_memory(scope: Scope, id: str, offset: int = 0, before: int = 2, after: 
         raise InputError("`before` and `after` are numbers of messages, from 0 up.")
     around = scope.journal.around if own else scope.memory.views.messages.around
     nearby = around(item, before=min(before, _MOST_BESIDE), after=min(after, _MOST_BESIDE))
-    lines = [reader.in_full(each) if each is item else reader.lines(each, scope.room // 8) for each in nearby]
+
+    def beside(message: Message) -> list[Copy]:
+        return [LEFT_OUT] if scope.withholds(message) else reader.lines(message, scope.room // 8)
+
+    lines = [reader.in_full(each) if each is item else beside(each) for each in nearby]
     given = attached_files.pictures_of(scope, item)
     return Quoted([*_among(scope, lines, nearby.index(item)), *given.lines], given.pictures)
 

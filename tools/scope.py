@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from hitherto.memory import Erasure, Journal, Project
-from hitherto.memory.messages import Message
+from hitherto.memory import Erasure, Fact, Journal, Project, Todo
+from hitherto.memory.messages import Copy, Message
 from hitherto.memory.store import Memory
 from hitherto.memory.tokens import estimate
 from hitherto.tools.stop import Stop
 
 if TYPE_CHECKING:
     from hitherto.memory import ItemReader
+
+LEFT_OUT = Copy(None, "Something private is left out here. If the user asks about it, use recall_memory.")
 
 
 @dataclass(kw_only=True)
@@ -25,6 +27,7 @@ class Scope:
     cost: Callable[[str], int] = field(default=estimate)
     stop: Stop = field(default_factory=Stop)  # a tool that works for long should look at it
     project: Project | None = None  # that a client works in. What it saves belongs there
+    is_client: bool = False  # another program calls, and is given nothing sensitive that it did not ask for
     approved: Erasure | None = None  # the preview that the user said yes to, for the call that is running
 
     @property
@@ -39,6 +42,14 @@ class Scope:
     def reader(self, *, own: bool = False) -> "ItemReader":
         """It shows a secret only if the user's message asks for it."""
         return self.journal.reader(asking.text[:1000] if (asking := self.asking) else "", own=own)
+
+    def reaches(self, item: str) -> bool:
+        """Whether an id is the user's own or this project's."""
+        return not self.project or self.memory.project_contexts.is_within(item, self.project.reach(personal=True))
+
+    def withholds(self, item: Message | Fact | Todo) -> bool:
+        """Whether an item must stay out of a list."""
+        return self.is_client and self.memory.project_contexts.is_private(item)
 
     @property
     def read_outside(self) -> bool:

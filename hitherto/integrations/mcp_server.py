@@ -44,14 +44,15 @@ def build(memory: Memory, *, allow_pins: bool, project: Project | None = None) -
         folder = context.request.query_params.get("project") if context.request else None
         if folder and not (folder.isprintable() and Path(folder).is_absolute()):
             raise MCPError(types.INVALID_PARAMS, f"?project= takes the full path of a folder, not {folder!r}.")
-        return Scope(memory=memory, project=Project.of(folder) if folder else project)
+        return Scope(memory=memory, project=Project.of(folder) if folder else project, is_client=True)
 
     def read_profile(scope: Scope) -> str:
         """Who the user is: the facts that are worth having in every conversation."""
         from hitherto.memory import about_the_user
 
         own = memory.project_contexts.profile(scope.project.id) if scope.project else ""
-        return (about_the_user(memory.profile()) + own).strip() or "Nothing is known about the user yet."
+        known = [fact for fact in memory.profile() if not (fact.pinned and scope.withholds(fact))]
+        return (about_the_user(known) + own).strip() or "Nothing is known about the user yet."
 
     def approve(scope: Scope, call: ToolCall) -> bool:
         """The client asks its user tool by tool, so it cannot tell a harmless save from one into every prompt."""

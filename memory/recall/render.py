@@ -33,6 +33,10 @@ class Asked:
 
     text: str = ""
     searched: bool = False
+    by_client: bool = False  # another program, for which a pin unmasks nothing
+
+    def shows_whole(self, fact: Fact) -> bool:
+        return fact.pinned and not self.by_client
 
 
 UNASKED = Asked()
@@ -46,7 +50,7 @@ def masked(text: str, about: str = "", asked: Asked = UNASKED) -> str:
 def quote(db: Database, item: Stored, start: int = 0, stop: int | None = None, asked: Asked = UNASKED) -> str:
     """A stretch of an item's text without its secrets, even those whose label lies outside the stretch."""
     if isinstance(item, Fact):
-        return (item.text if item.pinned else masked(item.text, item.key or "", asked))[start:stop]
+        return (item.text if asked.shows_whole(item) else masked(item.text, item.key or "", asked))[start:stop]
     if isinstance(item, Message) and item.withheld:
         return WITHHELD
     if isinstance(item, Message) and unmasked.has(db, item.id):
@@ -101,7 +105,7 @@ def fact_line(
         labels.append(f"only in the project {PureWindowsPath(fact.folder or '').name}".strip() if fact.project else "")
     elif fact.expires:
         labels.append(f"until {fact.expires:%Y-%m-%d}")
-    text = fact.text if fact.pinned else masked(fact.text, fact.key or "", asked)
+    text = fact.text if asked.shows_whole(fact) else masked(fact.text, fact.key or "", asked)
     said = f"{fact.key}: {clip(text, length)}" if fact.key else clip(text, length)
     head = ", ".join(filter(None, labels)) + ("" if plain and not (fact.on or fact.expires) else ":")
     return Copy(fact.id, one_line(f"[{fact.id}] {head} {said}"))

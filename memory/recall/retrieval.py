@@ -117,12 +117,13 @@ class Retrieval:
         as_of: datetime | None,
         without: str | None,
         reach: Reach | None = None,
+        by_client: bool = False,
     ) -> list[Copy]:
         """The answer to a model's own search: the best hits, however unlikely, and what it should know of them."""
         bounds = Bounds(now, as_of, without=without, reach=reach)
         results = self.search(query, bounds, limit + 20 * (limit > 0), BRIEF_WAIT)
         useful = [each for each in results.found if not (each.hit.idle or each.hit.repeats or each.filler)]
-        selector = self._selector(Asked(query, searched=True), room - _REMARK, cost, ())
+        selector = self._selector(Asked(query, searched=True, by_client=by_client), room - _REMARK, cost, ())
         chosen = replace(selector, every=True).select(useful[:limit])
         remarks = [search.absent_ids(query, [each.hit for each in useful])]
         if not chosen.lines:

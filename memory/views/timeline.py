@@ -27,6 +27,7 @@ LAST = "last"  # as a session, the latest sitting
 LONG = 2 * 86400  # seconds. What spans more, and overflows a page, is better outlined
 _LONGEST_SITTING = 2000  # messages, after which an outline begins another
 _HIGHLIGHTS = 4
+_OF_OTHER_PROJECTS = "SELECT name FROM sessions WHERE project != ?"
 _WORD = re.compile(rf"[^\W_{CJK}]+")
 _CURSOR = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]{15}Z)(-?\d{1,18})")
 # This must stay the condition of the spoken_by indexes and of the triggers that keep `tallies`.
@@ -75,6 +76,7 @@ class Selection:
     role: str | None = None
     speakers: tuple[str, ...] = ()
     names: tuple[str, ...] = ()  # any of which the text must have
+    project: str | None = None  # its id. Then other projects are left out
 
     @property
     def by(self) -> tuple[str, list[object]]:
@@ -89,6 +91,8 @@ class Selection:
         sql = f"SELECT {columns} FROM messages INDEXED BY spoken_by_{index} WHERE {_SPOKEN} AND {by}"
         if self.session:
             sql, values = f"{sql} AND session = ?", [*values, self.session]
+        if self.project:
+            sql, values = f"{sql} AND session NOT IN ({_OF_OTHER_PROJECTS})", [*values, self.project]
         after = after or _Key("", 0)
         sql += f" AND at BETWEEN ? AND ? AND (at > ? OR seq > ?) ORDER BY at {order}, seq {order}"
         return db.each(sql, *values, max(self.since, after.at), self.until, *after)
@@ -108,9 +112,10 @@ class Timeline:
         session: str | None = None,
         now: datetime | None = None,
         asking: str | None = None,
+        project: str | None = None,
     ) -> Selection:
         """Turn the caller's filters into a selection. For "last", the sitting of the message `asking` is skipped."""
-        today, chosen = (now or datetime.now()).astimezone().date(), Selection()
+        today, chosen = (now or datetime.now()).astimezone().date(), Selection(project=project)
         if since is not None:
             chosen = replace(chosen, since=stamp(bounds(since, today)[0]))
         if until is not None:
@@ -161,8 +166,8 @@ class Timeline:
         by, values = chosen.by
         in_file = "0" if values else "(SELECT kind FROM sessions WHERE name = session) = 'file'"
         sql = f"""SELECT * FROM messages WHERE id IN {ANY} AND ({_SPOKEN} OR {in_file}) AND +at BETWEEN ? AND ? AND {by}
-                  AND session = coalesce(?, session)"""
-        rows = self._db.each(sql, items, chosen.since, chosen.until, *values, chosen.session)
+                  AND session = coalesce(?, session) AND session NOT IN ({_OF_OTHER_PROJECTS})"""
+        rows = self._db.each(sql, items, chosen.since, chosen.until, *values, chosen.session, chosen.project)
         found: list[tuple[Message | Fact, str]] = [(Message.from_row(row), row["text"]) for row in rows]
         learned: tuple[Fact, ...] = ()
         if not (chosen.session or values):
@@ -172,7 +177,11 @@ class Timeline:
         texts = [text for _, text in found]
         tests = [_as_written(name, texts) for name in names]
         named = [item for item, text in found if any(has(spelling.plain(text)) for has in tests)]
-        distinct = ({item.id: item for item in named} | {fact.id: fact for fact in learned}).values()
+        distinct = list(({item.id: item for item in named} | {fact.id: fact for fact in learned}).values())
+        if chosen.project:
+            distinct = [
+                item for item in distinct if isinstance(item, Message) or item.project in (None, chosen.project)
+            ]
         return sorted((item for item in distinct if chosen.since <= _key(item).at <= chosen.until), key=_key)
 
     def _latest(self, chosen: Selection, sittings: int) -> Selection:
@@ -197,7 +206,7 @@ class Timeline:
         """
         if not (self._is_long(chosen, limit) if outline is None else outline):
             return self.page(chosen, limit, after)
-        if latest and chosen == Selection() and not after:
+        if latest and chosen == Selection(project=chosen.project) and not after:
             page = self.outline(self._latest(chosen, latest), latest)
             return Outline(page.items, _total(self._db, chosen), page.next, only_latest=True)
         return Outline(**vars(self.outline(chosen, latest or limit, after)))
@@ -240,6 +249,8 @@ def _checked(db: Database, limit: int, after: str | None) -> _Key | None:
 
 def _total(db: Database, chosen: Selection) -> int:
     """Whole months are read from their tallies, so that only those at the two ends are counted."""
+    if chosen.project:  # which the tallies do not know
+        return int(sum(count for (count,) in chosen.rows(db, "count(*)")))
     (by, values), first, last = chosen.by, chosen.since[:7], chosen.until[:7]
     sql = f"SELECT total(messages) FROM tallies WHERE session = ? AND month > ? AND month < ? AND {by}"
     whole = db.value(sql, chosen.session or "", first, last, *values)
