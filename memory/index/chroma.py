@@ -31,6 +31,7 @@ INDEX = {"hnsw": {"space": "cosine"}}
 _SLICE, _BATCH_SECONDS = 100, 3
 _BETWEEN_BATCHES = 0.1  # seconds, or an erasure in another process would not find the lock free during a rebuild
 _PATIENCE = 0.05  # seconds that a search waits for a write, before the sketches answer instead
+_SAVED_COUNT = slice(20, 28)  # the bytes of a graph's header that say how many vectors its files hold
 logger = logging.getLogger(__name__)
 
 
@@ -208,6 +209,7 @@ class EmbeddedChroma:
         return self._chroma.seen == (state["epoch"], state["watermark"])
 
     def _seal(self, state: dict[str, Any]) -> None:
+        _blank_unused(self._folder)
         self._db.put(STATE, state | {"seal": self._fingerprint()})
         self._chroma.seen = (state["epoch"], state["watermark"])
 
@@ -242,6 +244,20 @@ def _give_way(nap: float = 0.005, most: int = 50) -> None:
         time.sleep(nap)
         if time.process_time() - used < nap / 10:
             return
+
+
+def _blank_unused(folder: Path) -> None:
+    """Chroma fills a new graph's files with uninitialised RAM, which can hold text that was erased or off the record.
+
+    It writes over that only when it first saves the graph, after a thousand vectors.
+    """
+    for header in folder.glob("*/header.bin"):
+        if header.read_bytes()[_SAVED_COUNT] == bytes(8):
+            for path in (header.with_name("length.bin"), header.with_name("data_level0.bin")):
+                with path.open("r+b") as file:
+                    if any(held := file.read()):
+                        file.seek(0)
+                        file.write(bytes(len(held)))
 
 
 def _checksum(path: Path) -> int:

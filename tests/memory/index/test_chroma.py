@@ -240,3 +240,13 @@ def test_a_graph_that_loses_its_own_vectors_is_rebuilt_without_an_alarm(memory, 
         assert memory.semantic.chroma.fault() is None
     settle(memory)
     assert memory.db.get(chroma_state.STATE)["epoch"] != epoch and served_by_chroma(memory)
+
+
+def test_a_new_graphs_files_keep_nothing_of_what_was_in_ram(memory, home):
+    memory.save(CAT)
+    settle(memory)
+    for _ in range(2):  # it is made anew each time that it is opened
+        assert served_by_chroma(memory)
+        files = [*home.glob("chroma/*/length.bin"), *home.glob("chroma/*/data_level0.bin")]
+        assert len(files) == 2 and not any(any(file.read_bytes()) for file in files)
+        memory.semantic.chroma.close()
