@@ -12,6 +12,7 @@ LIMITS = {
     "message": 2_000_000,
     "tool result": 2_000_000,
     "fact": 10_000,
+    "todo": 10_000,
     "query": 10_000,
     "key": 200,
     "name": 200,

@@ -62,13 +62,13 @@ class Todos:
         self, text: str, *, due: date | str | None = None, repeat: str | None = None, source: str | None = None
     ) -> Todo:
         """Add a todo, unless the same one is open already."""
-        return self._add(one_line(checked(text, "fact")), *_schedule(due, repeat), source)
+        return self._add(one_line(checked(text, "todo")), *_schedule(due, repeat), source)
 
     def ask_later(self, question: str, *, due: date | str, source: str | None = None) -> Todo:
         """Have the assistant ask the user something, once, when that time has come."""
         if not due:
             raise InputError("A question for later needs the day when it is to be asked.")
-        return self._add(one_line(checked(question, "fact")), read_due(due), None, None, source, follow_up=True)
+        return self._add(one_line(checked(question, "todo")), read_due(due), None, None, source, follow_up=True)
 
     def get(self, todo_id: str) -> Todo:
         if not (found := self._select("SELECT * FROM todos WHERE id = ?", encodable(todo_id.strip()))):
@@ -92,7 +92,7 @@ class Todos:
                 raise InputError("A question for later is asked once, and needs its day.")
             is_moved = (day, rule) != (old.due, old.repeat)
             day, rule, first = _schedule(day, rule) if is_moved else (old.due, old.repeat, old.first_due)
-            words = old.text if text is None else one_line(checked(text, "fact"))
+            words = old.text if text is None else one_line(checked(text, "todo"))
             sql = "UPDATE todos SET text = ?, due = ?, repeat = ?, first_due = ? WHERE id = ? RETURNING *"
             facts.renew_profile(self._db)  # the standing layer may show it
             return self._select(sql, words, day and written(day), rule, first and written(first), old.id)[0]
