@@ -77,6 +77,11 @@ def is_marked(db: Database, message_id: str) -> bool:
     return bool(db.value(_MARKED, message_id))
 
 
+def seems_sensitive(db: Database, fact: Fact) -> bool:
+    """Whether the classifier suspects a fact of being sensitive, and the user has not pinned or cleared it."""
+    return not fact.pinned and db.value("SELECT importance FROM facts WHERE id = ?", fact.id) == DELICATE
+
+
 def sound_sensitive(model: Embedder, texts: Sequence[str]) -> list[bool]:
     """Whether each text seems sensitive. It is for text that has no stored vector, such as a todo."""
     if not texts:

@@ -93,7 +93,7 @@ class Retrieval:
         turn = offer.results.turn
         if not offer.found:
             return [], []
-        counted = [page for page in offer.pages if page.events and page.chance * turn["many"] > 0.1]
+        counted = [page for page in offer.pages if page.events and page.chance * turn["many"] > 0.03]
         selector = self._selector(Asked(offer.text), room - _REMARK * (1 + len(counted)), cost, known)
         selector.general, selector.dated = turn["general"], bool(offer.results.query and offer.results.query.spans)
         wanted = 1 - turn["statement"] * (1 - STATEMENT)

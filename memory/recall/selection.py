@@ -104,6 +104,8 @@ class Selector:
         marked = found.hit.sensitive or any(each.successor.sensitive for each in found.replaced)
         if isinstance(item, Message) and item.role == "assistant" and not marked:
             marked = classification.is_marked(self.db, log.around(self.db, item, before=1, after=0)[0].id)
+        if isinstance(item, Fact) and self.general > 0.5 and not marked:  # here a doubt is enough
+            marked = classification.seems_sensitive(self.db, item)
         sensitive = max(found.sensitive, marked)
         return sensitive < classification.DOUBT or (
             sensitive * self.general < EXPOSURE and found.match >= ABOUT * sensitive
