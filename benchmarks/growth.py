@@ -1,17 +1,12 @@
 """What must not grow with the store, as ratios within one run.
 
-python -m benchmarks.growth {store,facts,ask} --cache FOLDER SET.json...
+python -m benchmarks.growth {store,facts,forget} --cache FOLDER SET.json...
 """
 
 import argparse
-import os
-import shutil
-import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -24,20 +19,13 @@ from hitherto.memory.erasure import bloom_filters
 from support.rig import Rig
 
 T = TypeVar("T")
-SDK_ONLY = """
-import sys, anthropic
-asked = [{"role": "user", "content": sys.argv[1]}]
-with anthropic.Anthropic().messages.stream(model="claude-sonnet-5-6", max_tokens=1000, messages=asked) as stream:
-    for text in stream.text_stream:
-        print(text, flush=True)
-"""
 
 
 def store(options: argparse.Namespace) -> None:
     """At 100,000 messages against 10,000, on copies of the large stores."""
     trials, questions = large.material(options.files, options.cache)
     texts, own = [question.text for question in questions], [fact["said"] for fact in planted_facts()[:45]]
-    with _rigs({f"{size:,}": large.store(options.cache, trials, size) for size in (100_000, 10_000)}) as rigs:
+    with large.rigs({f"{size:,}": large.store(options.cache, trials, size) for size in (100_000, 10_000)}) as rigs:
         for rig in rigs.values():
             for number, text in enumerate(own):  # the store's other texts are each repeated as it grows
                 said = rig.memory.session("own").append({"role": "user", "content": text})
@@ -61,7 +49,7 @@ def store(options: argparse.Namespace) -> None:
 
 def facts(_: argparse.Namespace) -> None:
     """With 5,000 versions of one fact, and as many pinned facts, against 500."""
-    with _rigs({"5000": None, "500": None}) as rigs:
+    with large.rigs({"5000": None, "500": None}) as rigs:
         for count, rig in rigs.items():
             with rig.memory.db.write():
                 for i in range(int(count)):
@@ -72,35 +60,6 @@ def facts(_: argparse.Namespace) -> None:
                 time.sleep(0.2)
         _report("A turn with many pinned facts", rigs, lambda rig, i: rig.agent.run(f"Where is my map {i}?"), range(30))
         _report("Saving a version", rigs, lambda rig, i: rig.memory.save(f"It is {i} now", key="weight"), range(200))
-
-
-def ask(options: argparse.Namespace) -> None:
-    """From the start of a process to the first words of its answer, on a copy of the store of 10,000 messages."""
-    trials, questions = large.material(options.files, options.cache)
-    with _rigs({"": large.store(options.cache, trials, 10_000)}) as rigs:
-        (rig := rigs[""]).memory.close()
-        environment = rig.environment
-        environment.pop("PYTHONDONTWRITEBYTECODE", None)
-
-        def first_words(arguments: list[str], text: str) -> float:
-            pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-            started = time.perf_counter()
-            with subprocess.Popen([sys.executable, *arguments, text], env=environment, **pipes) as process:
-                assert os.read(process.stdout.fileno(), 1)
-                return time.perf_counter() - started
-
-        sides = {"hitherto": ["-m", "hitherto", "ask", "--"], "the SDK": ["-c", SDK_ONLY]}
-        rounds = [{name: first_words(each, q.text) for name, each in sides.items()} for q in questions[:11]]
-        compare({name: [taken[name] for taken in rounds[2:]] for name in sides})
-
-
-@contextmanager
-def _rigs(homes: Mapping[str, Path | None]) -> Iterator[dict[str, Rig]]:
-    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-        for name, home in homes.items():
-            if home:
-                shutil.copytree(home, Path(scratch, name, "home"))
-        yield {name: stack.enter_context(Rig(Path(scratch, name, "home"), 32_000)) for name in homes}
 
 
 def _report(title: str, rigs: Mapping[str, Rig], work: Callable[[Rig, T], object], jobs: Sequence[T]) -> None:
@@ -137,7 +96,7 @@ def _reopened(rig: Rig, text: str) -> float:
 
 
 if __name__ == "__main__":
-    benchmarks = {work.__name__: work for work in (store, facts, ask)}
+    benchmarks = {work.__name__: work for work in (store, facts)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("files", nargs="*", type=Path)
