@@ -6,10 +6,11 @@ from itertools import pairwise
 
 from hitherto.agent.models.model import CacheLifetime
 from hitherto.agent.models.prices import CACHE_WRITE
+from hitherto.memory.times import LONGEST_CACHE
 
 RECENT = 40  # turns that are looked at
 _LEAST = 3  # pauses, with fewer of which nothing is known
-_SECONDS: dict[CacheLifetime, int] = {"5m": 300, "1h": 3600}
+_SECONDS: dict[CacheLifetime, int] = {"5m": 300, "1h": LONGEST_CACHE}
 
 
 def lifetime(turns: Sequence[datetime]) -> CacheLifetime:

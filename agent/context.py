@@ -24,7 +24,7 @@ def offer_for(turn: Turn) -> Generator[Event, None, Offer]:
     except EmbedderError as error:
         yield Notice(str(error))
         return Offer()
-    if pending := turn.memory.pending():
+    if pending := turn.memory.pending(without=turn.id):
         yield Notice(f"{pending:,} passages are still being indexed, and are found by keyword only.")
     return offer
 
@@ -50,10 +50,11 @@ def attach_memories(turn: Turn) -> Iterator[Event]:
 
 def _attach_follow_up(turn: Turn) -> None:
     """One question a turn. A private conversation could not record that it was asked."""
-    due = [todo for todo in turn.memory.todos.follow_ups() if todo.rang(turn.now)][:1]
-    if due and not (turn.config.backstage or turn.ledger.session.private):
-        turn.attach([Copy(None, prompt.FOLLOW_UP), turn.reader().todo(due[0])])
-        turn.follow_ups.append(due[0].id)
+    if turn.config.backstage or turn.ledger.session.private:
+        return
+    if due := next((todo for todo in turn.memory.todos.follow_ups() if todo.rang(turn.now)), None):
+        turn.attach([Copy(None, prompt.FOLLOW_UP), turn.reader().todo(due)])
+        turn.follow_ups.append(due.id)
 
 
 def fitting_window(turn: Turn) -> Generator[Event, None, Window]:

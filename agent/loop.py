@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import count
 
-from hitherto.agent import budget, caching, context, offline, prompt, turn_files, web_search
+from hitherto.agent import budget, context, offline, prompt, turn_files, web_search
 from hitherto.agent.config import AgentConfig
 from hitherto.agent.events import Event, Notice, Reply, Text
 from hitherto.agent.ledger import Ledger
@@ -274,9 +274,8 @@ def _ask(model: Model, turn: Turn, *, final: bool) -> Generator[Event, None, Res
         if turn.sent is None and view.frame.cuts.get(turn.id, len(turn.text)) < len(turn.text):
             yield Notice(SHORTENED)
         turn.sent = (generation, view)
-        cache_for = caching.lifetime(turn.journal.turn_times(caching.RECENT))
         request = Request(
-            system=view.system, tools=view.tools, messages=view.messages, final=final, cache_for=cache_for
+            system=view.system, tools=view.tools, messages=view.messages, final=final, cache_for=turn.cache_for
         )
         about = {"kind": "model", "frame": view.frame.seq, "through": view.through, "budget": turn.config.budget}
         try:

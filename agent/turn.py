@@ -4,14 +4,15 @@ import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from hitherto.agent import prompt
+from hitherto.agent import caching, prompt
 from hitherto.agent.config import AgentConfig
 from hitherto.agent.events import Event
 from hitherto.agent.ledger import Ledger
 from hitherto.agent.limits import times_seen
-from hitherto.agent.models.model import Response
+from hitherto.agent.models.model import CacheLifetime, Response
 from hitherto.memory import Compaction, Journal, Prompter, Window, struck
 from hitherto.memory.errors import ChangedError, StoreError
 from hitherto.memory.messages import (
@@ -80,6 +81,10 @@ class Turn(Scope):
     def read_outside(self) -> bool:
         used = any(not result.is_error and result.call.name not in _OWN_TOOLS for result in self.results)
         return used or self.read_web or bool(self.memory.views.files.given_with(self.id))
+
+    @cached_property
+    def cache_for(self) -> CacheLifetime:
+        return caching.lifetime(self.journal.turn_times(caching.RECENT))
 
     def compact(self, *, reserve: int = 0, depth: float = 1) -> Compaction:
         return self.prompter.compact(self.config.summarizer(self.ledger), reserve=reserve, depth=depth)

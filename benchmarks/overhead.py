@@ -36,6 +36,8 @@ def turn(rig: Rig, texts: list[str]) -> None:
         assert list(client.messages.create(**rig.api.requests[-1]))
 
     def own_time(work: Callable[[str], object], text: str) -> float:
+        while rig.memory.semantic.step():  # as the background thread does while a person reads and types
+            pass
         started = time.perf_counter() - rig.api.seconds
         work(text)
         return time.perf_counter() - rig.api.seconds - started

@@ -88,7 +88,8 @@ class Memory:
         if "semantic" in vars(self):
             self.semantic.chroma.close()
         with suppress(HithertoError):  # a store that is closed or damaged must still close
-            scrub.finish(self.db)
+            if scrub.pending(self.db):
+                scrub.finish(self.db)
         self.db.close()
 
     @cached_property
@@ -174,11 +175,11 @@ class Memory:
             self.worker.add(Job("Reading notes", watching.Watcher(self.db, folders).step, every=watching.EVERY))
             self.worker.start()
 
-    def pending(self) -> int:
-        """How many passages have no vector yet, and are found by keyword only."""
+    def pending(self, *, without: str | None = None) -> int:
+        """How many passages have no vector yet, and are found by keyword only. One item's can be left out."""
         from hitherto.memory.index import vectors
 
-        return vectors.pending(self.db)
+        return vectors.pending(self.db, without=without)
 
     def save(
         self,

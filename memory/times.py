@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 from hitherto.memory.errors import InputError
 
 SITTING_GAP = 30 * 60  # seconds of silence that end a sitting
+LONGEST_CACHE = 60 * 60  # and after which no provider has a prompt cached
 
 
 def stamp(moment: datetime | None = None) -> str:

@@ -7,21 +7,15 @@ import json
 import logging
 import math
 import re
-import threading
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from hitherto.memory.media import pictures
 from hitherto.memory.messages import THINKING, Block, Content, blocks_of
-from hitherto.memory.network import hub
+from hitherto.memory.network import vocabulary
 from hitherto.memory.text import CJK
 
-# tiktoken's own host is out of many users' reach and has no timeout, so the vocabulary comes from the model hub.
-VOCABULARY = "openai-community/gpt2"
-DOWNLOAD_SECONDS = 15
-_FILES = ("merges.txt", "vocab.json")
 _OVER_GPT2 = 1.6  # Claude counts English about 1.55 times as high
 _ASCII_RATES = ((re.compile(r"[A-Za-z \"]+"), 0.34), (re.compile(r"[^A-Za-z \"]+"), 1.0))
 _OTHER_RATES = (  # tokens for a character, by the first row that has it
@@ -97,38 +91,16 @@ _estimate_cached = lru_cache(maxsize=4096)(_estimate)
 
 @cache
 def _counter() -> Callable[[str], int]:
-    loaded: list[Callable[[str], int]] = []
-    loader = threading.Thread(target=_load, args=(loaded,), daemon=True)
-    is_here = all(hub.is_cached(VOCABULARY, name) for name in _FILES)
-    loader.start()
-    # A hub that hangs is waited for once. Later starts leave the download to go on behind them.
-    loader.join(DOWNLOAD_SECONDS if is_here or not hub.hang_mark().exists() else 0)
-    if not loaded:
-        with suppress(OSError):
-            hub.hang_mark().parent.mkdir(parents=True, exist_ok=True)
-            hub.hang_mark().touch()
+    if (ranks := vocabulary.ranks()) is None:
         logger.warning("The token vocabulary could not be downloaded, so tokens are guessed from length for now.")
         return _guess
-    return loaded[0]
+    import tiktoken
+    from tiktoken_ext.openai_public import r50k_pat_str  # type: ignore[import-untyped]
+
+    encoding = tiktoken.Encoding("gpt2", pat_str=r50k_pat_str, mergeable_ranks=ranks, special_tokens={})
+    # In slices, because one unbroken megabyte would overflow the pattern's stack.
+    return lambda text: sum(len(encoding.encode_ordinary(text[i : i + 8000])) for i in range(0, len(text), 8000))
 
 
 def _guess(text: str) -> int:
     return math.ceil(len(text) / 3.5)
-
-
-def _load(loaded: list[Callable[[str], int]]) -> None:
-    import tiktoken
-    from tiktoken.load import data_gym_to_mergeable_bpe_ranks
-    from tiktoken_ext.openai_public import r50k_pat_str  # type: ignore[import-untyped]
-
-    try:
-        merges, vocabulary = (hub.cached_file(VOCABULARY, name) for name in _FILES)
-        ranks = data_gym_to_mergeable_bpe_ranks(merges, vocabulary)
-    except Exception:  # any failure of the network or the cache has the same remedy
-        logger.debug("Loading %s failed", VOCABULARY, exc_info=True)
-        return
-    encoding = tiktoken.Encoding("gpt2", pat_str=r50k_pat_str, mergeable_ranks=ranks, special_tokens={})
-    # In slices, because one unbroken megabyte would overflow the pattern's stack.
-    loaded.append(
-        lambda text: sum(len(encoding.encode_ordinary(text[i : i + 8000])) for i in range(0, len(text), 8000))
-    )

@@ -128,6 +128,7 @@ def _model_check(settings: "Settings") -> "Iterator[Check]":
 def _checks(context: typer.Context) -> "Iterator[Check]":
     from hitherto.library import model_learning
     from hitherto.memory import Check, tokens
+    from hitherto.memory.network import vocabulary
 
     stage = "settings"
     try:
@@ -145,6 +146,6 @@ def _checks(context: typer.Context) -> "Iterator[Check]":
     waiting = " ".join(model_learning.status(memory, settings)) or "nothing is waiting"
     yield Check("learning", "; ".join(sittings) or waiting, summary or None)
     if tokens.has_vocabulary():
-        yield Check("token vocabulary", f"{tokens.VOCABULARY} loads")
+        yield Check("token vocabulary", f"{vocabulary.REPOSITORY} loads")
     else:
         yield Check("token vocabulary", "it cannot be downloaded", "Connect to the network and run this once more.")

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from hitherto.memory.embedding import unigram
-from hitherto.memory.embedding.encoders import CARD, GRAPH, TOKENIZER, Quantised, Reference
+from hitherto.memory.embedding.encoders import CARD, GRAPH, TOKENIZER, Quantised, Reference, runtime
 from hitherto.memory.errors import EmbedderError
 
 AGREEMENT = 0.96  # the least cosine between an export's vector and the original's
@@ -54,16 +54,28 @@ def _write(reference: Reference, folder: Path) -> None:
 
     model[0].auto_model.set_attn_implementation("eager")
     sample = model.tokenizer(PROBES[0], return_tensors="pt")["input_ids"]
-    full = folder / "float.onnx"
+    full, quantised = folder / "float.onnx", folder / "int8.onnx"
     torch.onnx.export(
         Graph().eval(), (sample,), full, input_names=["ids"], dynamic_axes={"ids": {1: "tokens"}}, dynamo=False
     )
     # reduce_range: without it, sums overflow on processors that lack VNNI.
-    quantize_dynamic(full, folder / GRAPH, per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
+    quantize_dynamic(full, quantised, per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
+    _optimise(quantised, folder / GRAPH)
     full.unlink()
+    quantised.unlink()
     unigram.set_aside(model.tokenizer.backend_tokenizer, folder).save(str(folder / TOKENIZER), pretty=False)
     card = {"model": reference.name, "tokens": model.max_seq_length, "prompts": reference.prompts}
     (folder / CARD).write_text(json.dumps(card), "utf-8")
+
+
+def _optimise(source: Path, target: Path) -> None:
+    """Save the graph as the runtime rewrites it, with the weights in a file that it can map. It then opens at once."""
+    options = (onnxruntime := runtime()).SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED  # suits any processor
+    options.optimized_model_filepath = str(target)
+    options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights.bin")
+    slower_fused = ["SkipLayerNormFusion"]  # on a CPU
+    onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"], disabled_optimizers=slower_fused)
 
 
 def _check(reference: Reference, quantised: Quantised) -> None:

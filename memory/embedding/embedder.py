@@ -22,7 +22,7 @@ from hitherto.memory.errors import EmbedderError
 from hitherto.memory.network import hub
 
 DEFAULT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-EXPORT_FORMAT = 2
+EXPORT_FORMAT = 3
 _UNRELATED = (
     ("How long should rice be boiled?", "我的自行车放在哪里？", "Who signed the contract?"),
     ("The river froze early this winter.", "她收藏了很多老唱片。", "My nephew is learning to juggle."),

@@ -14,7 +14,7 @@ from hitherto.memory.errors import EmbedderError
 from hitherto.memory.network import hub
 
 Vectors = NDArray[np.float32]
-AgentConfig = Literal["query", "passage"]
+Role = Literal["query", "passage"]
 CARD, GRAPH, TOKENIZER = "card.json", "model.onnx", "tokenizer.json"
 THREADS = min(os.cpu_count() or 1, 4)
 
@@ -34,12 +34,12 @@ class Reference:
             cause = str(error).partition("\n")[0].rstrip(".")
             raise EmbedderError(f"Cannot load {name} as a sentence-transformers model: {cause}.") from error
         self.model.float()  # weights kept at half precision would not export
-        self.prompts: dict[AgentConfig, str] = {
+        self.prompts: dict[Role, str] = {
             "query": self._prompt("query"),
             "passage": self._prompt("document", "passage", "corpus"),
         }
 
-    def encode(self, texts: Sequence[str], role: AgentConfig) -> Vectors:
+    def encode(self, texts: Sequence[str], role: Role) -> Vectors:
         made = self.model.encode(
             list(texts), prompt=self.prompts[role], normalize_embeddings=True, show_progress_bar=False
         )
@@ -53,24 +53,16 @@ class Quantised:
     """Runs the int8 ONNX export. Each text is encoded alone on one thread, so a query never waits for a batch."""
 
     def __init__(self, folder: Path) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
         card = json.loads((folder / CARD).read_text("utf-8"))
-        self.prompts: dict[AgentConfig, str] = card["prompts"]
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
+        self.prompts: dict[Role, str] = card["prompts"]
+        options = (onnxruntime := runtime()).SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # the export did that
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(
-            folder / GRAPH,
-            options,
-            providers=["CPUExecutionProvider"],
-            disabled_optimizers=["SkipLayerNormFusion"],  # on a CPU the fused step is the slower
-        )
+        self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])
         self.ids = _tokenizer(folder, card["tokens"])
 
-    def encode(self, texts: Sequence[str], role: AgentConfig) -> Vectors:
+    def encode(self, texts: Sequence[str], role: Role) -> Vectors:
         prompted = [self.prompts[role] + text for text in texts]
         if len(prompted) == 1:
             return np.stack([self._vector(prompted[0])])
@@ -81,6 +73,15 @@ class Quantised:
         ids = np.array([self.ids(text)], dtype=np.int64)
         vector: Vectors = self._session.run(None, {"ids": ids})[0][0]
         return vector / np.float32(np.linalg.norm(vector) or 1)
+
+
+def runtime() -> Any:
+    """ONNX Runtime, with its telemetry off."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
 
 
 def _tokenizer(folder: Path, most: int) -> Callable[[str], list[int]]:

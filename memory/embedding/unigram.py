@@ -1,20 +1,24 @@
-"""Unigram tokenisation from a plain dictionary.
+"""Unigram tokenisation, with the vocabulary left on disk.
 
-The `tokenizers` library builds a trie of the default model's 250,000 pieces. In a new process, loading it and encoding
-one query takes 1.4 CPU seconds and 296 MB, and this takes 0.3 and 62 MB (medians of three). Every `hitherto recall`
-would pay that, so here the library only normalises the text and splits it into words. A test compares their tokens.
+The `tokenizers` library builds a trie of the default model's 250,000 pieces, which takes a new process over a second
+and 230 MB. Every single command would pay that, so here the library only normalises the text and splits it into words,
+and a word's pieces are looked up in SQLite. A test compares their tokens.
 """
 
 import json
-from collections.abc import Iterator
+import sqlite3
+import threading
+import weakref
+from contextlib import closing
+from functools import lru_cache
 from itertools import islice
+from math import inf
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from tokenizers import Tokenizer
 
-PIECES, SCORES = "pieces.json", "scores.npy"
+PIECES, SETTINGS = "pieces.db", "unigram.json"
+_AMONG = "SELECT pieces.* FROM json_each(?) CROSS JOIN pieces ON piece = value"
 _UNKNOWN_PENALTY = 10  # below the rarest piece, as in SentencePiece
 
 
@@ -32,44 +36,51 @@ def set_aside(tokenizer: Tokenizer, folder: Path) -> Tokenizer:
     tokenizer.no_padding()
     sample = tokenizer.encode("a")
     first, last = sample.special_tokens_mask.index(0), sample.special_tokens_mask[::-1].index(0)
-    listing = {
-        "pieces": pieces,
+    settings = {
         "longest": {piece[-1]: len(piece) for piece in sorted(pieces, key=len)},  # that ends in each character
-        "unknown": model["unk_id"],
+        "unknown": [model["unk_id"], min(scores) - _UNKNOWN_PENALTY],
         "opening": sample.ids[:first],
         "closing": sample.ids[len(sample.ids) - last :],
     }
-    (folder / PIECES).write_text(json.dumps(listing, ensure_ascii=False), "utf-8")
-    np.save(folder / SCORES, np.array(scores))
+    (folder / SETTINGS).write_text(json.dumps(settings), "utf-8")
+    with closing(sqlite3.connect(folder / PIECES)) as db, db:
+        db.execute("CREATE TABLE pieces (piece TEXT PRIMARY KEY, id INTEGER, score REAL) WITHOUT ROWID")
+        rows = ((piece, number, score) for number, (piece, score) in enumerate(model["vocab"]))
+        db.executemany("INSERT OR REPLACE INTO pieces VALUES (?, ?, ?)", rows)
     model["vocab"] = model["vocab"][: model["unk_id"] + 1]
     return Tokenizer.from_str(json.dumps(parts | {"added_tokens": []}))
 
 
 class Unigram:
     def __init__(self, folder: Path, rest: Tokenizer, most: int) -> None:
-        listing: dict[str, Any] = json.loads((folder / PIECES).read_text("utf-8"))
-        scores = np.load(folder / SCORES)
-        self._ids = dict(zip(listing["pieces"], range(len(scores)), strict=True))
-        self._scores: list[float] = scores.tolist()
-        self._longest, self._unknown = listing["longest"], listing["unknown"]
-        self._unknown_score = float(scores.min()) - _UNKNOWN_PENALTY
-        self._opening, self._closing = listing["opening"], listing["closing"]
+        settings = json.loads((folder / SETTINGS).read_text("utf-8"))
+        self._longest: dict[str, int] = settings["longest"]
+        self._unknown, self._unknown_score = settings["unknown"]
+        self._opening, self._closing = settings["opening"], settings["closing"]
         self._rest, self._room = rest, most - len(self._opening) - len(self._closing)
+        self._db = sqlite3.connect(
+            f"{(folder / PIECES).absolute().as_uri()}?immutable=1", uri=True, check_same_thread=False
+        )
+        weakref.finalize(self, self._db.close)
+        self._reading = threading.Lock()
+        self._split = lru_cache(8192)(self._likeliest)
+        self._split("a")  # a damaged file fails here, where the export is then removed
 
     def ids(self, text: str) -> list[int]:
         words = self._rest.pre_tokenizer.pre_tokenize_str(self._rest.normalizer.normalize_str(text))
         ids = (piece for word, _ in words for piece in self._split(word))
         return [*self._opening, *islice(ids, self._room), *self._closing]
 
-    def _split(self, word: str) -> Iterator[int]:
-        """The likeliest pieces, by Viterbi's algorithm. A run of unknown characters is one piece."""
+    def _likeliest(self, word: str) -> list[int]:
+        """A word's pieces, by Viterbi's algorithm. A run of unknown characters is one piece."""
+        starts = [range(max(stop - self._longest.get(last, 1), 0), stop) for stop, last in enumerate(word, 1)]
+        known = self._among({word[start : each.stop] for each in starts for start in each})
         best = [(0.0, 0, 0)]  # for each prefix: its score, and where its last piece starts and which it is
-        for stop in range(1, len(word) + 1):
-            choice = (-np.inf, 0, 0)
-            for start in range(max(stop - self._longest.get(word[stop - 1], 1), 0), stop):
-                piece = self._ids.get(word[start:stop])
-                if piece is not None and (score := best[start][0] + self._scores[piece]) > choice[0]:
-                    choice = (score, start, piece)
+        for stop, possible in enumerate(starts, 1):
+            choice = (-inf, 0, 0)
+            for start in possible:
+                if (piece := known.get(word[start:stop])) and (score := best[start][0] + piece[1]) > choice[0]:
+                    choice = (score, start, piece[0])
             if piece is None and (score := best[-1][0] + self._unknown_score) > choice[0]:
                 choice = (score, stop - 1, self._unknown)
             best.append(choice)
@@ -79,4 +90,10 @@ class Unigram:
             if last != self._unknown or backwards[-1:] != [last]:
                 backwards.append(last)
             del best[start + 1 :]
-        return reversed(backwards)
+        return backwards[::-1]
+
+    def _among(self, candidates: set[str]) -> dict[str, tuple[int, float]]:
+        """The id and score of each candidate that is a piece."""
+        with self._reading:
+            rows = self._db.execute(_AMONG, [json.dumps(list(candidates), ensure_ascii=False)]).fetchall()
+        return {piece: (number, score) for piece, number, score in rows}

@@ -24,7 +24,7 @@ from hitherto.memory.storage.database import Database
 
 RUN = 128  # rows, as in the triggers
 _WIDTHS = (8, 4)  # of the stretches, in bytes. Words that are shorter than both pass every sieve
-_EDITION = 2  # of `letters`
+_EDITION = 3  # of `letters`
 _BITS_EACH = 4  # for a stretch, which leaves about a fifth of them set
 _AT_ONCE = 16  # sieves in one transaction
 _FOLDING = "sieves"  # a meta key: how letters were folded when the sieves were made
@@ -62,7 +62,7 @@ class Filtered:
     def _passing(self, db: Database, quotes: Quotes) -> list[int]:
         passes = np.ones((last := self._last_run(db)) + 1, bool)
         sql = "SELECT id - ?1, bits FROM sieves WHERE id BETWEEN ?1 AND ?1 + ?2"
-        if not quotes.needs_full_read and (sieves := db.rows(sql, self.base, last)) and db.get(_FOLDING) == _folding():
+        if (sieves := db.rows(sql, self.base, last)) and db.get(_FOLDING) == _folding():
             passes[[run for run, _ in sieves]] = _may_have([bits for _, bits in sieves], quotes)
         return list(np.flatnonzero(passes).tolist())
 
@@ -102,6 +102,12 @@ def step(db: Database) -> bool:
     return False
 
 
+def complete(db: Database) -> None:
+    """Build all that are missing, unless the store is busy."""
+    while step(db):
+        pass
+
+
 def _may_have(sieves: list[bytes], quotes: Quotes) -> NDArray[np.bool_]:
     data, sizes = np.frombuffer(b"".join(sieves), np.uint8), np.array([8 * len(sieve) for sieve in sieves])
     starts, found = np.cumsum(sizes) - sizes, np.zeros(len(sieves), bool)
@@ -118,6 +124,7 @@ def _may_have(sieves: list[bytes], quotes: Quotes) -> NDArray[np.bool_]:
 
 def _stretches(text: str) -> NDArray[np.int64]:
     """A hash of each fixed-length run of letters."""
+    text = text.replace("ı", "i")  # a pattern that ignores case takes them for the same, and case folding does not
     data, hashes = np.frombuffer(text.encode(), np.uint8).astype(np.uint64), []
     for width in _WIDTHS:
         count = max(len(data) - width + 1, 0)

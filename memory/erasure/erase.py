@@ -34,8 +34,7 @@ def forget(
         raise InputError("Give either the id of what to forget, or matching= with some text, or about= with a name.")
     if isinstance(also, str):
         raise InputError("also= takes a list of ids.")
-    while bloom_filters.step(db):
-        pass
+    bloom_filters.complete(db)
     with db.read() if dry_run else db.write():
         meant = _target(db, target, matching, about)
         changes = tracing.follow(db, meant)

@@ -98,20 +98,21 @@ class Quotes:
         pattern_has: str = "",
     ) -> None:
         """`unless` rejects a match. `pattern_has` is text that every match of the pattern has, to skip rows quickly."""
-        self._unless = unless
+        self._unless, self._pattern_has = unless, pattern_has
         self.phrases, self.clauses, self.pattern = frozenset(phrases), frozenset(clauses), pattern
         self._sought: dict[str, list[tuple[str, _Spelling]]] = defaultdict(list)
         for phrase in self.phrases | self.clauses:
             if (spelling := _Spelling.of(phrase)).text:
                 self._sought[spelling.text[:_HEAD]].append((phrase, spelling))
-        self.letters = {letters(phrase) for phrase in self.phrases | self.clauses | ({pattern_has} - {""})}
-        self.needs_full_read = bool(pattern) and not pattern_has
+        self.letters = {
+            letters(phrase) for phrase in self.phrases | self.clauses | ({pattern_has} if pattern else set())
+        }
 
     def __bool__(self) -> bool:
         return bool(self._sought or self.pattern)
 
     def plus(self, phrases: Iterable[str]) -> "Quotes":
-        return Quotes(self.phrases.union(phrases), self.clauses, self.pattern, self._unless)
+        return Quotes(self.phrases.union(phrases), self.clauses, self.pattern, self._unless, self._pattern_has)
 
     def found_in(self, value: Any) -> bool:
         return bool(self.redact(value) != value)

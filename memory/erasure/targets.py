@@ -60,7 +60,7 @@ def matching(db: Database, text: str) -> Target:
         forms = [r"\s+".join(map(re.escape, unicodedata.normalize(form, text).split())) for form in ("NFC", "NFD")]
     pattern = re.compile("|".join([re.escape(text), *forms]), re.IGNORECASE)
     is_words = text[0].isalnum() and unicodedata.normalize("NFC", text)[-1].isalnum()  # "$100" must not take "100"
-    return _holding(db, Quotes([text] if is_words else [], pattern=pattern), text, is_subject=False)
+    return _holding(db, Quotes([text] if is_words else [], pattern=pattern, pattern_has=text), text, is_subject=False)
 
 
 def about(db: Database, name: str) -> Target:

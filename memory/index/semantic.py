@@ -38,12 +38,15 @@ class Semantic:
         self._embedding = threading.Lock()
         self._background = background
 
-    def catch_up(self, wait: float | None = None) -> int:
-        """Embed the backlog, for at most about `wait` seconds. Returns how many passages are left."""
+    def catch_up(self, wait: float | None = None, *, without: str | None = None) -> int:
+        """Embed the backlog, for at most about `wait` seconds. Returns how many passages are left.
+
+        The item `without` is not waited for, such as the message that is being answered.
+        """
         deadline = None if wait is None else time.monotonic() + wait
-        while vectors.pending(self._db, 1) and (deadline is None or time.monotonic() < deadline):
+        while vectors.pending(self._db, 1, without=without) and (deadline is None or time.monotonic() < deadline):
             self._embed_next()
-        return vectors.pending(self._db)
+        return vectors.pending(self._db, without=without)
 
     def reindex(self) -> Iterator[int]:
         """Rebuild the indexes, yielding how many passages are left to embed. Run again, it goes on where it stopped."""

@@ -17,9 +17,9 @@ _BACKLOG = "FROM passages WHERE seq > (SELECT coalesce(max(passage), 0) FROM vec
 _PAGE = 4096
 
 
-def pending(db: Database, most: int = -1) -> int:
-    """How many passages have no vector, counting no further than `most`."""
-    return int(db.value(f"SELECT count(*) FROM (SELECT 1 {_BACKLOG} LIMIT ?)", most))
+def pending(db: Database, most: int = -1, *, without: str | None = None) -> int:
+    """How many passages have no vector, counting no further than `most`. One item's can be left out."""
+    return int(db.value(f"SELECT count(*) FROM (SELECT 1 {_BACKLOG} AND item IS NOT ? LIMIT ?)", without, most))
 
 
 def made_by_another(db: Database, embedder: Embedder) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from itertools import filterfalse
 
 from hitherto.memory.language.chinese import CHINESE, PARTICLES
@@ -64,9 +65,11 @@ def has_content(text: str) -> bool:
     return any(len(term) == 1 and not term.isascii() for term in uncommon_terms(text)) and not content_words(text)
 
 
-def stems(text: str) -> set[str]:
+@lru_cache(maxsize=2048)  # each turn compares the same notes with the same facts
+def stems(text: str) -> frozenset[str]:
     """The informative words cut short, so that "live" and "lives" compare equal. Numbers stay whole."""
-    return {word if word[0].isdigit() else word[:4] for word in informative_words(text)} | set(_NUMBER.findall(text))
+    cut = (word if word[0].isdigit() else word[:4] for word in informative_words(text))
+    return frozenset([*cut, *_NUMBER.findall(text)])
 
 
 _PLEASANTRIES = content_words(f"{ENGLISH.pleasantries} {CHINESE.pleasantries}")

@@ -91,7 +91,7 @@ class Applier:
         if fact.origin == "learned" and not fact.pinned:
             self._set_apart(fact, claim)
             told_anew = set(fact.sources).isdisjoint(claim.sources) and not _said_since(db, fact, claim.said)
-            if told_anew and facts.is_passing(db, fact.id):  # the latest telling decides when it ends
+            if told_anew and fact.expires:  # the latest telling decides when it ends
                 facts.expire(db, fact.id, claim.end)
         self._cite(fact.id, claim)
         self._mark(fact, claim)
@@ -99,8 +99,8 @@ class Applier:
     def _set_apart(self, fact: Fact, claim: Claim) -> None:
         """Give a fact its own history, if release 0.1 let a holiday replace a home, or one allergy another."""
         others = [each for each in facts.history(self.db, fact.id) if each.id != fact.id]
-        lies_over = claim.end and fact.valid_to and any(not facts.is_passing(self.db, each.id) for each in others)
-        if (lies_over and facts.is_passing(self.db, fact.id)) or any(
+        lies_over = claim.end and fact.valid_to and any(not each.expires for each in others)
+        if (lies_over and fact.expires) or any(
             each.valid_from == fact.valid_from == fact.valid_to and each.sources == fact.sources for each in others
         ):
             facts.detach(self.db, fact.id)

@@ -102,7 +102,7 @@ def _may_continue(db: Database, claim: Claim, versions: list[Fact], *, named: bo
         return True
     if claim.kind == "event" and old.kind not in ("event", "task"):
         return False
-    if claim.end and not facts.is_passing(db, old.id):  # it lies over a lasting fact
+    if claim.end and not old.expires:  # it lies over a lasting fact
         return False
     if not named and _is_vital(db, old) and not _rare_words(old.text) <= _words(claim.text):
         return False  # a second medicine, filed under the key of the first

@@ -1,6 +1,6 @@
 """A hit, and how one is read from the store."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime
 from functools import partial
 from pathlib import PureWindowsPath
@@ -14,7 +14,9 @@ from hitherto.memory.records.files import Files
 from hitherto.memory.storage.database import Database
 
 Stored = Fact | Message | StoredDigest
-_SESSION = "SELECT kind, title, source, file_name FROM sessions WHERE name = ?"
+_SESSION = (
+    "SELECT kind, title, source, file_name, EXISTS (SELECT 1 FROM files) AS any_files FROM sessions WHERE name = ?"
+)
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,9 @@ def of(db: Database, stored: Stored, moment: datetime, excerpt: str) -> Hit:
     )
     if isinstance(stored, Message):
         said = partial(hit, kind="message", speaker=stored.speaker, role=stored.role, origin=stored.origin)
-        made = said(at=stored.at, session=stored.session)
         file, place = whereabouts(db, stored)
-        return replace(made, file=file, place=place, outdated=bool(stored.outdated_at and stored.outdated_at <= moment))
+        outdated = bool(stored.outdated_at and stored.outdated_at <= moment)
+        return said(at=stored.at, session=stored.session, file=file, place=place, outdated=outdated)
     if isinstance(stored, StoredDigest):
         return hit(kind="digest", at=stored.at, session=stored.session, origin="assistant")
     replaced = stored.valid_to is not None and stored.valid_to <= moment
@@ -79,6 +81,6 @@ def whereabouts(db: Database, message: Message) -> tuple[str | None, str | None]
         name = PureWindowsPath(file.rpartition(".zip!")[2]).name  # it takes either slash
         heading = message.text.partition("\n")[0]
         return file, heading if heading.startswith(f"{name}, ") else name
-    attached = Files(db).of_turn(message) if db.value("SELECT 1 FROM files LIMIT 1") else []
+    attached = Files(db).of_turn(message) if row and row["any_files"] else []
     shown = [each.name for each in attached if each.is_picture]
     return (shown[0], f"about the picture {' and '.join(shown)}") if shown else (None, None)

@@ -44,7 +44,9 @@ UNASKED = Asked()
 
 def masked(text: str, about: str = "", asked: Asked = UNASKED) -> str:
     """The text with its secrets masked. `about` is its context: a fact's key, or the previous message."""
-    return (_mask_cached if len(text) <= _MARGIN else _mask)(text, about, asked)
+    if len(text) <= _MARGIN and not _has_secret(text, about):
+        return text
+    return masking.mask(text, asked.text, about=about, searched=asked.searched)
 
 
 def quote(db: Database, item: Stored, start: int = 0, stop: int | None = None, asked: Asked = UNASKED) -> str:
@@ -194,17 +196,14 @@ def _stretch(text: str, start: int, stop: int | None, about: str, asked: Asked) 
     return "".join(pieces) + text[place:stop]
 
 
-def _mask(text: str, about: str, asked: Asked) -> str:
-    return masking.mask(text, asked.text, about=about, searched=asked.searched)
-
-
-_mask_cached = lru_cache(maxsize=2048)(_mask)
+@lru_cache(maxsize=4096)  # the same lines are in request after request
+def _has_secret(text: str, about: str) -> bool:
+    return bool(masking.find(text, about))
 
 
 def _said_before(db: Database, message: Message) -> str:
     """The end of the previous message. If it asks "What is the password?", this message's answer is a secret."""
-    *earlier, _ = log.around(db, message, before=1, after=0)
-    return next((each.text[-_BEFORE:] for each in earlier), "")
+    return log.text_before(db, message)[-_BEFORE:]
 
 
 def _place(item: Stored) -> tuple[bool, datetime, int]:

@@ -50,7 +50,7 @@ class Retrieval:
         query = checked(query, "query")
         if limit < 1:
             raise InputError(f"The limit must be at least 1, not {limit}.")
-        self.catch_up(wait)
+        self.catch_up(wait, without=bounds.without)
         return search.search(self._db, self._semantic, query, bounds, limit)
 
     def offer(
@@ -66,7 +66,7 @@ class Retrieval:
         """Search for a turn, after the `earlier` messages of its sitting. A follow-up is also read with those."""
         if not has_content(text):
             return Offer()
-        self.catch_up(wait)
+        self.catch_up(wait, without=without)
         text, bounds = shortened(text), Bounds(now, without=without, reach=reach)
         readings = [(1.0, alone := self._for_turn(text, bounds))]
         leans = max(alone.turn.get("follow_up", 0), 0.15 * (len(informative_words(text)) <= 3))
@@ -76,7 +76,11 @@ class Retrieval:
             readings = [(max(1 - leans, 0.2), alone), (min(2 * leans, 1), together)]
         results = max(readings, key=lambda reading: (bool(reading[1].query), reading[0]))[1]
         about = subject_pages.for_turn(self._db, results, bounds.moment)
-        weighed = [search.with_chance(each, odds * each.hit.chance) for odds, read in readings for each in read.found]
+        weighed = [
+            each if odds == 1 else search.with_chance(each, odds * each.hit.chance)
+            for odds, read in readings
+            for each in read.found
+        ]
         listed = [each for page in about for each in page.found]
         listed = [
             each for each in listed if not reach or (isinstance(each.stored, Fact) and reach.has(each.stored.project))
@@ -155,9 +159,9 @@ class Retrieval:
         with suppress(EmbedderError):
             classification.judge_facts(self._db, self._semantic.embedder, embed=True)
 
-    def catch_up(self, wait: float | None) -> None:
+    def catch_up(self, wait: float | None, *, without: str | None = None) -> None:
         self._prepare()
-        self._semantic.catch_up(wait)
+        self._semantic.catch_up(wait, without=without)
         classification.judge_facts(self._db, self._semantic.embedder, embed=False)
 
     def _for_turn(self, text: str, bounds: Bounds) -> Results:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from difflib import SequenceMatcher
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,8 @@ def read(db: Database, stored: Stored, moment: datetime, start: int = 0, stop: i
     hit = hits.of(db, stored, moment, stored.text[start:stop].strip())
     if isinstance(stored, Fact):
         return Found(hit, stored, start, stop)
-    told = replacement.facts_from(db, stored)
+    if not (told := replacement.facts_from(db, stored)):
+        return Found(hit, stored, start, stop)
     replaced = [
         each for each in replacement.replaced_in(db, stored, told, moment) if each.start < stop and each.stop > start
     ]
@@ -78,15 +80,14 @@ def read(db: Database, stored: Stored, moment: datetime, start: int = 0, stop: i
     return Found(hit, stored, start, stop, told=told, replaced=replaced)
 
 
-def judged(found: Found, sensitive: float, filler: float, match: float) -> Found:
-    """Add the classifiers' results to a hit. For a fact, its stored `sensitive` mark is used instead."""
+def judged(found: Found, sensitive: float, filler: float, match: float, hit: Hit | None = None) -> Found:
+    """Add the classifiers' results, and the `hit` as it was scored. A fact has its stored `sensitive` mark instead."""
     guess = 0 if isinstance(found.stored, Fact) or any(fact.pinned for fact in found.told) else float(sensitive)
-    return replace(found, filler=bool(filler > 0.5), match=float(match), sensitive=guess)
+    return replace(found, hit=hit or found.hit, filler=bool(filler > 0.5), match=float(match), sensitive=guess)
 
 
 def with_chance(found: Found, value: float) -> Found:
-    relevant, weak = value >= chance.RELEVANT, value < chance.LIKELY
-    return replace(found, hit=replace(found.hit, chance=value, strength=value, relevant=relevant, weak=weak))
+    return replace(found, hit=replace(found.hit, **_by_chance(value)))
 
 
 def absent_ids(query: str, found: list[Hit]) -> str:
@@ -113,8 +114,12 @@ def _ranked(
             seen.add(new.id)
             yield _in_place_of(each, read(db, new, moment))
         seen.add(hit.id)
-        echo = redundancy.is_echo(db, each.stored, hit.excerpt)
-        each = replace(each, hit=replace(hit, echo=echo, repeats=duplicates.repeated_by(hit, found.vectors[row])))
+        echo, repeats = (
+            redundancy.is_echo(db, each.stored, hit.excerpt),
+            duplicates.repeated_by(hit, found.vectors[row]),
+        )
+        if echo or repeats:
+            each = replace(each, hit=replace(hit, echo=echo, repeats=repeats))
         if rule := _why_last(each, query):
             last.append((rule, each))
         else:
@@ -150,9 +155,13 @@ def _scored(
                 reasons=tuple(f"{name} {share:+.2f}" for share, name in shares if abs(share) >= _LEAST_REASON),
                 closeness=float(found.closeness[row]),
                 idle=bool(idle[row]),
+                **_by_chance(float(chances[row])),
             )
-            each = judged(replace(each, hit=hit), found.sensitive[row], filler[row], match[row])
-            yield row, with_chance(each, float(chances[row]))
+            yield row, judged(each, found.sensitive[row], filler[row], match[row], hit)
+
+
+def _by_chance(value: float) -> dict[str, Any]:
+    return {"chance": value, "strength": value, "relevant": value >= chance.RELEVANT, "weak": value < chance.LIKELY}
 
 
 def _why_last(found: Found, query: Query) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from heapq import heapify, heappop, heappush
-from itertools import count
+from itertools import count, islice
 
 from hitherto.memory.embedding.embedder import Embedder
 from hitherto.memory.language.analysis import only_asks
@@ -41,6 +41,22 @@ class Selected:
     lines: list[Copy]
     hits: list[Hit]
     left: int  # hits that were worth sending, and did not fit
+
+
+@dataclass(frozen=True)
+class _Neighbour:
+    """A message beside a hit, cut to the end that is nearer to it."""
+
+    message: Message
+    start: int
+
+    @property
+    def words(self) -> str:
+        return self.message.text[self.start : self.start + _NEIGHBOUR].strip()
+
+    @property
+    def asks(self) -> bool:
+        return is_question(self.words)
 
 
 @dataclass
@@ -141,46 +157,50 @@ class Selector:
 
     def _needed_with(self, found: Found) -> list[Found]:
         """The question that a terse hit answers."""
-        if not isinstance(found.stored, Message) or len(informative_words(found.hit.excerpt)) >= _TERSE:
+        if (
+            not isinstance(found.stored, Message)
+            or found.hit.file
+            or len(informative_words(found.hit.excerpt)) >= _TERSE
+        ):
             return []
-        asking = [each for each in self._beside(found, before=1) if _asks(each) and self._allows(each)]
-        return [] if found.hit.file else asking
+        asking = [self._read(each, found) for each in self._beside(found.stored, -1) if each.asks]
+        return list(filter(self._allows, asking))
 
     def _neighbours(self, found: Found) -> Iterator[tuple[float, list[Found]]]:
         """The turns around a hit that it may need, each with its chance. An answer may lie two turns on."""
-        chance = found.hit.chance
-        if not isinstance(found.stored, Message) or chance * ANSWER < self._bar * 3 * LABEL:
+        chance, message = found.hit.chance, found.stored
+        if not isinstance(message, Message) or chance * ANSWER < self._bar * 3 * LABEL:
             return
-        before, after = self._beside(found, before=2), self._beside(found, after=2)
-        if before and _asks(before[-1]):
-            yield chance * ANSWER, before[-1:]
-        if (
-            after
-            and _asks(found)
-            and not after[0].filler
-            and not redundancy.is_echo(self.db, after[0].stored, after[0].hit.excerpt)
-        ):
-            yield chance * ANSWER, after[:1]
-        for other in (*before[:-1], *after[1:]):
-            if other.hit.role == "user" and not only_asks(other.hit.excerpt):
-                if other in after and _asks(after[0]):
-                    yield chance * ANSWER, after
-                elif not other.filler:
-                    yield chance * SEQUEL, [other]
 
-    def _beside(self, found: Found, *, before: int = 0, after: int = 0) -> list[Found]:
-        """The words on one side of a message in its sitting, each cut to the end that is nearer to it."""
-        message = found.stored
-        assert isinstance(message, Message)
-        near = log.around(self.db, message, before=before, after=after and after + _CALLS)
-        said = [m for m in near if m is not message and m.sitting == message.sitting and m.origin != "tool"]
-        read = []
-        for other in [m for m in said if not m.calls][: before or after]:
-            start = max(len(other.text) - _NEIGHBOUR, 0) if before else 0
-            each = search.read(self.db, other, self.moment, start, min(start + _NEIGHBOUR, len(other.text)))
-            content = classification.content_of(self.db, self.model, other)
-            read.append(search.judged(each, content["sensitive"], content["filler"], found.match))
-        return read
+        def worth(share: float, *group: _Neighbour) -> list[Found]:
+            """They are read only if they could pay, as most cannot. The bar never falls."""
+            could_pay = chance * share >= self._bar * sum(LABEL + estimate(each.words) for each in group)
+            return [self._read(each, found) for each in group] if could_pay else []
+
+        before, after = self._beside(message, -2), self._beside(message, 2)
+        if before and before[0].asks and (question := worth(ANSWER, before[0])):
+            yield chance * ANSWER, question
+        for reply in worth(ANSWER, after[0]) if after and is_question(found.hit.excerpt) else ():
+            if not reply.filler and not redundancy.is_echo(self.db, reply.stored, reply.hit.excerpt):
+                yield chance * ANSWER, [reply]
+        for other in (*before[1:], *after[1:]):
+            if other.message.role == "user" and not only_asks(other.words):
+                if other in after and after[0].asks:
+                    yield from [(chance * ANSWER, exchange)] if (exchange := worth(ANSWER, *after)) else ()
+                else:
+                    yield from ((chance * SEQUEL, [each]) for each in worth(SEQUEL, other) if not each.filler)
+
+    def _beside(self, message: Message, count: int) -> list[_Neighbour]:
+        """The words after a message in its sitting, or before it for a negative `count`. The nearest come first."""
+        near = log.beside(self.db, message, count + _CALLS * (count > 0))
+        said = (m for m in near if m.sitting == message.sitting and m.origin != "tool" and not m.calls)
+        return [_Neighbour(m, max(len(m.text) - _NEIGHBOUR, 0) * (count < 0)) for m in islice(said, abs(count))]
+
+    def _read(self, neighbour: _Neighbour, beside: Found) -> Found:
+        message, start = neighbour.message, neighbour.start
+        found = search.read(self.db, message, self.moment, start, min(start + _NEIGHBOUR, len(message.text)))
+        content = classification.content_of(self.db, self.model, message)
+        return search.judged(found, content["sensitive"], content["filler"], beside.match)
 
     def _once_each(self) -> list[tuple[Found, Copy]]:
         """Drop duplicates between messages and the facts learned from them, keeping whichever says more."""
@@ -206,7 +226,3 @@ def _rank(chance: float, *group: Found) -> float:
 
 def _price(found: Found) -> int:
     return LABEL + estimate(found.hit.excerpt)
-
-
-def _asks(found: Found) -> bool:
-    return is_question(found.hit.excerpt)

@@ -160,11 +160,6 @@ def inherit_subjects(db: Database, old_id: str, made: str) -> None:
             db.insert("subjects", **{name: row[name] for name in ("name", "folded", "alias_of", "lasting")}, fact=made)
 
 
-def is_passing(db: Database, fact_id: str) -> bool:
-    """Whether a version is a temporary state, with an expiry date."""
-    return bool(db.value("SELECT expires FROM facts WHERE id = ?", fact_id))
-
-
 def detach(db: Database, fact_id: str) -> None:
     """Give a version a history of its own, so that it neither replaces nor is replaced."""
     lineage = lineage_of(db, fact_id)
@@ -182,7 +177,7 @@ def follow_sources(db: Database, message_ids: Iterable[str]) -> None:
     for fact in by_ids(db, provenance.derived(db, message_ids)):
         if fact.origin == "learned" and not fact.pinned:
             [(lost_at, stands)], ended = db.rows(sql, fact.id), f"ended:{fact.id}"
-            if lost_at and not is_passing(db, fact.id):
+            if lost_at and not fact.expires:
                 expire(db, fact.id, lost_at)
                 db.put(ended, True)
             elif stands and db.rows("DELETE FROM meta WHERE key = ? RETURNING 1", ended):
@@ -207,13 +202,6 @@ def remove(db: Database, ids: Iterable[str], *, revive: bool) -> None:
     passages.remove(db, gone)
     if gone:
         renew_profile(db)
-
-
-def redate(db: Database, fact_id: str, since: datetime) -> None:
-    lineage = db.value("UPDATE facts SET valid_from = ? WHERE id = ? RETURNING lineage", stamp(since), fact_id)
-    for version in db.rows("SELECT * FROM facts WHERE lineage = ?", lineage):
-        _end(db, version)
-    passages.replace(db, fact_id)
 
 
 def expire(db: Database, fact_id: str, until: str | None) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from hitherto.memory.storage.database import Database
@@ -18,9 +19,13 @@ class Prefix:
     system: str
     tools: Sequence[Mapping[str, Any]]
 
-    @property
+    @cached_property
     def id(self) -> str:
         return hashlib.sha256(json.dumps([self.model, self.system, self.tools]).encode()).hexdigest()[:16]
+
+    @cached_property
+    def tools_json(self) -> str:
+        return json.dumps(self.tools, ensure_ascii=False, separators=(",", ":"))
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,8 @@ from hitherto.memory.times import SITTING_GAP, local, stamp
 
 END = 2**62
 _BETWEEN = "SELECT * FROM messages WHERE session = ? AND seq BETWEEN ? AND ? ORDER BY seq"
+_NEIGHBOURS = "FROM messages WHERE session = ? AND kind = 'said' AND text != '' AND seq {} ? ORDER BY seq {} LIMIT ?"
+_BEFORE, _AFTER = _NEIGHBOURS.format("<", "DESC"), _NEIGHBOURS.format(">", "ASC")
 _UNREAD = {"user": "new", "import": "import"}  # by origin: why the learner has yet to read a message
 
 
@@ -236,12 +238,21 @@ def starting_with(db: Database, stem: str) -> list[Message]:
 
 def around(db: Database, message: Message, *, before: int, after: int) -> list[Message]:
     """The message between its neighbours, in order. Only what can be searched counts as a neighbour."""
-    sql = (
-        "SELECT * FROM messages WHERE session = ? AND seq {} ? AND kind = 'said' AND text != '' ORDER BY seq {} LIMIT ?"
+    return [*reversed(list(beside(db, message, -before))), message, *beside(db, message, after)]
+
+
+def beside(db: Database, message: Message, count: int) -> Iterator[Message]:
+    """So many neighbours after a message, or before it if `count` is negative. The nearest comes first."""
+    rows = (
+        db.rows(f"SELECT * {_AFTER if count > 0 else _BEFORE}", message.session, message.seq, abs(count))
+        if count
+        else ()
     )
-    earlier = db.rows(sql.format("<", "DESC"), message.session, message.seq, before)
-    later = db.rows(sql.format(">", "ASC"), message.session, message.seq, after)
-    return [*map(Message.from_row, reversed(earlier)), message, *map(Message.from_row, later)]
+    return map(Message.from_row, rows)
+
+
+def text_before(db: Database, message: Message) -> str:
+    return db.value(f"SELECT text {_BEFORE}", message.session, message.seq, 1) or ""
 
 
 def turn_of(db: Database, message: Message) -> list[Message]:

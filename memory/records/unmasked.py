@@ -29,8 +29,7 @@ def held_back(db: Database, item: Fact | Message) -> list[str]:
         return secrets_of(item)
     if has(db, item.id):
         return []
-    *earlier, _ = log.around(db, item, before=1, after=0) or [item]
-    return _secrets(item.text[:_SHOWN], earlier[0].text if earlier else "")
+    return _secrets(item.text[:_SHOWN], log.text_before(db, item))
 
 
 def secrets_of(fact: Fact) -> list[str]:

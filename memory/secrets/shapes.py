@@ -57,8 +57,9 @@ _PLACES = [
     # After an email address
     r"@[\w-]{1,60}\.[a-z.]{2,10}(?::| / )((?=\S{0,60}\d)(?=\S{0,60}[A-Za-z])[^\s/@]{6,60})(?!\S)",
     r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b[\s\S]{1,100}?(?<![\w/+])([A-Za-z0-9/+]{40})(?![\w/+])",
-    *(rf"\b(?:{command})\b[^\n|;]{{0,300}}?{option}{_ARGUMENT}" for command, option in _OPTIONS.items()),
 ]
+_COMMAND = re.compile(rf"\b(?:{'|'.join(_OPTIONS)})\b", re.ASCII)
+_TWO_DIGITS = re.compile(r"\d\d", re.ASCII)
 _CARD = (
     r"(?<![\w.+])(?:[2-6]\d{3}([ .-]?)\d{4}\1\d{4}\1\d{4}"
     r"|3[0467]\d\d([ .-]?)\d{6}\2\d{4,5}|62\d\d(?:[ -]?\d){15})(?!\.?\d)"
@@ -86,11 +87,11 @@ _SEED_WORDS = 12
 def find(text: str) -> Iterator[tuple[Span, str]]:
     """Yield each secret's span, with its kind if the shape tells that."""
     yield from ((found.span(), "API key") for found in _KEYS.finditer(text))
-    for pattern in _places():
+    for pattern in [*_places(), *(_commands() if _COMMAND.search(text) else ())]:
         for found in pattern.finditer(text):
             if found.lastindex and not values.is_placeholder(found[found.lastindex]):
                 yield found.span(found.lastindex), ""
-    for pattern, module, kind in _numbers():
+    for pattern, module, kind in _numbers() if _TWO_DIGITS.search(text) else ():
         for found in pattern.finditer(text):
             is_another = values.names_another_number(text, found.start())
             number = re.sub(r"\D", "", found[0]) if module == "luhn" else found[0]
@@ -122,6 +123,12 @@ def _seed_words() -> frozenset[str]:
 @cache
 def _places() -> list[re.Pattern[str]]:
     return [re.compile(pattern, re.ASCII) for pattern in _PLACES]
+
+
+@cache
+def _commands() -> list[re.Pattern[str]]:
+    patterns = (rf"\b(?:{command})\b[^\n|;]{{0,300}}?{option}{_ARGUMENT}" for command, option in _OPTIONS.items())
+    return [re.compile(pattern, re.ASCII) for pattern in patterns]
 
 
 @cache

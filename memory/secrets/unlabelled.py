@@ -46,6 +46,6 @@ def _opens_a_lock(text: str, digits: re.Match[str]) -> bool:
     clause = vocabulary.fold(f"{before} {after}")
     if _ON_THE_CLOCK.fullmatch(digits[0]) or value_forms.names_another_number(text, digits.start()):
         return False
-    if not (vocabulary.any_of_role("opens").search(clause) and vocabulary.any_of_role("locks").search(clause)):
+    if not all(list(vocabulary.with_role(role, clause)) for role in ("opens", "locks")):
         return False
-    return not vocabulary.any_of_role("units").match(vocabulary.fold(after).lstrip())
+    return 0 not in vocabulary.with_role("units", vocabulary.fold(after).lstrip())

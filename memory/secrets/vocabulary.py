@@ -89,16 +89,14 @@ def fold(text: str) -> str:
     return (text if text.isascii() else text.translate(_NARROW)).lower()
 
 
-@cache
-def any_of_role(role: str) -> re.Pattern[str]:
-    """Matches the words that have a role in any language."""
-
-    def pattern(entry: str) -> str:
-        unspaced, word = _IS_UNSPACED.match(entry.strip("*")), re.escape(entry.strip("*")).replace("_", " ")
-        before = "" if unspaced or entry.startswith("*") else f"(?<!{_LETTER})"
-        return before + word + ("" if unspaced or entry.endswith("*") else f"(?!{_LETTER})")
-
-    return re.compile("|".join(pattern(entry) for table in _data().values() for entry in table.get(role, "").split()))
+def with_role(role: str, folded: str) -> Iterator[int]:
+    """Where a text has a word with this role, in any language."""
+    for word, open_start, open_end in _words_with(role):
+        start = -1
+        while (start := folded.find(word, start + 1)) >= 0:
+            begins = open_start or not (start and _IS_LETTER.match(folded, start - 1))
+            if begins and (open_end or not _IS_LETTER.match(folded, start + len(word))):
+                yield start
 
 
 def labels(text: str, folded: str) -> Iterator[Label]:
@@ -131,6 +129,17 @@ def _data() -> dict[str, dict[str, Any]]:
 def _vocabulary(languages: frozenset[str]) -> Vocabulary:
     """Every language borrows the English labels."""
     return Vocabulary(languages, _data() if _ENGLISH in languages else ())
+
+
+@cache
+def _words_with(role: str) -> list[tuple[str, bool, bool]]:
+    """Each word, and whether other letters may touch its start and its end."""
+    entries = [(entry, entry.strip("*")) for table in _data().values() for entry in table.get(role, "").split()]
+    return [
+        (word.replace("_", " "), unspaced or entry.startswith("*"), unspaced or entry.endswith("*"))
+        for entry, word in entries
+        for unspaced in [bool(_IS_UNSPACED.match(word))]
+    ]
 
 
 def _entries(language: str) -> Iterator[tuple[str, str]]:

@@ -12,7 +12,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from hitherto.memory.errors import BusyError, HithertoError, InputError, StoreEr
 BUSY_SECONDS = 60
 WAITING = "Waiting for an erasure, which is writing the store anew. Nothing is lost, and this goes on when it is done."
 _MOST_IDLE = 4  # connections
+_STATEMENTS = 400  # that a connection keeps prepared. One turn uses more than the default 128
 _QUIET_SECONDS = 1  # of waiting, before it is explained
 _PRAGMAS: tuple[str, ...] = ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL", "temp_store = MEMORY")
 _PRAGMAS += ("fullfsync = ON",)  # without it, a sync on macOS ends in the drive's own cache
@@ -60,7 +61,9 @@ class Database:
 
     def rows(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
         try:
-            with nullcontext() if _ONLY_READS.match(sql) else self.alone():
+            if _ONLY_READS.match(sql):
+                return self._lease().connection.execute(sql, parameters).fetchall()
+            with self.alone():
                 return self.connection.execute(sql, parameters).fetchall()
         except sqlite3.DatabaseError as error:
             raise explained(error, self.path) from error
@@ -217,7 +220,12 @@ class Database:
 
     def _connect(self) -> _Connection:
         made = sqlite3.connect(
-            self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
+            self.path,
+            BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            factory=_Connection,
+            cached_statements=_STATEMENTS,
         )
         made.writing = FileLock(self.path.parent / "locks" / "write.lock", thread_local=False)
         made.row_factory = sqlite3.Row

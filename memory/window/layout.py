@@ -112,8 +112,7 @@ def size_of(messages: Sequence[Message], frame: Frame) -> Size:
 def prefix_parts(prefix: Prefix | None, layer: Layer) -> dict[str, Size]:
     if prefix is None:
         return dict.fromkeys(("system", "tools", "profile"), Size())
-    tools = json.dumps(prefix.tools, ensure_ascii=False, separators=(",", ":"))
-    wrapped = measure(tools) + Size(_AROUND_TOOLS if prefix.tools else 0)
+    wrapped = measure(prefix.tools_json) + Size(_AROUND_TOOLS if prefix.tools else 0)
     return {"system": measure(prefix.system), "tools": wrapped, "profile": measure(layer.text)}
 
 

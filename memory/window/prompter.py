@@ -17,7 +17,7 @@ from hitherto.memory.records.frames import Anchor, Frame, Prefix
 from hitherto.memory.records.todos import Todo, Todos
 from hitherto.memory.storage.database import Database
 from hitherto.memory.text import clip
-from hitherto.memory.times import stamp
+from hitherto.memory.times import LONGEST_CACHE, stamp
 from hitherto.memory.tokens import Size, measure, measure_content
 from hitherto.memory.window import (
     calibration,
@@ -35,7 +35,6 @@ from hitherto.memory.window.layout import Window
 from hitherto.memory.window.standing_layer import Layer, References
 
 LEAST_ROOM = 250  # tokens for the conversation, without a prefix; with one, twice that
-_CACHE_EXPIRED = timedelta(hours=1)
 MODEL_DIGESTS = 2  # in one compaction; an imported history gets extractive digests before these
 
 
@@ -64,12 +63,7 @@ class Prompter:
         self._db, self._session, self.budget, self.prefix = db, session, budget, prefix
         self._profile_only = profile_only
         self._store, self._model, self._log = store or db, model, log.Rereader(db, session)
-
-    @property
-    def calibration(self) -> Calibration:
-        if self.prefix is None:
-            return Calibration()
-        return Calibration(self._db.get(f"scale:{self.prefix.model}", 1), self._db.get(f"fixed:{self.prefix.id}"))
+        self.calibration = self._stored_calibration()  # read again for each turn and count, as other sessions add to it
 
     def window(self, frame: Frame | None = None, through: int = log.END, *, turn: str | None = None) -> Window:
         """The window now, or the one that an earlier request of a `turn` had. It may not fit."""
@@ -115,6 +109,7 @@ class Prompter:
         """Learn from the provider's count of a request. Returns whether that count can cover the whole of it."""
         if not (self.prefix and counted and tokens.has_vocabulary()):
             return True
+        self.calibration = self._stored_calibration()
         anchor, new = self._growth(view) or (Anchor(Size(), 0), view.size)
         thinks = any(block["type"] in THINKING for message in view.messages for block in blocks_of(message["content"]))
         grew = thinks or calibration.plausible(new, counted - anchor.tokens)  # some servers drop old thinking
@@ -128,6 +123,7 @@ class Prompter:
             frames.set_anchor(self._db, view.frame, Anchor(view.size, counted))
             self._db.put(f"scale:{self.prefix.model}", learnt.scale)
             self._db.put(f"fixed:{self.prefix.id}", learnt.fixed)
+        self.calibration = learnt
         return True
 
     def refresh(self, *, force: bool = False) -> int:
@@ -136,6 +132,7 @@ class Prompter:
         So does any other change of the standing layer, but only at the start of a sitting, when nothing is cached.
         Returns how many pinned facts have newly lost their place.
         """
+        self.calibration = self._stored_calibration()
         self._heed_erasures()
         frame, edition = frames.latest(self._db, self._session), self._store.get(facts.PROFILE_EDITION)
         if self.prefix is None:
@@ -167,13 +164,15 @@ class Prompter:
         """
         if self._model is None:
             return []
-        view = self.window()
-        told = view.shown | {copy.source for message in view.verbatim for copy in message.recalled if copy.source}
+        with self._db.read():
+            frame, verbatim = frames.latest(self._db, self._session), self.verbatim()
+        told = {copy.source for message in verbatim for copy in message.recalled if copy.source}
+        attached = [copy for message in verbatim for copy in layout.attached_to(message, frame)]
         current = profile.select(self._store, self._model, self.budget * profile.SHARE, self._most_standing())
-        lines = standing_layer.news(self._store, _references(view.frame), current, told)
-        lines = [line for line in lines if line not in view.attached]
+        lines = standing_layer.news(self._store, _references(frame), current, told)
+        lines = [line for line in lines if line not in attached]
         # An instruction is not to travel as data.
-        ordered = any(fact.kind == "instruction" and fact.id not in view.frame.profile for fact in current)
+        ordered = any(fact.kind == "instruction" and fact.id not in frame.profile for fact in current)
         if ordered or self.cost(joined(lines)) > self.budget * profile.SHARE / 2:
             self.refresh(force=True)
             return []
@@ -261,10 +260,16 @@ class Prompter:
             frames.add(db, session, self._with_notes(frame, share))
         return True
 
+    def _stored_calibration(self) -> Calibration:
+        if self.prefix is None:
+            return Calibration()
+        return Calibration(self._db.get(f"scale:{self.prefix.model}", 1), self._db.get(f"fixed:{self.prefix.id}"))
+
     def _without_stale_recall(self, frame: Frame) -> Frame:
         """Drop the memories that were attached to earlier turns, if the provider's cache has surely expired."""
         latest = list(islice(log.backwards(self._db, self._session), 2))
-        if len(latest) == 2 and latest[0].at - latest[1].at >= _CACHE_EXPIRED and self.window(frame).attached:
+        is_cold = len(latest) == 2 and latest[0].at - latest[1].at >= timedelta(seconds=LONGEST_CACHE)
+        if is_cold and self.window(frame).attached:
             return replace(frame, turn=latest[0].seq)
         return frame
 

@@ -204,11 +204,11 @@ def _line(db: Database, section: str, reference: str) -> Copy | None:
     if reference.startswith(_PRIVATE):
         return Copy(None, f"{reference.removeprefix(_PRIVATE)}: a private matter, which browse_memory shows on request")
     item, _, place = reference.partition(":")
-    if fact := next(iter(facts.by_ids(db, [item])), None):
+    if is_a("fact", item) and (fact := next(iter(facts.by_ids(db, [item])), None)):
         if not place:
             return render.fact_line(fact, length=_LENGTH, plain=True)
         return next((Copy(item, render.masked(name)) for name in fact.about[int(place) :]), None)
-    if todo := next(iter(Todos(db).by_ids([item])), None):
+    if is_a("todo", item) and (todo := next(iter(Todos(db).by_ids([item])), None)):
         return render.todo_line(todo, f"due {todo.when}", length=_LENGTH)
     if (message := log.find(db, item)) and message.searchable:
         words = clip(one_line(render.quote(db, message, 0, 2 * _LENGTH)), _LENGTH)

@@ -228,6 +228,7 @@ def test_it_downloads_nothing(memory, shop, tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as hub:
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.getsockname()[1]}")
         monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "empty"))
         monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
         command, stdin = [sys.executable, "-m", "hitherto", "hook"], json.dumps(event("SessionStart", shop))
         assert "Fridays" in subprocess.run(command, input=stdin, capture_output=True, text=True).stdout

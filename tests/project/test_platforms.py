@@ -8,7 +8,7 @@ import pytest
 from hitherto import InputError
 from hitherto.memory import times, tokens
 from hitherto.memory.errors import EmbedderError
-from hitherto.memory.network import hub
+from hitherto.memory.network import hub, vocabulary
 from hitherto.memory.storage import spaces
 from hitherto.settings import load
 from support.fake_anthropic import LoopbackServer
@@ -43,10 +43,22 @@ def test_a_hub_that_hangs_is_waited_for_only_once(monkeypatch, tmp_path):
     waits, join = [], threading.Thread.join
     monkeypatch.setattr(hub, "hang_mark", lambda: tmp_path / "mark")
     monkeypatch.setattr(hub, "is_cached", lambda *_: False)
-    monkeypatch.setattr(tokens, "_load", lambda loaded: None)
+    monkeypatch.setattr(vocabulary, "copy_path", lambda: tmp_path / "no copy")
+    monkeypatch.setattr(vocabulary, "_fetch", lambda fetched: None)
     monkeypatch.setattr(threading.Thread, "join", lambda self, timeout: (waits.append(timeout), join(self)))
     assert [tokens._counter.__wrapped__() for _ in range(2)] == [tokens._guess] * 2
-    assert waits == [tokens.DOWNLOAD_SECONDS, 0]
+    assert waits == [vocabulary.DOWNLOAD_SECONDS, 0]
+
+
+def test_the_vocabulary_is_copied_once_and_again_if_the_copy_is_damaged(monkeypatch, tmp_path):
+    monkeypatch.setattr(vocabulary, "copy_path", lambda: tmp_path / "tokens.txt")
+    fetched, whole = vocabulary.ranks(), (tmp_path / "tokens.txt").read_bytes()
+    assert fetched[b" the"] == 262
+    for damaged in (whole[:1000], b"\xff" + whole):
+        (tmp_path / "tokens.txt").write_bytes(damaged)
+        assert vocabulary.ranks() == fetched and (tmp_path / "tokens.txt").read_bytes() == whole
+    monkeypatch.setattr(vocabulary, "_fetch", lambda fetched: None)
+    assert vocabulary.ranks() == fetched
 
 
 def test_a_mirror_in_the_env_file_is_used_for_all_of_a_download(home, monkeypatch):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+from hitherto.memory.erasure import bloom_filters
 from hitherto.memory.errors import InputError
 from hitherto.memory.ids import derived_id, is_a
 from hitherto.memory.importers import formats
@@ -75,6 +76,8 @@ def load(
     if path.is_dir() or not damaged:
         locations.outdate_missing(path)
     tally.unclear, tally.unmet = speakers.unclear, speakers.unmet
+    while tally.added and not dry_run and bloom_filters.step(db):  # or the first `forget` would have to build them
+        yield path.name
 
 
 def _senders(db: Database, path: Path, order: DateOrder | None) -> Iterator[Sender]:
