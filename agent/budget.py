@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from hitherto.agent.models import context_size
 from hitherto.agent.turn import Turn
+from hitherto.memory import in_background
 from hitherto.memory.errors import BudgetError
-from hitherto.tools.stop import in_background
 
 LOWERED = "The model server holds {:,} tokens, so the budget is {:,} and older turns are folded sooner. {}"
 TOO_SMALL = "The model server holds only {:,} tokens, which leaves no room beside the instructions and tools. {}"

@@ -6,10 +6,9 @@ from functools import partial
 from hitherto.agent import prompt
 from hitherto.agent.events import Event, Notice, Recalled
 from hitherto.agent.turn import Turn
-from hitherto.memory import Hit, Offer, Window, has_content, room_for_recall
+from hitherto.memory import Hit, Offer, Window, has_content, in_background, room_for_recall
 from hitherto.memory.errors import EmbedderError
 from hitherto.memory.messages import Copy, attached
-from hitherto.tools.stop import in_background
 
 
 def offer_for(turn: Turn) -> Generator[Event, None, Offer]:

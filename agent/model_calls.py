@@ -24,8 +24,9 @@ from hitherto.agent.models.model import (
     TransientError,
     Usage,
 )
+from hitherto.memory import in_background
 from hitherto.memory.tokens import estimate, measure_content
-from hitherto.tools.stop import GLANCE, Stop, in_background
+from hitherto.tools.stop import GLANCE, Stop
 
 LONGEST_PAUSE = 30  # seconds; a server that asks for more gets an error in front of the user instead
 UNPRICED = (

@@ -4,14 +4,20 @@ python -m benchmarks.growth {store,facts,forget} --cache FOLDER SET.json...
 """
 
 import argparse
+import json
+import random
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from benchmarks.recall import large
+from benchmarks.recall import large, sets
 from benchmarks.soak import planted_facts
 from benchmarks.timing import compare, in_turns, timed
 from hitherto import Text
@@ -30,8 +36,7 @@ def store(options: argparse.Namespace) -> None:
             for number, text in enumerate(own):  # the store's other texts are each repeated as it grows
                 said = rig.memory.session("own").append({"role": "user", "content": text})
                 rig.memory.save(text, key=f"own_{number}", source=said)
-            while bloom_filters.step(rig.memory.db):
-                pass
+            bloom_filters.complete(rig.memory.db)
         _report("A turn", rigs, lambda rig, text: rig.agent.run(text), texts[:40])
         _report("A fact's forget preview", rigs, _preview, range(len(own)))
         _report("A page of browse", rigs, _browse, [{}, {"since": "2023-01-01"}, {"speaker": "user"}] * 20)
@@ -60,6 +65,59 @@ def facts(_: argparse.Namespace) -> None:
                 time.sleep(0.2)
         _report("A turn with many pinned facts", rigs, lambda rig, i: rig.agent.run(f"Where is my map {i}?"), range(30))
         _report("Saving a version", rigs, lambda rig, i: rig.memory.save(f"It is {i} now", key="weight"), range(200))
+
+
+def forget(options: argparse.Namespace) -> None:
+    """Previews by single commands, straight after an import of 100,000 messages and of 10,000."""
+    said = [m for path in options.files for history in sets.histories(path) for _, _, m in sets.messages(history)]
+    own = [fact["said"] for fact in planted_facts()[:9]]
+    with tempfile.TemporaryDirectory() as scratch:
+        homes = {f"{size:,}": Path(scratch, str(size)) for size in (100_000, 10_000)}
+
+        def command(*arguments: str) -> Callable[[Path], None]:
+            def run(home: Path) -> None:
+                done = subprocess.run(
+                    [sys.executable, "-m", "hitherto", "--home", home, *arguments], capture_output=True
+                )
+                assert done.stdout and not done.returncode, done.stderr
+
+            return run
+
+        for home in homes.values():
+            for number, text in enumerate(own):
+                command("save", f"{text} (ticket {_ticket(number)})", "--key", f"own_{number}")(home)
+            _write_chats(file := home.with_suffix(".jsonl"), [m["text"] for m in said], int(home.name))
+            print(f"Importing {home.name}: {timed(command('import', str(file), '--no-embed'), home):.0f} s")
+        previews = {
+            "The first preview": [["own_0"]],
+            "A fact's preview": [[f"own_{number}"] for number in range(1, 9)],
+            "--matching a sentence": [["--matching", text] for text in own],
+            "--matching six digits": [["--matching", _ticket(number)] for number in range(9)],
+        }
+        for title, targets in previews.items():
+            print(title)
+            sides = {
+                name: lambda target, h=home: command("forget", *target, "--dry-run")(h) for name, home in homes.items()
+            }
+            compare(in_turns(sides, targets, warm_up=0))
+
+
+def _ticket(number: int) -> str:
+    return str(731_903 + 20_011 * number)
+
+
+def _write_chats(path: Path, texts: list[str], size: int) -> None:
+    """Conversations of forty messages, each of which is two halves of real ones."""
+    chance, start = random.Random(0), datetime(2020, 1, 1)
+    with path.open("w", encoding="utf-8") as file:
+        for number in range(size):
+            row = {
+                "conversation": f"chat {number // 40}",
+                "role": ("user", "assistant")[number % 2],
+                "content": large.spliced(*(text[:600] for text in chance.sample(texts, 2))),
+                "timestamp": (start + timedelta(hours=number // 40 * 12, minutes=number % 40)).isoformat(),
+            }
+            print(json.dumps(row), file=file)
 
 
 def _report(title: str, rigs: Mapping[str, Rig], work: Callable[[Rig, T], object], jobs: Sequence[T]) -> None:
@@ -96,7 +154,7 @@ def _reopened(rig: Rig, text: str) -> float:
 
 
 if __name__ == "__main__":
-    benchmarks = {work.__name__: work for work in (store, facts)}
+    benchmarks = {work.__name__: work for work in (store, facts, forget)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("files", nargs="*", type=Path)

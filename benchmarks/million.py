@@ -71,7 +71,7 @@ def paths(home: Path, questions: list[Question]) -> None:
         ways = {
             "both": lambda query: semantic.search(query, BY_MEANING),
             "Chroma": lambda query: semantic.chroma.search(query, BY_MEANING)[0],
-            "signs": lambda query: brief.semantic.search(query, BY_MEANING),
+            "bits": lambda query: brief.semantic.search(query, BY_MEANING),
         }
         truths = _scan(memory, queries)
         for name, way in ways.items():

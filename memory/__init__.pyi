@@ -86,3 +86,4 @@ from .window.session import Session as Session
 from .window.standing_layer import about_the_user as about_the_user
 from .worker import Job as Job
 from .worker import Worker as Worker
+from .worker import in_background as in_background

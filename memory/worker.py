@@ -1,15 +1,19 @@
-"""A background thread that takes its jobs in turn. The jobs see every process's writes."""
+"""Background threads: one that takes the store's jobs in turn, and one for a single piece of work."""
 
 import atexit
 import logging
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
+from contextvars import copy_context
 from dataclasses import dataclass
+from typing import TypeVar
 
 from hitherto.memory.errors import HithertoError
 
 POLL_SECONDS = 1.0
+T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 
@@ -24,6 +28,8 @@ class Job:
 
 
 class Worker:
+    """Its jobs see every process's writes."""
+
     def __init__(self, *jobs: Job) -> None:
         self._jobs = {job.name: job for job in jobs}
         self._stop, self._starting = threading.Event(), threading.Lock()
@@ -65,3 +71,17 @@ class Worker:
                 logger.log(level, "%s is paused: %s", job.name, error, exc_info=True)
                 pause = job.after_failure
             job.due = time.monotonic() + pause
+
+
+def in_background(work: Callable[[], T], name: str) -> Future[T]:
+    """Run a function in a daemon thread. Python cannot stop a thread, so an unwanted one is simply abandoned."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:  # noqa: BLE001  (raised again in the thread that waits)
+            future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), name=f"hitherto-{name}", daemon=True).start()
+    return future

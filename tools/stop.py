@@ -3,9 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable
 from concurrent import futures
-from contextvars import copy_context
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -40,17 +38,3 @@ class Stop:
             self.check()
             futures.wait([future], min(left, GLANCE))
         return future.result(0)
-
-
-def in_background(work: Callable[[], T], name: str) -> "futures.Future[T]":
-    """Run a function in a daemon thread. Python cannot stop a thread, so an unwanted one is simply abandoned."""
-    future: futures.Future[T] = futures.Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:  # noqa: BLE001  (raised again in the thread that waits)
-            future.set_exception(error)
-
-    threading.Thread(target=copy_context().run, args=(run,), name=f"hitherto-{name}", daemon=True).start()
-    return future

@@ -10,6 +10,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import to_json
 
+from hitherto.memory import in_background
 from hitherto.memory.errors import InputError
 from hitherto.memory.text import check_length, clip
 from hitherto.tools.arguments import UNPARSED
@@ -17,7 +18,7 @@ from hitherto.tools.permissions import DeniedError, Permissions
 from hitherto.tools.registry import Arguments, Quoted, Tool, ToolCall, ToolResult, tool
 from hitherto.tools.rules import Policy
 from hitherto.tools.scope import Scope
-from hitherto.tools.stop import Stop, in_background
+from hitherto.tools.stop import Stop
 from hitherto.tools.validation_errors import faults_in
 
 Pending = Callable[[], ToolResult]  # waits for a call that has been started

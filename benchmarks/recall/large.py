@@ -122,9 +122,9 @@ def _repeat(db: Database, messages: int, back: int, partners: dict[int, int]) ->
 
     rows = db.rows(_FIRST_PASSAGES, max(partners) + 1)
     pairs = [(rows[place], rows[other]) for place, other in partners.items()]
-    texts = {own["message"]: _spliced(own["text"], other["text"]) for own, other in pairs}
+    texts = {own["message"]: spliced(own["text"], other["text"]) for own, other in pairs}
     stops = {own["passage"]: len(texts[own["message"]]) for own, _ in pairs}
-    words = {own["passage"]: " ".join(_spliced(own["terms"].split(), other["terms"].split())) for own, other in pairs}
+    words = {own["passage"]: " ".join(spliced(own["terms"].split(), other["terms"].split())) for own, other in pairs}
     for name, values in {"new_text": texts, "new_stop": stops, "new_terms": words}.items():
         db.connection.create_function(name, 2, values.get)
 
@@ -140,7 +140,7 @@ def _repeat(db: Database, messages: int, back: int, partners: dict[int, int]) ->
     return db.column("SELECT id FROM messages ORDER BY seq DESC LIMIT ?", messages)[::-1]
 
 
-def _spliced(one: Parts, other: Parts) -> Parts:
+def spliced(one: Parts, other: Parts) -> Parts:
     return one[: (len(one) + 1) // 2] + other[len(other) // 2 :]
 
 

@@ -1,6 +1,7 @@
 """The interactive chat: its prompt, its gauge and its slash commands."""
 
 import asyncio
+import math
 import shlex
 import sys
 from collections.abc import Callable, Collection, Iterable
@@ -27,8 +28,8 @@ from hitherto.cli.todos import Bell, print_todos
 from hitherto.cli.turn_view import OFF_THE_RECORD, TurnView, agent_for, show_plan
 from hitherto.library.agent import GOING_PRIVATE, Agent
 from hitherto.library.memory import Memory
-from hitherto.library.providers import connect
-from hitherto.memory import Session, question
+from hitherto.library.providers import connect, load_sdk
+from hitherto.memory import Job, Session, question
 from hitherto.memory.errors import HithertoError, InputError
 from hitherto.memory.ids import is_a
 from hitherto.memory.media.attachments import Attachment, read_all
@@ -103,6 +104,8 @@ class Chat:
         self._files = read_all(files)
         self._greet()
         self._memory.watch(self._memory.settings.watched)
+        if model := self._agent.model:  # while the user types
+            self._memory.worker.add(Job("Loading the SDK", lambda: load_sdk(model.name), every=math.inf))
         read = self._reader()
         while True:
             try:

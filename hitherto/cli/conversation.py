@@ -9,7 +9,7 @@ import typer
 
 from hitherto.cli import setup
 from hitherto.cli.options import Budget, Folders, ModelName
-from hitherto.cli.terminal import AsJson, SessionName, open_memory, print_json, say, warn
+from hitherto.cli.terminal import AsJson, SessionName, open_memory, out, print_json, say, warn
 from hitherto.memory.errors import HithertoError, InputError
 from hitherto.memory.media import utf8
 from hitherto.memory.text import LIMITS
@@ -69,7 +69,7 @@ def ask(
     if not message:
         raise typer.BadParameter("Give some text, or pipe it in.")
     memory = open_memory(context, budget=budget, model=model, folders=folders or None, reflect=reflect)
-    view = TurnView(streaming=False)
+    view = TurnView(streaming=(streaming := out.is_terminal and not as_json))  # a pipe cannot take back a draft
     if private:
         warn(OFF_THE_RECORD)
     reply = view.show(
@@ -77,7 +77,8 @@ def ask(
             message, files=files or (), typed=None if message == text else len(text)
         )
     )
-    print_json(reply) if as_json else say(reply.text)
+    if not streaming:
+        print_json(reply) if as_json else say(reply.text)
     if not private:
         _catch_up(memory)
 

@@ -4,9 +4,10 @@ import json
 import sys
 from collections.abc import Collection, Generator
 from contextlib import closing
+from functools import cache
+from typing import TYPE_CHECKING
 
 from rich.live import Live
-from rich.markdown import Markdown
 from rich.spinner import Spinner
 
 from hitherto.agent.events import Event, Notice, Recalled, Reply, Text
@@ -17,10 +18,12 @@ from hitherto.library.memory import Memory
 from hitherto.memory import Compaction, Session
 from hitherto.memory.text import clip, one_line
 from hitherto.tools.registry import ToolCall, ToolResult
-from hitherto.web.markdown_parser import parser
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from rich.markdown import Markdown
 
 OFF_THE_RECORD = "Off the record: this conversation can read the memory, and nothing from it is stored."
-_MARKDOWN = parser()
 _WAITING = Spinner("dots", style="dim")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -103,10 +106,19 @@ class TurnView:
             )
             self._live.start()
 
-    def _markdown(self) -> Markdown:
+    def _markdown(self) -> "Markdown":
+        from rich.markdown import Markdown
+
         shown = Markdown("", hyperlinks=False)
-        shown.parsed = _MARKDOWN.parse(inert(self._text))  # rich's own parser drops whatever looks like HTML
+        shown.parsed = _parser().parse(inert(self._text))  # rich's own parser drops whatever looks like HTML
         return shown
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from hitherto.web.markdown_parser import parser
+
+    return parser()
 
 
 def show_plan(plan: str) -> None:

@@ -1,5 +1,7 @@
 """From a model's name to the provider that serves it."""
 
+from importlib import import_module
+
 from hitherto.agent.models import context_size
 from hitherto.agent.models.chat_completions import PREFIX, ChatCompletions
 from hitherto.agent.models.claude import Claude
@@ -29,6 +31,11 @@ def connect(name: str, settings: Settings) -> Model | None:
     if compatible:
         return ChatCompletions(name, endpoint) if key or endpoint.base_url else None
     return Claude(name, endpoint) if key else None
+
+
+def load_sdk(name: str) -> None:
+    """Import a model's SDK ahead of its first request, since that takes seconds."""
+    import_module("openai" if name.startswith(PREFIX) else "anthropic")
 
 
 def budget_for(model: Model, settings: Settings) -> int:

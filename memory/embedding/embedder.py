@@ -71,9 +71,10 @@ class Embedder:
         """A unit vector for each text."""
         return self.load().encode(texts, "passage")
 
-    def query(self, text: str) -> Vectors:
-        vector: Vectors = self.load().encode([text], "query")[0]
-        return vector
+    def query(self, *parts: str) -> Vectors:
+        """One unit vector for a query, which may be in parts."""
+        total: Vectors = self.load().encode(parts, "query").sum(axis=0)
+        return total / np.float32(np.linalg.norm(total) or 1)
 
     def closeness(self, cosines: Vectors) -> Vectors:
         """Cosines on a scale that all models share: 0 for unrelated texts, and 1 for the same."""

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from hitherto.memory.errors import EmbedderError
 from hitherto.memory.network import hub
+from hitherto.memory.worker import in_background
 
 Vectors = NDArray[np.float32]
 Role = Literal["query", "passage"]
@@ -63,11 +64,17 @@ class Quantised:
         self.ids = _tokenizer(folder, card["tokens"])
 
     def encode(self, texts: Sequence[str], role: Role) -> Vectors:
-        prompted = [self.prompts[role] + text for text in texts]
-        if len(prompted) == 1:
-            return np.stack([self._vector(prompted[0])])
-        with ThreadPoolExecutor(THREADS, "hitherto-embedder") as pool:
-            return np.stack(list(pool.map(self._vector, prompted)))
+        made: dict[int, Vectors] = {}
+
+        def work(places: range) -> None:
+            made.update((place, self._vector(self.prompts[role] + texts[place])) for place in places)
+
+        own, *others = (range(first, len(texts), THREADS) for first in range(THREADS))
+        running = [in_background(partial(work, places), "embedder") for places in others if places]
+        work(own)
+        for other in running:
+            other.result()
+        return np.stack([made[place] for place in range(len(texts))])
 
     def _vector(self, text: str) -> Vectors:
         ids = np.array([self.ids(text)], dtype=np.int64)

@@ -62,6 +62,7 @@ class Catalog:
 
     def __init__(self, db: Database) -> None:
         self._table, self._facts = Growing(_COLUMNS), Growing(np.intp)
+        self._rows = Growing(np.int32)  # the row of each passage number from the first on, or NONE
         self._columns = {name: Growing(_COLUMNS[name]) for name in _READ_IN_FULL}
         saved, state = snapshots.read(db, _COLUMNS)
         sessions, speakers, latest = state or ([None], [None], {})
@@ -91,6 +92,12 @@ class Catalog:
         """One column as a contiguous array, which is about ten times as fast to scan as the table."""
         return self._columns[name].values
 
+    def rows(self, seqs: Seqs) -> Rows:
+        """Like `rows_of`, and far quicker for the many passages that hold a common word."""
+        places = seqs - (self.last + 1 - len(self._rows.values))
+        found: Rows = self._rows.values[places[(places >= 0) & (seqs <= self.last)]]
+        return np.compress(found != NONE, found)
+
     def extend(self, db: Database) -> None:
         """Take in the passages that were written since the last call."""
         self._append(db, np.fromiter(self._entries(db.each(_NEW, self.last)), _COLUMNS))
@@ -103,6 +110,10 @@ class Catalog:
         if not len(new):
             return
         self._facts.extend(facts := len(self.table) + np.flatnonzero(new["fact"]))
+        first = self.last + 1 if len(self.table) else new["seq"][0]
+        rows = np.full(new["seq"][-1] + 1 - first, NONE, np.int32)
+        rows[new["seq"] - first] = np.arange(len(new)) + len(self.table)
+        self._rows.extend(rows)
         self._table.extend(new)
         for name, column in self._columns.items():
             column.extend(new[name])

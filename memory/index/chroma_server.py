@@ -6,10 +6,8 @@ Writes are upserts, so one that was cut short is simply made again.
 
 import logging
 import secrets
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -24,6 +22,7 @@ from hitherto.memory.index.chroma_address import ChromaAddress
 from hitherto.memory.index.chroma_state import RETIRED, SERVER_STATE
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.home import lock
+from hitherto.memory.worker import in_background
 
 BATCH = 300  # small enough for a distributed deployment's quota
 SEARCH_SECONDS = 3
@@ -169,18 +168,9 @@ class ServerChroma:
         if time.monotonic() < self._retry_at:
             raise UnreachableError
         import_module("chromadb")  # not on the request's clock
-        outcome: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(work())
-            except Exception as error:  # noqa: BLE001  (the client raises plain ValueError and Exception)
-                outcome.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
         try:
-            result = outcome.result(seconds)
-        except Exception as error:
+            result = in_background(work, "chroma").result(seconds)
+        except Exception as error:  # the client raises plain ValueError and Exception
             self._failed(str(error) or "it took too long")
             raise UnreachableError from error
         self._fault = None

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from hitherto.memory.index import passages
-from hitherto.memory.index.catalog import Catalog, Rows, Scores, rows_of
+from hitherto.memory.index.catalog import Catalog, Rows, Scores
 from hitherto.memory.language import english
 from hitherto.memory.storage.database import Database
 
@@ -33,7 +33,7 @@ class Keywords:
         through, rows = self._postings.pop(term, (0, np.empty(0, np.int32)))
         match = " OR ".join(f'"{form}"' for form in english.forms(term))
         if through < self.catalog.last and (found := db.value(_POSTINGS, match, through)):
-            new = rows_of(self.catalog.seqs, np.fromstring(found, np.int64, sep=","))
+            new = self.catalog.rows(np.fromstring(found, np.int64, sep=","))
             rows = np.concatenate([rows, new], dtype=np.int32)
         self._postings[term] = (self.catalog.last, rows)
         if len(self._postings) > KEPT_TERMS:

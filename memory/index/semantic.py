@@ -2,7 +2,9 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
+from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
@@ -13,6 +15,7 @@ from hitherto.memory.index.binary_vectors import Sketches
 from hitherto.memory.index.catalog import Seqs
 from hitherto.memory.index.chroma import OPENED_AT_ONCE, Index, above
 from hitherto.memory.storage.database import Database
+from hitherto.memory.worker import in_background
 
 DEPTH = 10  # vectors that are read for each one wanted, where only sketches choose them
 LARGE = 200_000  # vectors. Chroma misses so many of more that the sketches are searched in full depth beside it
@@ -37,6 +40,7 @@ class Semantic:
         self._one_shot = one_shot  # opening Chroma takes longer than a search by sketches
         self._embedding = threading.Lock()
         self._background = background
+        self._kept: tuple[object, list[int], Vectors] = None, [], np.empty(0, np.float32)
 
     def catch_up(self, wait: float | None = None, *, without: str | None = None) -> int:
         """Embed the backlog, for at most about `wait` seconds. Returns how many passages are left.
@@ -66,8 +70,26 @@ class Semantic:
     def query(self, parts: Sequence[str]) -> Vectors:
         """One unit vector for the parts of a query, from the model that made the store's."""
         vectors.check_model(self._db, self.embedder)
-        total: Vectors = np.sum([self.embedder.query(part) for part in parts], axis=0)
-        return total / np.float32(np.linalg.norm(total) or 1)
+        return self.embedder.query(*parts)
+
+    @contextmanager
+    def searching(self, parts: Sequence[str], limit: int) -> Iterator[Callable[[], tuple[Vectors, dict[int, float]]]]:
+        """Embed a query and search for it while the caller does other work. Yields a function that gives both results.
+
+        That is done in another thread, unless it may take long or a transaction's rows must be seen.
+        """
+
+        def work() -> tuple[Vectors, dict[int, float]]:
+            return (vector := self.query(parts)), self.search(vector, limit)
+
+        if not self.embedder.loaded or self._db.connection.writing.is_locked:
+            yield work
+            return
+        future = in_background(work, "search")
+        try:
+            yield future.result
+        finally:
+            futures.wait([future])  # or the store could be closed under it
 
     def search(self, query: Vectors, limit: int) -> dict[int, float]:
         """The nearest passages with their cosines. Some may have been erased since Chroma took them."""
@@ -75,12 +97,20 @@ class Semantic:
         distances = self._sketches.compare(query)
         beside = limit * (DEPTH if len(distances.seqs) > LARGE else 1)
         likely = {*distances.above(watermark).nearest(DEPTH * limit), *(distances.nearest(beside) if watermark else ())}
-        return found | vectors.nearest(self._db, query, limit, sorted(likely - found.keys()))
+        return found | _nearest(query, limit, *vectors.among(self._db, sorted(likely - found.keys())))
 
     def search_among(self, query: Vectors, limit: int, seqs: Seqs) -> dict[int, float]:
         """Like `search`, among the given passages only. It does not use Chroma, whose filters are slow."""
         likely = self._sketches.compare(query).among(seqs).nearest(DEPTH * limit)
-        return vectors.nearest(self._db, query, limit, likely)
+        return _nearest(query, limit, *vectors.among(self._db, likely))
+
+    def compare_all(self, query: Vectors, limit: int, seqs: list[int]) -> dict[int, float]:
+        """The exact nearest of some passages that most searches ask about. Their vectors are kept for the next."""
+        edition, (was, held, matrix) = passages.edition(self._db), self._kept
+        if (was, held) != (edition, seqs):
+            held, matrix = vectors.among(self._db, seqs)
+            self._kept = edition, held, matrix
+        return _nearest(query, limit, held, matrix)
 
     def step(self) -> bool:
         """Embed a little of the backlog, or else copy some vectors to Chroma. Returns whether there was any."""
@@ -105,3 +135,9 @@ class Semantic:
     def _embed_next(self) -> int:
         with self._embedding:
             return vectors.embed_next(self._db, self.embedder)
+
+
+def _nearest(query: Vectors, limit: int, seqs: list[int], matrix: Vectors) -> dict[int, float]:
+    """The nearest of these passages, nearest first, with their cosines."""
+    scores = np.einsum("pd,d->p", matrix, query) if seqs else np.empty(0)  # a matrix product would wake BLAS's threads
+    return {seqs[i]: float(scores[i]) for i in np.argsort(-scores)[:limit]}

@@ -74,18 +74,11 @@ def after(db: Database, passage: int, limit: int) -> tuple[list[int], Vectors]:
 
 def of(db: Database, seqs: Sequence[int], dimensions: int) -> Vectors:
     """The vectors of passages in ascending order, with zeros for those that have none yet."""
-    held, matrix = _among(db, seqs)
+    held, matrix = among(db, seqs)
     found = np.zeros((len(seqs), dimensions), np.float32)
     if held:
         found[np.searchsorted(seqs, held)] = matrix
     return found
-
-
-def nearest(db: Database, query: Vectors, limit: int, among: Sequence[int]) -> dict[int, float]:
-    """The nearest of the listed passages, nearest first, with their cosines."""
-    seqs, matrix = _among(db, among)
-    scores = np.einsum("pd,d->p", matrix, query) if seqs else np.empty(0)  # a matrix product would wake BLAS's threads
-    return {seqs[i]: float(scores[i]) for i in np.argsort(-scores)[:limit]}
 
 
 def pages(db: Database, above: int) -> Iterator[tuple[list[int], Vectors]]:
@@ -95,7 +88,8 @@ def pages(db: Database, above: int) -> Iterator[tuple[list[int], Vectors]]:
         above = page[0][-1]
 
 
-def _among(db: Database, seqs: Sequence[int]) -> tuple[list[int], Vectors]:
+def among(db: Database, seqs: Sequence[int]) -> tuple[list[int], Vectors]:
+    """Those of these passages that have a vector, in ascending order, and their vectors."""
     return _unpacked(db.rows(f"SELECT * FROM vectors WHERE passage IN {ANY}", listed(seqs)))
 
 

@@ -140,11 +140,11 @@ def same_day(fact: Fact, claim: Claim) -> bool:
     return fact.when[:length] == claim.day[:length]
 
 
-def _words(text: str) -> set[str]:
+def _words(text: str) -> frozenset[str]:
     return stems(text) - THE_USER
 
 
-def _rare_words(text: str) -> set[str]:
+def _rare_words(text: str) -> frozenset[str]:
     return _words(" ".join(word for word in re.findall(r"[^\W\d]{2,}", text) if not is_common_word(word.lower())))
 
 

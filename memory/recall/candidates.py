@@ -1,9 +1,9 @@
 """Gathering the two hundred or so passages worth ranking: by keyword, by date, by meaning, and their neighbours."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import partial
 
 import numpy as np
 
@@ -53,34 +53,30 @@ class Bounds:
 
 def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: int) -> Candidates | None:
     """The best passage of each item that might answer the query, or None when there is nothing to search."""
-    with keywords.current(db) as index:
-        table, seqs, facts = index.catalog.table, index.catalog.seqs, index.catalog.facts
-        times = index.catalog.column("at")
-        sitting = _last_sitting(db, index.catalog, bounds) if shows("last_sitting", text) else None
-        speakers = list(filter(None, index.catalog.speakers))
-        understood = partial(read, now=bounds.now, speakers=speakers, before=bounds.before, sitting=sitting)
-        query = understood(text, subjects=subjects.meant_in(db, f"{text}\n{bounds.before}"))
-        visible = _visible(db, index.catalog, query, bounds)
-        if not visible.any():
-            return None
-        if not query.open_ended and (meant := misspelling.corrected(db, index, text, visible)) != text:
-            query = understood(meant, subjects=subjects.meant_in(db, f"{meant}\n{bounds.before}"))
-        happening = _happening(db, query, seqs, visible)
-        coverage = index.scores(db, query.terms)
-        coverage *= visible
-        named = _named(db, index, query)
-        holders = {code: index.holding(db, code) for code in query.ids}
-        keyed = rows_of(seqs, db.column(_KEYED, folded(text.strip())))
-    exact = np.concatenate([keyed, *(rows for rows in holders.values() if len(rows) <= RARE)])
-    exact = np.sort(exact[visible[exact]])
-    vector = semantic.query(query.parts)
+    with ExitStack() as stack:
+        with keywords.current(db) as index:
+            table, seqs, facts = index.catalog.table, index.catalog.seqs, index.catalog.facts
+            times = index.catalog.column("at")
+            query, visible = _understood(db, index, text, bounds)
+            if not visible.any():
+                return None
+            meaning = stack.enter_context(semantic.searching(query.parts, wanted := max(BY_MEANING, limit)))
+            happening = _happening(db, query, seqs, visible)
+            coverage = index.scores(db, query.terms)
+            coverage *= visible
+            named = _named(db, index, query)
+            holders = {code: index.holding(db, code) for code in query.ids}
+            keyed = rows_of(seqs, db.column(_KEYED, folded(text.strip())))
+        exact = np.concatenate([keyed, *(rows for rows in holders.values() if len(rows) <= RARE)])
+        exact = np.sort(exact[visible[exact]])
+        dated = _around_periods(query, times, visible)
+        by_keyword = _by_keyword(query, table, coverage, named, happening, exact, dated, max(BY_KEYWORD, 2 * limit))
+        vector, near = meaning()
 
-    dated = _around_periods(query, times, visible)
-    by_keyword = _by_keyword(query, table, coverage, named, happening, exact, dated, max(BY_KEYWORD, 2 * limit))
-    by_meaning = _by_meaning(semantic, vector, seqs, visible, max(BY_MEANING, limit))
-    if table["question"][by_meaning].sum() > max(BY_MEANING, limit) / 2:  # one that is asked daily hides its answer
-        by_meaning = _by_meaning(semantic, vector, seqs, visible, 5 * max(BY_MEANING, limit))
-    near_facts = vectors.nearest(db, vector, FACTS, seqs[facts[visible[facts]][-LATEST_FACTS:]].tolist())
+    by_meaning = _by_meaning(semantic, vector, near, seqs, visible, wanted)
+    if table["question"][by_meaning].sum() > wanted / 2:  # one that is asked daily hides its answer
+        by_meaning = _by_meaning(semantic, vector, semantic.search(vector, 5 * wanted), seqs, visible, 5 * wanted)
+    near_facts = semantic.compare_all(vector, FACTS, seqs[facts[visible[facts]][-LATEST_FACTS:]].tolist())
     neighbours = _neighbours(table, np.concatenate([by_keyword[:WITH_NEIGHBOURS], by_meaning[:WITH_NEIGHBOURS]]))
     rows = np.unique(
         np.concatenate([by_keyword, by_meaning, rows_of(seqs, list(near_facts)), neighbours[visible[neighbours]]])
@@ -108,6 +104,25 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
         happens=_looked_up(happening, rows),
         exact=exact.searchsorted(rows, "right") - exact.searchsorted(rows),
     ).best_of_each()
+
+
+def _understood(db: Database, index: Keywords, text: str, bounds: Bounds) -> tuple[Query, Mask]:
+    """The query with its misspelt names put right, and the passages that may answer it."""
+    sitting = _last_sitting(db, index.catalog, bounds) if shows("last_sitting", text) else None
+    speakers = list(filter(None, index.catalog.speakers))
+
+    def understood(words: str) -> Query:
+        meant = subjects.meant_in(db, f"{words}\n{bounds.before}")
+        return read(words, bounds.now, speakers, before=bounds.before, sitting=sitting, subjects=meant)
+
+    visible = _visible(db, index.catalog, query := understood(text), bounds)
+    if (
+        visible.any()
+        and not query.open_ended
+        and (corrected := misspelling.corrected(db, index, text, visible)) != text
+    ):
+        query = understood(corrected)
+    return query, visible
 
 
 def _visible(db: Database, catalog: Catalog, query: Query, bounds: Bounds) -> Mask:
@@ -211,9 +226,10 @@ def _by_keyword(
     ]
 
 
-def _by_meaning(semantic: Semantic, vector: Vectors, seqs: Seqs, visible: Mask, count: int) -> Rows:
+def _by_meaning(
+    semantic: Semantic, vector: Vectors, near: dict[int, float], seqs: Seqs, visible: Mask, count: int
+) -> Rows:
     """The nearest that are visible, nearest first. Chroma filters slowly, so its answer is filtered afterwards."""
-    near = semantic.search(vector, count)
     rows = rows_of(seqs, sorted(near, key=near.__getitem__, reverse=True))
     if visible[rows].sum() < len(near) / 3:
         rows = rows_of(seqs, list(semantic.search_among(vector, count, seqs[visible])))
