@@ -8,6 +8,7 @@ import pytest
 
 from support.disk import on_disk
 from support.fake_anthropic import KEY, Say, text_in
+from support.terminal import in_terminal
 
 
 def test_a_fact_is_saved_replaced_recalled_and_shown(cli):
@@ -34,6 +35,13 @@ def test_ask_reads_a_pipe_resumes_and_leaves_the_key_in_no_file(cli, api, home):
     assert json.loads(cli("sessions", "--json").stdout)[0]["messages"] == 4
     assert json.loads(cli("context", "--json").stdout)["messages"][:3] == api.requests[-1]["messages"]
     assert on_disk(home, KEY) == []
+
+
+def test_ask_in_a_terminal_shows_the_first_words_before_the_answer_ends(api, warm):
+    api.script.append(Say("Marmalade " * 20, stall="midway"))
+    with in_terminal(warm / "hitherto", "ask", "thanks") as wait_for:
+        wait_for("Marmalade")
+        assert not api.hung_up.is_set()
 
 
 def test_the_chat_without_a_key_says_so_remembers_and_answers(cli):

@@ -1,11 +1,6 @@
 """Todos with a time and a repeat: in the store, for the model, in the chat, and in a calendar."""
 
 import json
-import os
-import pty
-import select
-import subprocess
-import time
 from datetime import date, datetime, timedelta
 from itertools import islice
 
@@ -20,6 +15,7 @@ from hitherto.memory.transfer.calendar import as_icalendar
 from support.disk import on_disk
 from support.fake_anthropic import count, text_in
 from support.serving import client_of, serving
+from support.terminal import in_terminal
 from tests.calling import result_of
 from tests.exports import moved
 
@@ -127,25 +123,10 @@ def test_the_command_and_the_chat_list_add_and_complete(cli):
 
 
 def test_a_chat_that_waits_at_its_prompt_rings(memory, warm):
-    ours, theirs = pty.openpty()
-    shown = b""
-
-    def wait_for(text):
-        nonlocal shown
-        deadline = time.monotonic() + 60
-        while text not in shown:
-            assert time.monotonic() < deadline, shown
-            shown += os.read(ours, 9999) if select.select([ours], [], [], 0.1)[0] else b""
-
-    env = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
-    with subprocess.Popen([warm / "hitherto", "chat"], stdin=theirs, stdout=theirs, stderr=theirs, env=env) as chat:
-        try:
-            wait_for("›".encode())
-            memory.todos.add("Ring the vet", due=datetime.now())
-            wait_for(b"Ring the vet")
-        finally:
-            chat.kill()
-    os.close(ours), os.close(theirs)
+    with in_terminal(warm / "hitherto", "chat") as wait_for:
+        wait_for("›")
+        memory.todos.add("Ring the vet", due=datetime.now())
+        wait_for("Ring the vet")
 
 
 def test_the_api_lists_adds_and_completes(memory):

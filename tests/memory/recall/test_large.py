@@ -1,23 +1,29 @@
 """What keeps a large store quick changes no result, and keeps nothing that was erased."""
 
+import json
 import logging
 import random
+import re
 import threading
 import time
+from collections import defaultdict
 from datetime import datetime, timedelta
+from itertools import combinations
 
 import numpy as np
 import pytest
 
-from hitherto import Agent, Memory
+from hitherto import Agent, Memory, Notice
 from hitherto.memory.erasure import bloom_filters, text_search
-from hitherto.memory.erasure.quotes import Quotes
+from hitherto.memory.erasure.quotes import Quotes, letters
+from hitherto.memory.importers.storing.tally import Tally
 from hitherto.memory.index import chroma, keywords, semantic, snapshots, vectors
 from hitherto.memory.messages import Copy
 from hitherto.memory.records import log
 from hitherto.memory.storage import database
 from support import sample_store
 from support.disk import on_disk
+from support.fake_anthropic import text_in
 
 LINES = [text for turn in sample_store.TURNS for text in (turn.said, turn.answer)]
 
@@ -116,8 +122,7 @@ def test_sieves_pass_over_most_rows_and_hide_no_copy(memory, monkeypatch):
         details = {name: value for name, value in how.items() if name != "content"}
         planted[phrase] = log.append(memory.db, "chat", {"role": "user", "content": how["content"]}, **details)
     chatter(memory, bloom_filters.RUN)
-    while bloom_filters.step(memory.db):
-        pass
+    bloom_filters.complete(memory.db)
     for phrase, item in planted.items():
         assert [message.id for message in text_search.messages(memory.db, Quotes([phrase]))] == [item]
     read = []
@@ -131,6 +136,92 @@ def test_sieves_pass_over_most_rows_and_hide_no_copy(memory, monkeypatch):
     memory.db.run("UPDATE sieves SET bits = zeroblob(8)")
     monkeypatch.setattr(bloom_filters, "_folding", lambda: 0)  # as after an upgrade that folds letters otherwise
     assert memory.forget(about="Zoë Quillfeather").messages[0].id == planted["Zoë Quillfeather"]
+
+
+MATCHED = {  # what is typed, and a message that has it
+    "ISPARTA ILI": "ısparta ıli",
+    "arpsichor": "a Harpsichord",
+    "06 12 34 56 78": "call 06.12.34.56.78",
+    "Cafe\u0301 Zürich": "at the CAFÉ\n ZÜRICH",
+    "$$$": "it costs $$$",
+    "鼹": "一只鼹鼠",
+}
+
+
+def test_matching_passes_over_most_rows_and_misses_none(memory, monkeypatch):
+    planted = {}
+    for typed, text in MATCHED.items():
+        planted[typed] = log.append(memory.db, "chat", {"role": "user", "content": text})
+        chatter(memory, bloom_filters.RUN)
+    for typed, item in planted.items():
+        assert [message.id for message in memory.forget(matching=typed, dry_run=True).messages] == [item]
+    read, rows = set(), bloom_filters.Filtered._rows
+    monkeypatch.setattr(bloom_filters.Filtered, "_rows", lambda self, db, run: read.add(run) or rows(self, db, run))
+    memory.forget(matching="ISPARTA ILI", dry_run=True)
+    assert read == {0, len(MATCHED)}  # the one that has it, and the last, which is not full
+
+
+def test_letters_that_a_pattern_takes_for_the_same_pass_the_same_filters():
+    cases = defaultdict(set)
+    for letter in filter(str.isalpha, map(chr, range(0x1F000))):
+        for form in {letter.lower()[0], letter.upper()[0].lower()[0]} if letter.lower() != letter.upper() else ():
+            cases[form].add(letter)
+    pairs = [pair for alike in cases.values() for pair in combinations(alike, 2) if re.match(*pair, re.IGNORECASE)]
+    assert len(pairs) > 1000
+    for pair in pairs:
+        one, other = (bloom_filters._stretches(letters(letter * 4)).tolist() for letter in pair)
+        assert one == other, pair
+
+
+def test_an_import_leaves_no_filters_for_the_first_erasure_to_build(memory, tmp_path):
+    rows = [{"role": "user", "content": f"Line {number}"} for number in range(3 * bloom_filters.RUN)]
+    (file := tmp_path / "chat.json").write_text(json.dumps({"messages": rows}))
+    list(memory.transfers.load(file, Tally()))
+    assert memory.db.value("SELECT count(*) FROM sieves") == 3 and not bloom_filters.step(memory.db)
+
+
+def test_keywords_find_their_rows_across_the_gaps_that_erasures_leave(memory):
+    said = [log.append(memory.db, "chat", {"role": "user", "content": f"Marmot sighting {n}"}) for n in range(8)]
+    for gone in (0, 3, 4):
+        memory.forget(said[gone])
+    said.append(log.append(memory.db, "chat", {"role": "user", "content": "One more marmot"}))
+    with keywords.current(memory.db) as index:
+        seqs = index.catalog.seqs
+        assert index.holding(memory.db, "marmot").tolist() == list(range(6))
+        assert seqs[index.catalog.rows(np.arange(seqs[-1] + 5))].tolist() == seqs.tolist()
+
+
+def test_the_kept_vectors_of_facts_follow_new_facts_and_erasures(memory):
+    def nearest():
+        memory.semantic.catch_up()
+        seqs = memory.db.column("SELECT seq FROM passages ORDER BY seq")
+        [seq] = memory.semantic.compare_all(memory.semantic.query(["my pet"]), 1, seqs)
+        return memory.db.value("SELECT item FROM passages WHERE seq = ?", seq)
+
+    rent = memory.save("The rent is due in May")
+    assert nearest() == rent.id
+    cat = memory.save("I have a cat")
+    assert nearest() == cat.id
+    memory.forget(cat.id)
+    assert nearest() == rent.id
+
+
+def test_a_search_inside_a_transaction_sees_its_rows(memory):
+    memory.save("The rent is due in May")
+    assert memory.recall("rent")
+    with memory.db.write():
+        cat = memory.save("I have a cat")
+        assert memory.recall("my pet")[0].id == cat.id
+
+
+def test_a_turn_does_not_wait_for_its_own_vector(api, home):
+    with Memory(home, one_shot=True) as memory:
+        log.append(memory.db, "chat", {"role": "user", "content": "I have a cat called Miso"})
+        memory.semantic.catch_up()
+        *events, reply = Agent(memory).stream("What is my pet's name?")
+        assert "Miso" in text_in(api.requests[-1]) and not any(isinstance(event, Notice) for event in events)
+        assert memory.pending() == 2 and memory.pending(without=reply.turn) == 1
+        assert reply.turn in [hit.id for hit in memory.recall("animal")] and not memory.pending()
 
 
 def test_a_turn_outwaits_a_long_erasure_and_says_why(api, home, memory, monkeypatch, caplog):
