@@ -33,12 +33,13 @@ def store(options: argparse.Namespace) -> None:
     texts, own = [question.text for question in questions], [fact["said"] for fact in planted_facts()[:45]]
     with large.rigs({f"{size:,}": large.store(options.cache, trials, size) for size in (100_000, 10_000)}) as rigs:
         for rig in rigs.values():
-            for number, text in enumerate(own):  # the store's other texts are each repeated as it grows
+            for number, text in enumerate(own):  # halves of the store's other texts recur as it grows
                 said = rig.memory.session("own").append({"role": "user", "content": text})
                 rig.memory.save(text, key=f"own_{number}", source=said)
             bloom_filters.complete(rig.memory.db)
         _report("A turn", rigs, lambda rig, text: rig.agent.run(text), texts[:40])
         _report("A fact's forget preview", rigs, _preview, range(len(own)))
+        _report("A preview of --matching", rigs, lambda rig, text: rig.memory.forget(matching=text, dry_run=True), own)
         _report("A page of browse", rigs, _browse, [{}, {"since": "2023-01-01"}, {"speaker": "user"}] * 20)
         _report("A page about a subject", rigs, _browse, [{"about": f"Subject {i}"} for i in range(20)])
         print("Reopening to the first reply")

@@ -25,11 +25,10 @@ from benchmarks.recall.sets import Question
 from benchmarks.timing import compare, in_turns
 from hitherto import Memory
 from hitherto.memory.embedding.encoders import Vectors
-from hitherto.memory.index import chroma_state, keywords, passages, vectors
+from hitherto.memory.index import chroma_state, keywords, vectors
 from hitherto.memory.index.chroma import client_settings
 from hitherto.memory.language.terms import query_terms
 from hitherto.memory.recall.candidates import BY_KEYWORD, BY_MEANING
-from hitherto.memory.storage.database import ANY, listed
 from hitherto.settings import load
 from support.chroma_server import Server
 from support.rig import Rig
@@ -75,10 +74,8 @@ def paths(home: Path, questions: list[Question]) -> None:
         }
         truths = _scan(memory, queries)
         for name, way in ways.items():
-            pairs = [(truth, set(way(query))) for truth, query in zip(truths, queries, strict=True)]
-            texts = [(_texts(memory, truth), _texts(memory, found)) for truth, found in pairs]
-            shares = [mean(len(truth & found) / len(truth) for truth, found in each) for each in (pairs, texts)]
-            print("{} finds {:.1%} of the vectors, and {:.1%} of their texts".format(name, *shares))
+            share = mean(len(truth.intersection(way(query))) / 10 for truth, query in zip(truths, queries, strict=True))
+            print(f"{name} finds {share:.1%} of the vectors")
         compare(in_turns(ways, queries, warm_up=5))
         compare(in_turns({"both": ways["both"], "exact scan": lambda q: _scan(memory, q[None])}, queries[:4], 1))
 
@@ -126,12 +123,6 @@ def _scan(memory: Memory, queries: Vectors) -> list[set[int]]:
     seqs, scores = zip(*((seqs, queries @ page.T) for seqs, page in vectors.pages(memory.db, 0)), strict=True)
     every = np.concatenate(seqs)
     return [set(every[np.argpartition(-row, 10)[:10]].tolist()) for row in np.hstack(scores)]
-
-
-def _texts(memory: Memory, seqs: set[int]) -> set[str]:
-    """A large store has each text many times, and any of its copies would do."""
-    items = memory.db.column(f"SELECT item FROM passages WHERE seq IN {ANY}", listed(seqs))
-    return {passages.text_of(memory.db, item) for item in items}
 
 
 @contextmanager
