@@ -114,6 +114,8 @@ def _against_the_floor(memory: Memory, questions: list[Question]) -> None:
     def floor(question: Question) -> None:
         assert memory.semantic.chroma.search(memory.semantic.embedder.query(question.text), 10)[0]
 
+    while keywords.preload(memory.db):  # as the background thread does after a start
+        pass
     sides = {"hitherto": lambda question: memory.recall(question.text, now=question.now), "the floor": floor}
     compare(in_turns(sides, questions, warm_up=50), percentile=95)
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB")

@@ -70,6 +70,7 @@ class Memory:
             Job("Scrubbing", lambda: scrub.attempt(self.db)),
             Job("Indexing", lambda: self.semantic.step()),
             Job("Sieving", self._build_bloom_filters, every=60),
+            Job("Preloading", self._preload_keywords, every=60),
         )
         self.backups = Backups(self.db, backup_folder)
         self._finish_upgrade()
@@ -400,6 +401,11 @@ class Memory:
         from hitherto.memory.erasure import bloom_filters
 
         return bloom_filters.step(self.db)
+
+    def _preload_keywords(self) -> bool:
+        from hitherto.memory.index import keywords
+
+        return keywords.preload(self.db)
 
     def _similar(self, text: str) -> list[str]:
         try:

@@ -18,7 +18,8 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 PIECES, SETTINGS = "pieces.db", "unigram.json"
-_AMONG = "SELECT pieces.* FROM json_each(?) CROSS JOIN pieces ON piece = value"
+# In one row, since a thread gives up the GIL for each row that it fetches.
+_AMONG = "SELECT json_group_object(piece, json(entry)) FROM json_each(?) CROSS JOIN pieces ON piece = value"
 _UNKNOWN_PENALTY = 10  # below the rarest piece, as in SentencePiece
 
 
@@ -44,9 +45,9 @@ def set_aside(tokenizer: Tokenizer, folder: Path) -> Tokenizer:
     }
     (folder / SETTINGS).write_text(json.dumps(settings), "utf-8")
     with closing(sqlite3.connect(folder / PIECES)) as db, db:
-        db.execute("CREATE TABLE pieces (piece TEXT PRIMARY KEY, id INTEGER, score REAL) WITHOUT ROWID")
-        rows = ((piece, number, score) for number, (piece, score) in enumerate(model["vocab"]))
-        db.executemany("INSERT OR REPLACE INTO pieces VALUES (?, ?, ?)", rows)
+        db.execute("CREATE TABLE pieces (piece TEXT PRIMARY KEY, entry TEXT) WITHOUT ROWID")
+        rows = ((piece, json.dumps([number, score])) for number, (piece, score) in enumerate(model["vocab"]))
+        db.executemany("INSERT OR REPLACE INTO pieces VALUES (?, ?)", rows)
     model["vocab"] = model["vocab"][: model["unk_id"] + 1]
     return Tokenizer.from_str(json.dumps(parts | {"added_tokens": []}))
 
@@ -95,5 +96,5 @@ class Unigram:
     def _among(self, candidates: set[str]) -> dict[str, tuple[int, float]]:
         """The id and score of each candidate that is a piece."""
         with self._reading:
-            rows = self._db.execute(_AMONG, [json.dumps(list(candidates), ensure_ascii=False)]).fetchall()
-        return {piece: (number, score) for piece, number, score in rows}
+            [found] = self._db.execute(_AMONG, [json.dumps(list(candidates), ensure_ascii=False)]).fetchone()
+        return dict(json.loads(found))

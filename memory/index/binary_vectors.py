@@ -12,37 +12,53 @@ from numpy.typing import NDArray
 
 from hitherto.memory.embedding.encoders import Vectors
 from hitherto.memory.index import passages, snapshots, vectors
-from hitherto.memory.index.catalog import Seqs, rows_of
+from hitherto.memory.index.catalog import Rows, Seqs, rows_of
 from hitherto.memory.index.growing_array import Growing
 from hitherto.memory.index.snapshots import Table
 from hitherto.memory.storage.database import Database
 
 Bits = NDArray[np.uint64]
 _AT_ONCE = 32_768  # sketches, which fit the processor's cache
+_SHORTLIST = 900  # more than are wanted
+_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class Distances:
     """In how many signs each passage differs from a query."""
 
+    query: Vectors
     seqs: Seqs
+    columns: list[Bits]
     differing: NDArray[np.uint16]
 
     def above(self, seq: int) -> "Distances":
-        start = self.seqs.searchsorted(seq, "right")
-        return Distances(self.seqs[start:], self.differing[start:])
+        return self._only(slice(self.seqs.searchsorted(seq, "right"), None))
 
     def among(self, seqs: Seqs) -> "Distances":
-        rows = rows_of(self.seqs, seqs)
-        return Distances(self.seqs[rows], self.differing[rows])
+        return self._only(rows_of(self.seqs, seqs))
 
     def nearest(self, count: int) -> list[int]:
+        """The closest by their signs, with each sign of a shortlist then weighed by the query's value for it."""
         if len(self.seqs) <= count:
             return list(self.seqs.tolist())
+        rows = self._fewest_differing(count + _SHORTLIST)
+        signs = np.column_stack([column[rows] for column in self.columns]).view(np.uint8)
+        values = np.pad(self.query, (0, -len(self.query) % 64)).reshape(-1, 8)
+        worth = np.einsum("bd,vd->bv", values, _BYTES)  # of each value of each byte
+        scores = worth.take(signs + 256 * np.arange(len(worth))).sum(axis=1)
+        return list(self.seqs[rows[np.argsort(-scores)[:count]]].tolist())
+
+    def _fewest_differing(self, count: int) -> Rows:
+        if len(self.seqs) <= count:
+            return np.arange(len(self.seqs))
         # The bar that an even sample sets is one that enough will clear, and it spares sorting them all.
-        sample = self.differing[:: max(len(self.seqs) // (500 * count), 1)]
-        rows = np.flatnonzero(self.differing <= np.partition(sample, count)[count])
-        return list(self.seqs[rows[np.argsort(self.differing[rows], kind="stable")[:count]]].tolist())
+        sample = self.differing[:: max(len(self.seqs) // (30 * count), 1)]
+        rows = np.flatnonzero(self.differing <= np.searchsorted(np.bincount(sample).cumsum(), count))
+        return rows[np.argsort(self.differing[rows], kind="stable")[:count]]
+
+    def _only(self, rows: slice | Rows) -> "Distances":
+        return Distances(self.query, self.seqs[rows], [column[rows] for column in self.columns], self.differing[rows])
 
 
 class Sketches:
@@ -59,7 +75,7 @@ class Sketches:
             part = slice(start, start + _AT_ONCE)
             for column, word in zip(columns, wanted, strict=True):
                 differing[part] += np.bitwise_count(column[part] ^ word)
-        return Distances(seqs, differing)
+        return Distances(query, seqs, columns, differing)
 
     def _current(self, words: int) -> tuple[Seqs, list[Bits]]:
         db = self._db

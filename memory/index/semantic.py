@@ -18,7 +18,6 @@ from hitherto.memory.storage.database import Database
 from hitherto.memory.worker import in_background
 
 DEPTH = 10  # vectors that are read for each one wanted, where only sketches choose them
-LARGE = 200_000  # vectors. Chroma misses so many of more that the sketches are searched in full depth beside it
 
 
 class Background(Protocol):
@@ -95,8 +94,7 @@ class Semantic:
         """The nearest passages with their cosines. Some may have been erased since Chroma took them."""
         found, watermark = ({}, 0) if self._one_shot else self._search_chroma(query, limit)
         distances = self._sketches.compare(query)
-        beside = limit * (DEPTH if len(distances.seqs) > LARGE else 1)
-        likely = {*distances.above(watermark).nearest(DEPTH * limit), *(distances.nearest(beside) if watermark else ())}
+        likely = {*distances.above(watermark).nearest(DEPTH * limit), *(distances.nearest(limit) if watermark else ())}
         return found | _nearest(query, limit, *vectors.among(self._db, sorted(likely - found.keys())))
 
     def search_among(self, query: Vectors, limit: int, seqs: Seqs) -> dict[int, float]:

@@ -1,7 +1,7 @@
 """The vectors in SQLite, which are the truth that Chroma copies. They are made in the order of their passages."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -72,13 +72,11 @@ def after(db: Database, passage: int, limit: int) -> tuple[list[int], Vectors]:
     return _unpacked(db.rows("SELECT * FROM vectors WHERE passage > ? ORDER BY passage LIMIT ?", passage, limit))
 
 
-def of(db: Database, seqs: Sequence[int], dimensions: int) -> Vectors:
-    """The vectors of passages in ascending order, with zeros for those that have none yet."""
-    held, matrix = among(db, seqs)
-    found = np.zeros((len(seqs), dimensions), np.float32)
-    if held:
-        found[np.searchsorted(seqs, held)] = matrix
-    return found
+def of(db: Database, seqs: Sequence[int], dimensions: int, known: Mapping[int, Vectors]) -> Vectors:
+    """The vectors of passages, with zeros for those that have none yet. The `known` ones are not read again."""
+    found = {**known, **dict(zip(*among(db, [seq for seq in seqs if seq not in known]), strict=True))}
+    none = np.zeros(dimensions, np.float32)
+    return np.array([found.get(seq, none) for seq in seqs])
 
 
 def pages(db: Database, above: int) -> Iterator[tuple[list[int], Vectors]]:

@@ -35,7 +35,12 @@ def query_terms(text: str) -> list[str]:
 
 
 def uncommon_terms(text: str) -> list[str]:
-    return [term for term in dict.fromkeys(terms(text)) if term not in _STOP and PARTICLES.isdisjoint(term)]
+    return [term for term in dict.fromkeys(terms(text)) if is_searched(term)]
+
+
+def is_searched(term: str) -> bool:
+    """Whether a term is more than grammar."""
+    return term not in _STOP and PARTICLES.isdisjoint(term)
 
 
 def content_words(text: str) -> set[str]:

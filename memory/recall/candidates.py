@@ -71,6 +71,7 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
         exact = np.sort(exact[visible[exact]])
         dated = _around_periods(query, times, visible)
         by_keyword = _by_keyword(query, table, coverage, named, happening, exact, dated, max(BY_KEYWORD, 2 * limit))
+        read_meanwhile = dict(zip(*vectors.among(db, seqs[by_keyword].tolist()), strict=True))
         vector, near = meaning()
 
     by_meaning = _by_meaning(semantic, vector, near, seqs, visible, wanted)
@@ -83,9 +84,10 @@ def gather(db: Database, semantic: Semantic, text: str, bounds: Bounds, limit: i
     )
     if not len(rows):
         return None
-    made = vectors.of(db, seqs[rows].tolist(), len(vector))
+    made = vectors.of(db, seqs[rows].tolist(), len(vector), read_meanwhile)
+    cosines = np.einsum("pd,d->p", made, vector)  # `@` would wake BLAS's threads
     # Until a passage has a vector, its keywords stand in for its meaning.
-    closeness = np.where(made.any(axis=1), semantic.embedder.closeness(made @ vector), coverage[rows].clip(max=1) * 0.7)
+    closeness = np.where(made.any(axis=1), semantic.embedder.closeness(cosines), coverage[rows].clip(max=1) * 0.7)
     revises = classify(semantic.embedder, "change", made)
     content = classify(semantic.embedder, "content", made)
     return Candidates(

@@ -17,7 +17,7 @@ from hitherto import Agent, Memory, Notice
 from hitherto.memory.erasure import bloom_filters, text_search
 from hitherto.memory.erasure.quotes import Quotes, letters
 from hitherto.memory.importers.storing.tally import Tally
-from hitherto.memory.index import chroma, keywords, semantic, snapshots, vectors
+from hitherto.memory.index import binary_vectors, chroma, keywords, semantic, snapshots, vectors
 from hitherto.memory.messages import Copy
 from hitherto.memory.records import log
 from hitherto.memory.storage import database
@@ -252,11 +252,38 @@ def test_a_turn_outwaits_a_long_erasure_and_says_why(api, home, memory, monkeypa
     assert memory.get(reply.turn).text == "The plumber comes on Friday" and on_disk(home, "77412") == []
 
 
-def test_a_large_store_finds_beside_chroma_all_that_it_finds_without(home, monkeypatch):
-    monkeypatch.setattr(semantic, "LARGE", 0)
-    with Memory(home) as memory, Memory(home, one_shot=True) as without:
-        chatter(memory, len(LINES))
-        memory.semantic.catch_up()
-        monkeypatch.setattr(memory.semantic, "_search_chroma", lambda *_: ({}, 10**9))  # it claims all, and finds none
-        for query in map(memory.semantic.embedder.query, ("the cat", "搬家", "what did the movers quote?")):
-            assert memory.semantic.search(query, 2) == without.semantic.search(query, 2)
+def test_sketches_find_what_chroma_misses(memory, monkeypatch):
+    chatter(memory, len(LINES))
+    memory.semantic.catch_up()
+    monkeypatch.setattr(memory.semantic, "_search_chroma", lambda *_: ({}, 10**9))  # it claims all, and finds none
+    seqs, matrix = vectors.after(memory.db, 0, 1000)
+    for query in map(memory.semantic.embedder.query, ("the cat", "搬家", "what did the movers quote?")):
+        assert next(iter(memory.semantic.search(query, 3))) == seqs[np.argmax(matrix @ query)]
+
+
+@pytest.mark.parametrize("dimensions", [32, 100, 384])
+def test_sketches_are_ranked_by_the_querys_values_for_their_signs(dimensions):
+    query, *made = np.random.default_rng(0).normal(size=(3000, dimensions)).astype("f4")
+    signs, seqs = np.array(made) > 0, np.arange(len(made)) + 7
+    differing = (signs != (query > 0)).sum(axis=1).astype(np.uint16)
+    distances = binary_vectors.Distances(query, seqs, list(binary_vectors._bits(np.array(made)).T), differing)
+    best = seqs[np.argsort(-(signs @ query))].tolist()
+    assert distances.nearest(5) == best[:5]
+    assert distances.above(2000).nearest(5) == [seq for seq in best if seq > 2000][:5]
+    assert distances.among(seqs[::2]).nearest(5) == [seq for seq in best if seq % 2][:5]
+
+
+def test_a_large_store_preloads_its_common_terms_and_ranks_as_before(home, monkeypatch):
+    with Memory(home, one_shot=True) as memory:
+        chatter(memory, 3 * len(LINES))
+        memory.save("An ocelot, said once")
+        before = ranked(memory)
+        assert not keywords.preload(memory.db)
+    monkeypatch.setattr(keywords, "LARGE", 10)
+    monkeypatch.setattr(keywords, "COMMON", 3)
+    with Memory(home, one_shot=True) as memory:
+        while keywords.preload(memory.db):
+            pass
+        with keywords.current(memory.db) as index:
+            assert {"cat", "搬家"} <= index._postings.keys() and index._postings.keys().isdisjoint({"the", "ocelot"})
+        assert ranked(memory) == before
