@@ -17,7 +17,7 @@ from hitherto.memory.records import facts, log, subjects
 from hitherto.memory.records.facts import HOLDS, Fact
 from hitherto.memory.records.recurrence import begins, on_the_clock
 from hitherto.memory.records.todos import Todo, Todos
-from hitherto.memory.storage.database import Database
+from hitherto.memory.storage.database import ANY, Database, listed
 from hitherto.memory.text import as_data, clip, one_line
 from hitherto.memory.times import local, stamp
 from hitherto.memory.tokens import estimate
@@ -95,8 +95,8 @@ def read(db: Database, references: References) -> Layer:
         ),
         _part("browse_memory has a page about each of:", "subjects data", _in_one_line(lines["subjects"])),
     ]
-    listed = (line.source for line in lines["coming"] if line.source and not is_a("message", line.source))
-    return Layer("".join(parts), frozenset([*found, *listed]))
+    coming = (line.source for line in lines["coming"] if line.source and not is_a("message", line.source))
+    return Layer("".join(parts), frozenset([*found, *coming]))
 
 
 def about_the_user(known: Sequence[Fact]) -> str:
@@ -110,7 +110,9 @@ def news(db: Database, then: References, now: Sequence[Fact], told: set[str]) ->
     """How the layer has changed since it was chosen. `now` is today's profile, and the model was `told` of some ids."""
     moment, coming = datetime.now().astimezone(), then.sections.get("coming", ())
     standing = {*then.profile, *coming}
-    ended = [fact for fact in facts.by_ids(db, standing | told) if fact.valid_to and fact.valid_to <= moment]
+    ended = list(
+        facts.where(db, f"+valid_to <= ? AND id IN {ANY} ORDER BY seq", stamp(moment), listed(standing | told))
+    )
     ended = [fact for fact in ended if fact.id in standing or (fact.valid_to and fact.valid_to > then.at)]
     lines = [Copy(fact.id, f"[{fact.id}] no longer holds.") for fact in ended]
     lines += [Copy(todo.id, f"[{todo.id}] is done.") for todo in Todos(db).by_ids(coming) if todo.done_at]
