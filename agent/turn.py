@@ -13,7 +13,7 @@ from hitherto.agent.events import Event
 from hitherto.agent.ledger import Ledger
 from hitherto.agent.limits import times_seen
 from hitherto.agent.models.model import CacheLifetime, Response
-from hitherto.memory import Compaction, Journal, Prompter, Window, struck
+from hitherto.memory import Compaction, Journal, Prompter, Window
 from hitherto.memory.errors import ChangedError, StoreError
 from hitherto.memory.messages import (
     ERASED,
@@ -27,6 +27,7 @@ from hitherto.memory.messages import (
     Outcome,
     blocks_of,
     result_block,
+    struck,
     uses_web,
 )
 from hitherto.memory.text import encodable

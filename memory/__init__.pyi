@@ -5,7 +5,6 @@ from .erasure.preview import RELATED as RELATED
 from .erasure.preview import Erasure as Erasure
 from .erasure.preview import ErasureEntry as ErasureEntry
 from .erasure.preview import erasure_entry as erasure_entry
-from .erasure.redact import struck as struck
 from .erasure.undo import question as question
 from .erasure.undo import take_back as take_back
 from .importers.captured import Capture as Capture

@@ -212,6 +212,16 @@ def web_sources(content: Content) -> dict[str, str]:
     return {url: title or url for url, title in pages if url and url.startswith(("http://", "https://"))}
 
 
+def struck(content: Any, copies: list[Copy]) -> Any:
+    """Content with each of those lines replaced by a mark, and without any picture that came with them."""
+    if isinstance(content, list):
+        left = [block | {n: struck(block[n], copies) for n in ("text", "content") if n in block} for block in content]
+        return left if left == content else [block for block in left if block["type"] != "image"]
+    for copy in copies if isinstance(content, str) else ():
+        content = content.replace(copy.text, ERASED)
+    return content
+
+
 def result_block(call_id: str, text: str, *, error: bool = False) -> Block:
     block: Block = {"type": "tool_result", "tool_use_id": call_id, "content": text if text.strip() else "(no output)"}
     return block | {"is_error": True} if error else block

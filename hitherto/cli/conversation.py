@@ -1,5 +1,6 @@
 """Commands that talk to the assistant."""
 
+import gc
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -72,11 +73,10 @@ def ask(
     view = TurnView(streaming=(streaming := out.is_terminal and not as_json))  # a pipe cannot take back a draft
     if private:
         warn(OFF_THE_RECORD)
-    reply = view.show(
-        agent_for(memory, memory.session(session, private=private), view, only=_names(only)).stream(
-            message, files=files or (), typed=None if message == text else len(text)
-        )
-    )
+    agent = agent_for(memory, memory.session(session, private=private), view, only=_names(only))
+    if agent.model:
+        _load_side_by_side(memory, agent.model.name)
+    reply = view.show(agent.stream(message, files=files or (), typed=None if message == text else len(text)))
     if not streaming:
         print_json(reply) if as_json else say(reply.text)
     if not private:
@@ -96,6 +96,19 @@ def report(
 
     written = daily_report(open_memory(context, budget=budget, model=model), _piped() if text == "-" else text)
     print_json(written) if as_json else say(written.text)
+
+
+def _load_side_by_side(memory: "Memory", model: str) -> None:
+    """The SDK's import is most of a single turn's wait. The embedding model loads meanwhile, as that needs no GIL."""
+    from hitherto.library.providers import load_sdk
+    from hitherto.memory import in_background
+
+    loading = in_background(memory.semantic.embedder.warm_up, "embedder")
+    gc.disable()  # an import leaves no garbage, and very many objects to look through
+    load_sdk(model)
+    gc.freeze()
+    gc.enable()
+    loading.exception()  # the turn meets it again, and says so
 
 
 def _catch_up(memory: "Memory") -> None:

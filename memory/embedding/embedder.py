@@ -67,6 +67,11 @@ class Embedder:
             self._encoder = self._encoder or _open(self.name)
             return self._encoder
 
+    def warm_up(self) -> None:
+        """Do all that a first search would wait for, unless that needs a download."""
+        if self.is_prepared:
+            _ = self.unrelated
+
     def passages(self, texts: Sequence[str]) -> Vectors:
         """A unit vector for each text."""
         return self.load().encode(texts, "passage")

@@ -13,6 +13,7 @@ from hitherto.memory.messages import (
     Copy,
     Message,
     blocks_of,
+    struck,
     text_of,
     uses_web,
     without_web,
@@ -44,16 +45,6 @@ def without_copies(message: Message, gone: list[Copy]) -> Message:
         return message
     content = message.content if message.starts_turn else struck(message.content, gone)
     return replace(message, content=content, recalled=tuple(copy for copy in message.recalled if copy not in gone))
-
-
-def struck(content: Any, copies: list[Copy]) -> Any:
-    """Content with each of those lines replaced by a mark, and without any picture that came with them."""
-    if isinstance(content, list):
-        left = [block | {n: struck(block[n], copies) for n in ("text", "content") if n in block} for block in content]
-        return left if left == content else [block for block in left if block["type"] != "image"]
-    for copy in copies if isinstance(content, str) else ():
-        content = content.replace(copy.text, ERASED)
-    return content
 
 
 def without_calls(message: Message, calls: Container[str]) -> Message:

@@ -6,13 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from hitherto.memory.erasure import redact
 from hitherto.memory.errors import InputError, StoreError
 from hitherto.memory.importers.own_export import export_format
 from hitherto.memory.importers.own_export.old_formats import upgraded
 from hitherto.memory.importers.records import Conversation
 from hitherto.memory.importers.storing.intake import FORGOTTEN, Intake
-from hitherto.memory.messages import Copy
+from hitherto.memory.messages import Copy, struck
 from hitherto.memory.records import digests, facts, files, frames, log, provenance, subjects, tombstones
 from hitherto.memory.records.digest_notes import Note
 from hitherto.memory.records.digests import StoredDigest
@@ -103,7 +102,7 @@ class ArchiveReader:
         details = line.model_dump(exclude={"type", "id", "session", "role", "content", "recalled", "unread"})
         copies = [Copy(*pair) for pair in line.recalled]
         forgotten = tombstones.among(self._db, (copy.source for copy in copies))
-        content = redact.struck(line.content, [copy for copy in copies if copy.source in forgotten])
+        content = struck(line.content, [copy for copy in copies if copy.source in forgotten])
         details["recalled"] = [copy for copy in copies if copy.source not in forgotten]
         message, name = {"role": line.role, "content": content}, self._name()
         if not self._intake.dry_run:  # where a call was rolled back with its batch, its result would look wrong
