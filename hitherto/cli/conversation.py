@@ -10,7 +10,7 @@ import typer
 
 from hitherto.cli import setup
 from hitherto.cli.options import Budget, Folders, ModelName
-from hitherto.cli.terminal import AsJson, SessionName, open_memory, out, print_json, say, warn
+from hitherto.cli.terminal import AsJson, SessionName, on_screen, open_memory, out, print_json, say, warn
 from hitherto.memory.errors import HithertoError, InputError
 from hitherto.memory.media import utf8
 from hitherto.memory.text import LIMITS
@@ -70,7 +70,7 @@ def ask(
     if not message:
         raise typer.BadParameter("Give some text, or pipe it in.")
     memory = open_memory(context, budget=budget, model=model, folders=folders or None, reflect=reflect)
-    view = TurnView(streaming=(streaming := out.is_terminal and not as_json))  # a pipe cannot take back a draft
+    view = TurnView(streaming=(streaming := on_screen(out) and not as_json))  # a pipe cannot take back a draft
     if private:
         warn(OFF_THE_RECORD)
     agent = agent_for(memory, memory.session(session, private=private), view, only=_names(only))

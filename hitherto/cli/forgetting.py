@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hitherto.cli.terminal import AsJson, ask, confirm, err, inert, open_memory, print_json, say, warn
+from hitherto.cli.terminal import AsJson, ask, confirm, err, inert, on_screen, open_memory, print_json, say, warn
 
 if TYPE_CHECKING:
     from hitherto.memory import Erasure
@@ -54,7 +54,7 @@ def forget_with_preview(
 ) -> "Erasure | None":
     preview = memory.forget(target, matching=matching, about=about, also=also, dry_run=True)
     _show(preview, paged=asking)
-    if asking and preview.related and err.is_terminal and (picked := _pick(preview)):
+    if asking and preview.related and on_screen(err) and (picked := _pick(preview)):
         also = [*also, *picked]
         preview = memory.forget(target, matching=matching, about=about, also=also, dry_run=True)
         _show(preview, paged=True)
@@ -68,7 +68,7 @@ def forget_with_preview(
 
 def _show(preview: "Erasure", *, paged: bool) -> None:
     text = preview.describe()
-    if paged and err.is_terminal and text.count("\n") > err.height:
+    if paged and on_screen(err) and text.count("\n") > err.height:
         import pydoc
 
         os.environ.setdefault("LESSHISTFILE", "-")  # or it would keep what is searched for

@@ -58,6 +58,11 @@ def say_what_is_covered(settings: "Settings") -> None:
         warn(f"This covers the space {settings.space or spaces.DEFAULT} only, and not {', '.join(others)}.")
 
 
+def on_screen(console: Console) -> bool:
+    """Whether it writes to a terminal. Under FORCE_COLOR, rich's `is_terminal` says so of a pipe too."""
+    return console.is_terminal and console.file.isatty()
+
+
 def inert(text: object) -> str:
     """Text with its control characters spelt out."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
@@ -103,7 +108,7 @@ def print_json(value: object) -> None:
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A table for a person, or one line a row for a pipe, where wrapping would defeat grep."""
     cells = [["" if cell is None else inert(cell) for cell in row] for row in rows]
-    if not out.is_terminal:
+    if not on_screen(out):
         for row in cells:
             print("\t".join(" ".join(cell.split()) for cell in row))
         return

@@ -11,7 +11,7 @@ import typer
 from rich.text import Text
 
 from hitherto.cli.maintenance import PANEL
-from hitherto.cli.terminal import AsJson, ask, err, inert, open_memory, out, print_json, say, warn
+from hitherto.cli.terminal import AsJson, ask, err, inert, on_screen, open_memory, out, print_json, say, warn
 from hitherto.memory import Tally
 from hitherto.memory.errors import EmbedderError, InputError
 
@@ -81,7 +81,7 @@ def export(
     transfers = open_memory(context, announce=True).transfers
     forms: dict[str, ExportFormat] = {"csv": "csv", "md": "md", "markdown": "md"}
     chosen = forms.get(form or (path.suffix[1:].lower() if path else ""), "jsonl")
-    if path is None and out.is_terminal:
+    if path is None and on_screen(out):
         transfers.export(shown := io.StringIO(), chosen)
         say(shown.getvalue())
     elif path is None:

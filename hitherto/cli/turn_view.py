@@ -12,7 +12,7 @@ from rich.spinner import Spinner
 
 from hitherto.agent.events import Event, Notice, Recalled, Reply, Text
 from hitherto.agent.offline import HOW_TO_CONNECT
-from hitherto.cli.terminal import Warnings, confirm, err, inert, out, warn
+from hitherto.cli.terminal import Warnings, confirm, err, inert, on_screen, out, warn
 from hitherto.library.agent import Agent, full_assistant
 from hitherto.library.memory import Memory
 from hitherto.memory import Compaction, Session
@@ -100,7 +100,7 @@ class TurnView:
         err.print(inert(clip(one_line(line), 160)), style="dim")
 
     def _draw(self) -> None:
-        if self._streaming and out.is_terminal and self._live is None:
+        if self._streaming and on_screen(out) and self._live is None:
             self._live = Live(
                 console=out, transient=True, get_renderable=lambda: self._markdown() if self._text else _WAITING
             )

@@ -44,6 +44,15 @@ def test_ask_in_a_terminal_shows_the_first_words_before_the_answer_ends(api, war
         assert not api.hung_up.is_set()
 
 
+def test_a_pipe_gets_the_same_when_colour_is_forced(cli, api, memory, monkeypatch):
+    memory.save("I keep bees, " + "and they swarm " * 10)
+    plain = [cli("list").stdout, cli("export", "--format", "csv").stdout]
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    assert [cli("list").stdout, cli("export", "--format", "csv").stdout] == plain
+    api.script += [Say("A first draft", fault="drop"), Say("**Final**")]
+    assert cli("ask", "thanks").stdout == "**Final**\n"
+
+
 def test_the_chat_without_a_key_says_so_remembers_and_answers(cli):
     first = cli("chat", stdin="My cat is called Miso\n")
     assert "ANTHROPIC_API_KEY" in first.stdout + first.stderr
