@@ -38,6 +38,19 @@ class _Connection(sqlite3.Connection):
     """A connection with its own handle on the store's write lock."""
 
     writing: FileLock
+    in_use: "threading.RLock"  # closing a connection while another thread runs a statement on it crashes the process
+
+    def rows(self, sql: str, parameters: tuple[object, ...] = ()) -> list[sqlite3.Row]:
+        with self.in_use:
+            return self.execute(sql, parameters).fetchall()
+
+    def rollback(self) -> None:
+        with self.in_use:
+            super().rollback()
+
+    def close(self) -> None:
+        with self.in_use:
+            super().close()
 
 
 @dataclass(eq=False)
@@ -62,9 +75,9 @@ class Database:
     def rows(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
         try:
             if _ONLY_READS.match(sql):
-                return self._lease().connection.execute(sql, parameters).fetchall()
+                return self._lease().connection.rows(sql, parameters)
             with self.alone():
-                return self.connection.execute(sql, parameters).fetchall()
+                return self.connection.rows(sql, parameters)
         except sqlite3.DatabaseError as error:
             raise explained(error, self.path) from error
 
@@ -72,7 +85,14 @@ class Database:
         """Like `rows`, without holding them all."""
         try:
             lease = self._lease()  # held to the end, in case another thread reads on
-            yield from lease.connection.execute(sql, parameters)
+            with (in_use := lease.connection.in_use):
+                cursor = lease.connection.execute(sql, parameters)
+            while True:
+                with in_use:
+                    row = cursor.fetchone()
+                if row is None:
+                    return
+                yield row
         except sqlite3.DatabaseError as error:
             raise explained(error, self.path) from error
 
@@ -156,8 +176,8 @@ class Database:
         self.run("PRAGMA temp_store = FILE")  # a store may be larger than memory
         try:
             with self.alone(), self._vacuuming():
-                self.connection.execute(first)
-                self.connection.execute("VACUUM")
+                self.connection.rows(first)
+                self.connection.rows("VACUUM")
         except sqlite3.DatabaseError as error:
             raise explained(error, self.path) from error
         finally:
@@ -228,6 +248,7 @@ class Database:
             cached_statements=_STATEMENTS,
         )
         made.writing = FileLock(self.path.parent / "locks" / "write.lock", thread_local=False)
+        made.in_use = threading.RLock()
         made.row_factory = sqlite3.Row
         for pragma in _PRAGMAS:
             made.execute(f"PRAGMA {pragma}")

@@ -5,11 +5,13 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from hitherto import Agent, BusyError, Memory
+from hitherto.memory import in_background
 from hitherto.memory.erasure import scrub
 from hitherto.memory.views import health
 from support.disk import on_disk
@@ -143,3 +145,21 @@ def test_a_full_disk_gives_a_clear_error_and_a_sound_store(home):
     with Memory(home) as memory:
         assert [fact.id for fact in memory.facts()] == saved != []
         assert health.database(memory.db).ok and health.keywords(memory.db).ok
+
+
+def test_closing_waits_for_a_statement_that_another_thread_is_running(memory):
+    reading, closed = threading.Event(), threading.Event()
+
+    def slowly(cursor, row):
+        reading.set()
+        return closed.wait(0.2)
+
+    def read():
+        memory.db.connection.row_factory = slowly
+        return memory.db.rows("SELECT 1 UNION SELECT 2")
+
+    closed_meanwhile = in_background(read, "reader")
+    assert reading.wait(10)
+    memory.db.close()
+    closed.set()
+    assert closed_meanwhile.result(10) == [False, False]
