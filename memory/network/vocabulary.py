@@ -3,7 +3,9 @@
 import logging
 import os
 import threading
+import zlib
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -15,15 +17,15 @@ Ranks = dict[bytes, int]
 REPOSITORY = "openai-community/gpt2"
 DOWNLOAD_SECONDS = 15
 _FILES = ("merges.txt", "vocab.json")
-_SIZE = 50_256
+_CHECKSUM = 0x02017898  # of the copy
 logger = logging.getLogger(__name__)
 
 
 def ranks() -> Ranks | None:
     """Each token's rank, or None if the vocabulary is not here and cannot be fetched in time."""
     with suppress(OSError, ValueError):
-        if len(tokens := copy_path().read_text("ascii").split()) == _SIZE:
-            return dict(zip(map(bytes.fromhex, tokens), range(_SIZE), strict=True))
+        if zlib.crc32((copy := copy_path().read_text("ascii")).encode()) == _CHECKSUM:
+            return dict(zip(map(bytes.fromhex, copy.split()), count()))
     fetched: list[Ranks] = []
     fetching = threading.Thread(target=_fetch, args=(fetched,), daemon=True)
     is_here = all(hub.is_cached(REPOSITORY, name) for name in _FILES)

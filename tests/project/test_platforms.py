@@ -54,7 +54,7 @@ def test_the_vocabulary_is_copied_once_and_again_if_the_copy_is_damaged(monkeypa
     monkeypatch.setattr(vocabulary, "copy_path", lambda: tmp_path / "tokens.txt")
     fetched, whole = vocabulary.ranks(), (tmp_path / "tokens.txt").read_bytes()
     assert fetched[b" the"] == 262
-    for damaged in (whole[:1000], b"\xff" + whole):
+    for damaged in (whole[:1000], b"\xff" + whole, whole[:-2], b"22" + whole[2:]):
         (tmp_path / "tokens.txt").write_bytes(damaged)
         assert vocabulary.ranks() == fetched and (tmp_path / "tokens.txt").read_bytes() == whole
     monkeypatch.setattr(vocabulary, "_fetch", lambda fetched: None)
