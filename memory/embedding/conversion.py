@@ -15,6 +15,7 @@ import numpy as np
 from hitherto.memory.embedding import unigram
 from hitherto.memory.embedding.encoders import CARD, GRAPH, TOKENIZER, Quantised, Reference, runtime
 from hitherto.memory.errors import EmbedderError
+from hitherto.memory.storage.home import checksum
 
 AGREEMENT = 0.96  # the least cosine between an export's vector and the original's
 PROBES = (
@@ -65,6 +66,7 @@ def _write(reference: Reference, folder: Path) -> None:
     quantised.unlink()
     unigram.set_aside(model.tokenizer.backend_tokenizer, folder).save(str(folder / TOKENIZER), pretty=False)
     card = {"model": reference.name, "tokens": model.max_seq_length, "prompts": reference.prompts}
+    card["checksums"] = {file.name: checksum(file) for file in folder.iterdir()}
     (folder / CARD).write_text(json.dumps(card), "utf-8")
 
 

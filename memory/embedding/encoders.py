@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Sequence
+from concurrent import futures
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from hitherto.memory.errors import EmbedderError
 from hitherto.memory.network import hub
+from hitherto.memory.storage.home import checksum
 from hitherto.memory.worker import in_background
 
 Vectors = NDArray[np.float32]
@@ -55,6 +57,8 @@ class Quantised:
 
     def __init__(self, folder: Path) -> None:
         card = json.loads((folder / CARD).read_text("utf-8"))
+        if any(checksum(folder / name) != value for name, value in card["checksums"].items()):
+            raise ValueError("a file has changed")  # damaged weights would load, and give wrong vectors
         self.prompts: dict[Role, str] = card["prompts"]
         options = (onnxruntime := runtime()).SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # the export did that
@@ -71,7 +75,10 @@ class Quantised:
 
         own, *others = (range(first, len(texts), THREADS) for first in range(THREADS))
         running = [in_background(partial(work, places), "embedder") for places in others if places]
-        work(own)
+        try:
+            work(own)
+        finally:
+            futures.wait(running)  # a process that ends while the runtime is at work can crash
         for other in running:
             other.result()
         return np.stack([made[place] for place in range(len(texts))])

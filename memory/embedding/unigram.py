@@ -8,7 +8,6 @@ and a word's pieces are looked up in SQLite. A test compares their tokens.
 import json
 import sqlite3
 import threading
-import weakref
 from contextlib import closing
 from functools import lru_cache
 from itertools import islice
@@ -62,10 +61,8 @@ class Unigram:
         self._db = sqlite3.connect(
             f"{(folder / PIECES).absolute().as_uri()}?immutable=1", uri=True, check_same_thread=False
         )
-        weakref.finalize(self, self._db.close)
         self._reading = threading.Lock()
         self._split = lru_cache(8192)(self._likeliest)
-        self._split("a")  # a damaged file fails here, where the export is then removed
 
     def ids(self, text: str) -> list[int]:
         words = self._rest.pre_tokenizer.pre_tokenize_str(self._rest.normalizer.normalize_str(text))

@@ -9,7 +9,6 @@ import logging
 import secrets
 import threading
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -23,7 +22,7 @@ from hitherto.memory.errors import HithertoError
 from hitherto.memory.index import chroma_state, vectors
 from hitherto.memory.index.chroma_state import STATE
 from hitherto.memory.storage.database import Database
-from hitherto.memory.storage.home import lock
+from hitherto.memory.storage.home import checksum, lock
 
 BATCH = 5000
 OPENED_AT_ONCE = 5000  # vectors. No search waits for a larger index to load: `sync` opens it
@@ -216,7 +215,7 @@ class EmbeddedChroma:
     def _fingerprint(self) -> dict[str, int]:
         files = [(path, path.stat()) for path in self._folder.rglob("*") if path.is_file()]
         versions = [(path, stat.st_size, stat.st_ctime_ns) for path, stat in files]
-        self._checksums = {key: self._checksums.get(key) or _checksum(key[0]) for key in versions}
+        self._checksums = {key: self._checksums.get(key) or checksum(key[0]) for key in versions}
         return {path.relative_to(self._folder).as_posix(): value for (path, _, _), value in self._checksums.items()}
 
     def _wipe(self) -> None:
@@ -258,11 +257,3 @@ def _blank_unused(folder: Path) -> None:
                     if any(held := file.read()):
                         file.seek(0)
                         file.write(bytes(len(held)))
-
-
-def _checksum(path: Path) -> int:
-    value = 1
-    with path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            value = zlib.crc32(chunk, value)
-    return value

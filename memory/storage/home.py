@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import zlib
 from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import datetime
@@ -117,3 +118,11 @@ def _apply(connection: sqlite3.Connection) -> None:
     import sqlite_utils
 
     migrations.steps().apply(sqlite_utils.Database(connection, execute_plugins=False))
+
+
+def checksum(path: Path) -> int:
+    value = 1
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            value = zlib.crc32(chunk, value)
+    return value

@@ -1,5 +1,6 @@
 """The quantised export against sentence-transformers, other models, and changing the model of a store."""
 
+import os
 import shutil
 import string
 
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 from hitherto import Memory
 from hitherto.memory.embedding.conversion import export
-from hitherto.memory.embedding.embedder import DEFAULT, embedder, export_folder
+from hitherto.memory.embedding.embedder import DEFAULT, Embedder, embedder, export_folder
 from hitherto.memory.embedding.encoders import Quantised, Reference
 from hitherto.memory.errors import EmbedderError
 from hitherto.memory.index import vectors
@@ -133,3 +134,18 @@ def test_a_model_that_is_missing_is_named_and_costs_no_vectors(home, tmp_path):
         with pytest.raises(EmbedderError, match="nowhere does not exist"):
             list(memory.semantic.reindex())
         assert vectors.pending(memory.db) == 0
+
+
+@pytest.mark.parametrize("name", ["weights.bin", "pieces.db", "unigram.json"])
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_a_damaged_export_is_removed_and_makes_no_vectors(name, is_lost, tmp_path, monkeypatch):
+    embedder(DEFAULT).load()
+    copy = shutil.copytree(export_folder(DEFAULT), tmp_path / "export", copy_function=os.symlink)
+    whole = (copy / name).read_bytes()
+    (copy / name).unlink()
+    if not is_lost:
+        (copy / name).write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
+    monkeypatch.setattr("hitherto.memory.embedding.embedder.export_folder", lambda name: copy)
+    with pytest.raises(EmbedderError, match="was damaged and is removed") as raised:
+        Embedder(DEFAULT).query("cat")
+    assert not copy.exists() and isinstance(raised.value.__cause__, FileNotFoundError if is_lost else ValueError)
