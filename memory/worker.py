@@ -85,3 +85,12 @@ def in_background(work: Callable[[], T], name: str) -> Future[T]:
 
     threading.Thread(target=copy_context().run, args=(run,), name=f"hitherto-{name}", daemon=True).start()
     return future
+
+
+def give_way(nap: float = 0.005, most: int = 50) -> None:
+    """Sleep for as long as the rest of the process is at work."""
+    for _ in range(most):
+        used = time.process_time()
+        time.sleep(nap)
+        if time.process_time() - used < nap / 10:
+            return

@@ -23,6 +23,7 @@ from hitherto.memory.index import chroma_state, vectors
 from hitherto.memory.index.chroma_state import STATE
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.home import checksum, lock
+from hitherto.memory.worker import give_way
 
 BATCH = 5000
 OPENED_AT_ONCE = 5000  # vectors. No search waits for a larger index to load: `sync` opens it
@@ -232,17 +233,8 @@ def _add_some(collection: Any, seqs: list[int], matrix: Vectors) -> int:
         collection.upsert(ids=list(map(str, added)), embeddings=matrix[start : start + _SLICE])
         if added[-1] == seqs[-1] or time.monotonic() > deadline:
             break
-        _give_way()
+        give_way()
     return added[-1]
-
-
-def _give_way(nap: float = 0.005, most: int = 50) -> None:
-    """Sleep for as long as the rest of the process is at work."""
-    for _ in range(most):
-        used = time.process_time()
-        time.sleep(nap)
-        if time.process_time() - used < nap / 10:
-            return
 
 
 def _blank_unused(folder: Path) -> None:

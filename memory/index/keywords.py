@@ -14,6 +14,7 @@ from hitherto.memory.index.catalog import Catalog, Rows, Scores, Seqs
 from hitherto.memory.language import english
 from hitherto.memory.language.terms import is_searched
 from hitherto.memory.storage.database import ANY, Database, listed
+from hitherto.memory.worker import give_way
 
 KEPT_TERMS = 4000
 LARGE, COMMON = 50_000, 1500  # passages of a store whose common terms are preloaded, and that have such a term
@@ -98,5 +99,6 @@ def preload(db: Database) -> bool:
     """One step of making a large store's searches quick. Returns whether there is more to do."""
     if (db.value("SELECT max(passage) - (SELECT min(passage) FROM vectors) FROM vectors") or 0) < LARGE:
         return False
+    give_way()
     with current(db) as index:
         return index.preload(db)
