@@ -405,7 +405,7 @@ class Memory:
     def _preload_keywords(self) -> bool:
         from hitherto.memory.index import keywords
 
-        return keywords.preload(self.db)
+        return not scrub.pending(self.db) and keywords.preload(self.db)  # a long read would hold a scrub up
 
     def _similar(self, text: str) -> list[str]:
         try:

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from hitherto import Agent, Memory, Notice
-from hitherto.memory.erasure import bloom_filters, text_search
+from hitherto.memory.erasure import bloom_filters, scrub, text_search
 from hitherto.memory.erasure.quotes import Quotes, letters
 from hitherto.memory.importers.storing.tally import Tally
 from hitherto.memory.index import binary_vectors, chroma, keywords, semantic, snapshots, vectors
@@ -271,6 +271,13 @@ def test_sketches_are_ranked_by_the_querys_values_for_their_signs(dimensions):
     assert distances.nearest(5) == best[:5]
     assert distances.above(2000).nearest(5) == [seq for seq in best if seq > 2000][:5]
     assert distances.among(seqs[::2]).nearest(5) == [seq for seq in best if seq % 2][:5]
+
+
+def test_nothing_is_preloaded_while_an_erasure_is_still_to_be_scrubbed(memory, monkeypatch):
+    monkeypatch.setattr(keywords, "preload", lambda db: True)
+    assert memory._preload_keywords()
+    scrub.schedule(memory.db)
+    assert not memory._preload_keywords()
 
 
 def test_a_large_store_preloads_its_common_terms_and_ranks_as_before(home, monkeypatch):
