@@ -73,10 +73,12 @@ def windows(memory: Memory) -> dict[str, list]:
 def faults_of(memory: Memory, what: dict, spellings: list[str], totals: Counter[str]) -> Iterator[str]:
     before, shown, noted = state(memory), windows(memory), _noted(memory)
     preview = memory.forget(**what, dry_run=True)
-    memory.forget(**what, expect=preview)
+    pending = memory.forget(**what, expect=preview).pending
     after, listed = state(memory), _listed(preview)
     totals.update(erasures=1, listed=len(listed), related=len(preview.related), unchanged=len(before) - len(listed))
-    yield from (f"{what}: {text!r} is still on disk" for text in spellings if on_disk(memory.path, text))
+    for text in spellings:
+        if files := on_disk(memory.path, text):
+            yield f"{what}: {text!r} is still in {', '.join(files)}{', and the scrub is pending' * pending}"
     for item, was in before.items():
         sourced = getattr(was, "sources", None) or getattr(getattr(was, "note", None), "sources", None)
         same = getattr(after.get(item), "text", None) == was.text if sourced else after.get(item) == was
