@@ -26,7 +26,7 @@ from benchmarks.timing import compare, in_turns
 from hitherto import Memory
 from hitherto.memory.embedding.encoders import Vectors
 from hitherto.memory.index import chroma_state, keywords, vectors
-from hitherto.memory.index.chroma import client_settings
+from hitherto.memory.index.chroma import COLLECTION, client_settings
 from hitherto.memory.language.terms import query_terms
 from hitherto.memory.recall.candidates import BY_KEYWORD, BY_MEANING
 from hitherto.settings import load
@@ -48,11 +48,11 @@ def server(home: Path, questions: list[Question]) -> None:
         running = Server(shutil.move(copy / "chroma", copy.parent / "served"))
         try:
             with closing(chromadb.HttpClient(running.url, settings=client_settings())) as client:
-                collection = client.get_collection("passages", embedding_function=None)
+                collection = client.get_collection(COLLECTION, embedding_function=None)
                 collection.query(query_embeddings=[np.ones(collection.get_model().dimension)])  # loads the index
                 count = collection.count()
             with Memory(settings=load(home=copy, chroma_url=running.url)) as memory:
-                held = {"name": "passages", "watermark": memory.db.get(chroma_state.STATE)["watermark"], "count": count}
+                held = {"name": COLLECTION, "watermark": memory.db.get(chroma_state.STATE)["watermark"], "count": count}
                 memory.db.put(chroma_state.SERVER_STATE, memory.semantic.chroma._begin() | held)
                 _against_the_floor(memory, questions)
             status = Path(f"/proc/{running.process.pid}/status").read_text().splitlines()

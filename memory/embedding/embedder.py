@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
-from platformdirs import user_cache_path
 
+from hitherto.memory.cache import cache_folder
 from hitherto.memory.embedding.encoders import CARD, Quantised, Reference
 from hitherto.memory.embedding.encoders import Vectors as Vectors
 from hitherto.memory.errors import EmbedderError
@@ -108,7 +108,7 @@ def export_folder(name: str) -> Path:
     files = sorted(Path(name).glob("*.*")) if Path(name).is_absolute() else []
     identity = [EXPORT_FORMAT, name, [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]]
     digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:12]
-    return user_cache_path("hitherto", appauthor=False) / "embedders" / f"{Path(name).name}-{digest}"
+    return cache_folder() / "embedders" / f"{Path(name).name}-{digest}"
 
 
 def _open(name: str) -> Quantised | Reference:

@@ -19,7 +19,7 @@ from filelock import Timeout
 
 from hitherto.memory.embedding.embedder import Vectors
 from hitherto.memory.errors import HithertoError
-from hitherto.memory.index import chroma_state, vectors
+from hitherto.memory.index import chroma_state, empty_graph, vectors
 from hitherto.memory.index.chroma_state import STATE
 from hitherto.memory.storage.database import Database
 from hitherto.memory.storage.home import checksum, lock
@@ -27,11 +27,11 @@ from hitherto.memory.worker import give_way
 
 BATCH = 5000
 OPENED_AT_ONCE = 5000  # vectors. No search waits for a larger index to load: `sync` opens it
+COLLECTION = "passages"
 INDEX = {"hnsw": {"space": "cosine"}}
 _SLICE, _BATCH_SECONDS = 100, 3
 _BETWEEN_BATCHES = 0.1  # seconds, or an erasure in another process would not find the lock free during a rebuild
 _PATIENCE = 0.05  # seconds that a search waits for a write, before the sketches answer instead
-_SAVED_COUNT = slice(20, 28)  # the bytes of a graph's header that say how many vectors its files hold
 logger = logging.getLogger(__name__)
 
 
@@ -100,9 +100,7 @@ class _Connection:
             import chromadb
 
             self._client = chromadb.PersistentClient(self._folder, client_settings())
-            self.collection = self._client.get_or_create_collection(
-                "passages", configuration=INDEX, embedding_function=None
-            )
+            self.collection = self._client.get_collection(COLLECTION, embedding_function=None)
 
     def close(self) -> None:
         if self._client is not None:
@@ -163,6 +161,8 @@ class EmbeddedChroma:
                 seqs, matrix = vectors.after(self._db, state["watermark"], BATCH)
                 if seqs:  # unless an erasure has just taken them
                     self._db.put(STATE, state | {"seal": None})
+                    if not state["watermark"]:
+                        empty_graph.copy_to(self._folder, matrix.shape[1])
                     self._chroma.open()
                     self._seal(state | {"watermark": _add_some(self._chroma.collection, seqs, matrix)})
                 return True
@@ -194,7 +194,8 @@ class EmbeddedChroma:
         fresh = state is not None and self._has_seen(state)
         if not fresh:
             self._chroma.close()
-        if not state or not state["seal"] or ((verify or not fresh) and state["seal"] != self._fingerprint()):
+        seal = (state and state["seal"]) or {}
+        if not state or not empty_graph.is_saved(seal) or ((verify or not fresh) and seal != self._fingerprint()):
             if state or self._folder.exists():
                 self._wipe()
             return None
@@ -209,7 +210,6 @@ class EmbeddedChroma:
         return self._chroma.seen == (state["epoch"], state["watermark"])
 
     def _seal(self, state: dict[str, Any]) -> None:
-        _blank_unused(self._folder)
         self._db.put(STATE, state | {"seal": self._fingerprint()})
         self._chroma.seen = (state["epoch"], state["watermark"])
 
@@ -235,17 +235,3 @@ def _add_some(collection: Any, seqs: list[int], matrix: Vectors) -> int:
             break
         give_way()
     return added[-1]
-
-
-def _blank_unused(folder: Path) -> None:
-    """Chroma fills a new graph's files with uninitialised RAM, which can hold text that was erased or off the record.
-
-    It writes over that only when it first saves the graph, after a thousand vectors.
-    """
-    for header in folder.glob("*/header.bin"):
-        if header.read_bytes()[_SAVED_COUNT] == bytes(8):
-            for path in (header.with_name("length.bin"), header.with_name("data_level0.bin")):
-                with path.open("r+b") as file:
-                    if any(held := file.read()):
-                        file.seek(0)
-                        file.write(bytes(len(held)))

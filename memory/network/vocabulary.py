@@ -1,15 +1,13 @@
 """GPT-2's vocabulary, for counting tokens. It is downloaded once, and then read from a copy that loads quickly."""
 
 import logging
-import os
 import threading
 import zlib
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
+from hitherto.memory.cache import cache_folder, write_cache
 from hitherto.memory.network import hub
 
 Ranks = dict[bytes, int]
@@ -41,7 +39,7 @@ def ranks() -> Ranks | None:
 
 
 def copy_path() -> Path:
-    return user_cache_path("hitherto", appauthor=False) / "gpt2-tokens.txt"
+    return cache_folder() / "gpt2-tokens.txt"
 
 
 def _fetch(fetched: list[Ranks]) -> None:
@@ -53,8 +51,5 @@ def _fetch(fetched: list[Ranks]) -> None:
     except Exception:  # any failure of the network or the cache has the same remedy
         logger.debug("Loading %s failed", REPOSITORY, exc_info=True)
         return
-    with suppress(OSError):  # a cache that cannot be written only slows the next start
-        (partial := copy_path().with_suffix(f".{os.getpid()}")).parent.mkdir(parents=True, exist_ok=True)
-        partial.write_text("\n".join(token.hex() for token in sorted(found, key=found.__getitem__)), "ascii")
-        partial.replace(copy_path())
+    write_cache(copy_path(), "\n".join(token.hex() for token in sorted(found, key=found.__getitem__)).encode())
     fetched.append(found)

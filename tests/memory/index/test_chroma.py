@@ -1,17 +1,21 @@
 """The vector index, embedded and on a real server: whatever happens to it, results stay whole."""
 
+import ctypes
 import os
+import platform
 import shutil
 import signal
 import subprocess
 import time
+from functools import partial
+from zipfile import ZipFile
 
 import chromadb
 import numpy as np
 import pytest
 
 from hitherto import Agent, HithertoError, Memory
-from hitherto.memory.index import chroma, chroma_server, chroma_state, vectors
+from hitherto.memory.index import chroma, chroma_server, chroma_state, empty_graph, vectors
 from hitherto.memory.index.chroma import client_settings
 from hitherto.memory.views import health
 from support.chroma_server import Server
@@ -242,11 +246,66 @@ def test_a_graph_that_loses_its_own_vectors_is_rebuilt_without_an_alarm(memory, 
     assert memory.db.get(chroma_state.STATE)["epoch"] != epoch and served_by_chroma(memory)
 
 
-def test_a_new_graphs_files_keep_nothing_of_what_was_in_ram(memory, home):
+def unused_bytes(home):
+    """What a graph's file holds beyond its first vector, until more are saved."""
+    [file] = home.glob("chroma/*/data_level0.bin")
+    return file.read_bytes()[2000:]
+
+
+@pytest.fixture
+def dirty_ram():
+    """Has the C library fill all that it hands out, as if with what was there before."""
+    if platform.libc_ver()[0] != "glibc":
+        pytest.skip("only glibc can")
+    perturb = partial(ctypes.CDLL(None).mallopt, -6)
+    perturb(0x55)
+    yield
+    perturb(0)
+
+
+def test_chroma_never_writes_what_was_in_ram_even_for_a_moment(memory, home, dirty_ram, monkeypatch):
+    seen, seal = [], chroma.EmbeddedChroma._seal
+    monkeypatch.setattr(chroma.EmbeddedChroma, "_seal", lambda *given: (seen.append(unused_bytes(home)), seal(*given)))
+    memory.save(CAT)
+    for disturb in (memory.semantic.chroma.close, memory.semantic.chroma.discard, lambda: None):
+        settle(memory)
+        assert served_by_chroma(memory)
+        disturb()
+    assert len(seen) >= 3 and all(held and not any(held) for held in seen)
+
+
+def test_a_graph_that_chroma_would_make_anew_at_each_opening_is_replaced(memory, home, dirty_ram, monkeypatch):
+    def unsaved(folder, _):
+        with chromadb.PersistentClient(folder, client_settings()) as client:
+            client.create_collection(chroma.COLLECTION, configuration=chroma.INDEX, embedding_function=None)
+
+    memory.save(CAT)
+    with monkeypatch.context() as patch:
+        patch.setattr(empty_graph, "copy_to", unsaved)
+        settle(memory)
+    assert any(unused_bytes(home))
+    assert [hit.text for hit in memory.recall("pet")] == [CAT]
+    settle(memory)
+    assert served_by_chroma(memory) and not any(unused_bytes(home))
+
+
+def test_stores_that_begin_from_the_same_graph_share_nothing(memory, tmp_path):
+    with Memory(tmp_path / "other") as other:
+        memory.save(CAT)
+        other.save("The boiler was serviced in May")
+        other.save("The lease ends in June")
+        for each in (memory, other):
+            settle(each)
+        found = [each.semantic.chroma.search(each.semantic.query([CAT]), 10)[0] for each in (memory, other)]
+    assert found[0].keys() == {1} and found[0][1] > 0.9
+    assert found[1].keys() == {1, 2} and max(found[1].values()) < 0.5
+
+
+@pytest.mark.parametrize("harm", [cut, lambda path: path.write_bytes(path.read_bytes().replace(b"SQLite", b"Sqlite"))])
+def test_a_damaged_copy_of_the_empty_graph_is_made_again(memory, tmp_path, monkeypatch, harm):
+    empty_graph.copy_to(tmp_path / "first", 384)
+    harm(copy := shutil.copy(empty_graph.cached_path(384), tmp_path / "graph.zip"))
+    monkeypatch.setattr(empty_graph, "cached_path", lambda _: copy)
     memory.save(CAT)
     settle(memory)
-    for _ in range(2):  # it is made anew each time that it is opened
-        assert served_by_chroma(memory)
-        files = [*home.glob("chroma/*/length.bin"), *home.glob("chroma/*/data_level0.bin")]
-        assert len(files) == 2 and not any(any(file.read_bytes()) for file in files)
-        memory.semantic.chroma.close()
+    assert served_by_chroma(memory) and ZipFile(copy).testzip() is None
