@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -31,6 +32,7 @@ COLLECTION = "passages"
 INDEX = {"hnsw": {"space": "cosine"}}
 _SLICE, _BATCH_SECONDS = 100, 3
 _BETWEEN_BATCHES = 0.1  # seconds, or an erasure in another process would not find the lock free during a rebuild
+_AFTER_FAILURES = 600  # seconds for which Chroma is left alone, once a rebuild has failed too
 _PATIENCE = 0.05  # seconds that a search waits for a write, before the sketches answer instead
 logger = logging.getLogger(__name__)
 
@@ -56,11 +58,17 @@ class Index(Protocol):
     def close(self) -> None: ...
 
 
-def client_settings() -> Any:
-    from chromadb.config import Settings
+def import_chroma() -> Any:
+    try:
+        return import_module("chromadb")
+    except ValueError as error:  # it reads its default settings as it is imported, though none of them is used
+        cause = " ".join(str(error).splitlines()[:2])
+        raise ImportError(f"Chroma rejects the working folder's .env, or a variable of its own: {cause}") from error
 
+
+def client_settings() -> Any:
     # No .env: the working directory's could point Chroma at another project's server.
-    return Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
+    return import_chroma().Settings(anonymized_telemetry=False, _env_file=None)
 
 
 def above(db: Database, watermark: int) -> bool:
@@ -97,9 +105,7 @@ class _Connection:
 
     def open(self) -> None:
         if self._client is None:
-            import chromadb
-
-            self._client = chromadb.PersistentClient(self._folder, client_settings())
+            self._client = import_chroma().PersistentClient(self._folder, client_settings())
             self.collection = self._client.get_collection(COLLECTION, embedding_function=None)
 
     def close(self) -> None:
@@ -118,6 +124,8 @@ class EmbeddedChroma:
         self._file_lock = lock(db.path.parent, "chroma")
         self._chroma = _connection(self._folder.resolve())
         self._checksums: dict[tuple[Path, int, int], int] = {}
+        self._failure: str | None = None  # the latest, until a write succeeds
+        self._retry_at = 0.0
 
     def behind(self) -> bool:
         state = self._db.get(STATE)
@@ -137,6 +145,7 @@ class EmbeddedChroma:
         return added
 
     def discard(self) -> None:
+        self._retry_at = 0
         self.close()
         chroma_state.discard(self._db)
 
@@ -145,6 +154,11 @@ class EmbeddedChroma:
             self._chroma.close()
 
     def fault(self) -> str | None:
+        if not self._db.get(STATE):
+            self._retry_at = 0
+            self._add_batch()
+            if self._failure:
+                return f"it cannot be built ({self._failure})"
         with self._held(10) as held:
             if held and (state := self._db.get(STATE)) and state["seal"]:
                 if state["seal"] != self._fingerprint():
@@ -174,7 +188,7 @@ class EmbeddedChroma:
     def _held(self, wait: float) -> Iterator[bool]:
         """Take both locks if they come free. If Chroma then fails, drop the index: SQLite answers while it rebuilds."""
         with ExitStack() as locks:
-            if held := self._chroma.lock.acquire(timeout=wait):
+            if held := time.monotonic() >= self._retry_at and self._chroma.lock.acquire(timeout=wait):
                 locks.callback(self._chroma.lock.release)
                 try:
                     locks.enter_context(self._file_lock.acquire(timeout=wait, poll_interval=0.005))
@@ -185,7 +199,11 @@ class EmbeddedChroma:
             except (HithertoError, KeyboardInterrupt, SystemExit):
                 raise
             except BaseException as error:  # noqa: BLE001  (a Rust panic is no Exception)
-                logger.warning("The vector index failed and will be rebuilt: %s", error)
+                if self._failure:
+                    self._retry_at = time.monotonic() + _AFTER_FAILURES
+                if self._failure != str(error):
+                    logger.warning("The vector index failed and will be rebuilt: %s", error)
+                self._failure = str(error)
                 self._wipe()
 
     def _open(self, *, verify: bool = False) -> dict[str, Any] | None:
@@ -211,7 +229,7 @@ class EmbeddedChroma:
 
     def _seal(self, state: dict[str, Any]) -> None:
         self._db.put(STATE, state | {"seal": self._fingerprint()})
-        self._chroma.seen = (state["epoch"], state["watermark"])
+        self._chroma.seen, self._failure = (state["epoch"], state["watermark"]), None
 
     def _fingerprint(self) -> dict[str, int]:
         files = [(path, path.stat()) for path in self._folder.rglob("*") if path.is_file()]

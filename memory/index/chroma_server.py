@@ -10,14 +10,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from typing import Any, TypeVar
 
 from filelock import Timeout
 
 from hitherto.memory.embedding.embedder import Vectors
 from hitherto.memory.index import chroma_state, vectors
-from hitherto.memory.index.chroma import INDEX, above, client_settings, finds_its_own, nearest, sample_of
+from hitherto.memory.index.chroma import INDEX, above, client_settings, finds_its_own, import_chroma, nearest, sample_of
 from hitherto.memory.index.chroma_address import ChromaAddress
 from hitherto.memory.index.chroma_state import RETIRED, SERVER_STATE
 from hitherto.memory.storage.database import Database
@@ -149,11 +148,9 @@ class ServerChroma:
                 self._db.put(RETIRED, {kept: place for kept, place in self._db.get(RETIRED).items() if kept != name})
 
     def _connected(self) -> Any:
-        import chromadb
-
         if self._client is None:
             address = self._address
-            self._client = chromadb.HttpClient(
+            self._client = import_chroma().HttpClient(
                 address.url,
                 ssl=address.secure,
                 headers=address.headers,
@@ -167,8 +164,8 @@ class ServerChroma:
         """Run a request in a thread that can be left behind, because Chroma's client has no timeout."""
         if time.monotonic() < self._retry_at:
             raise UnreachableError
-        import_module("chromadb")  # not on the request's clock
         try:
+            import_chroma()  # not on the request's clock
             result = in_background(work, "chroma").result(seconds)
         except Exception as error:  # the client raises plain ValueError and Exception
             self._failed(str(error) or "it took too long")

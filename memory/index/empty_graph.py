@@ -6,34 +6,27 @@ that has held no text, and each index begins as a copy of it.
 """
 
 import io
-import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 from zipfile import ZipFile
 
-from hitherto.memory.cache import cache_folder, write_cache
+from hitherto.memory.cache import cache_folder, read_cache, write_cache
 
 _SAVED_EVERY = 1000  # vectors, which is Chroma's default
 
 
 def copy_to(folder: Path, dimensions: int) -> None:
-    cached = cached_path(dimensions)
-    try:
-        with ZipFile(cached) as archive:
-            archive.extractall(folder)
-    except Exception:  # noqa: BLE001  (it is missing, or damaged, which fails in many ways)
-        shutil.rmtree(folder, ignore_errors=True)
-        ZipFile(io.BytesIO(made := _from_new_process(dimensions))).extractall(folder)
-        write_cache(cached, made)
+    if not (zipped := read_cache(cached := cached_path(dimensions))):
+        write_cache(cached, zipped := _from_new_process(dimensions))
+    ZipFile(io.BytesIO(zipped)).extractall(folder)
 
 
 def cached_path(dimensions: int) -> Path:
-    return cache_folder() / f"chroma-{version('chromadb')}-{dimensions}.zip"
+    return cache_folder() / f"chroma-{version('chromadb')}-{dimensions}.graph"
 
 
 def is_saved(files: Iterable[str]) -> bool:
@@ -46,18 +39,16 @@ def _from_new_process(dimensions: int) -> bytes:
     command = [sys.executable, "-P", "-m", __name__, str(dimensions)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, start_new_session=True)
     if done.returncode:
-        raise ChildProcessError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ChildProcessError(cause or f"the process that makes an empty index ended with code {done.returncode}")
     return done.stdout
 
 
 def _make(folder: Path, dimensions: int) -> None:
     """Chroma saves only a graph that has a vector, so one is written until it does, and then deleted."""
-    import chromadb
+    from hitherto.memory.index.chroma import COLLECTION, INDEX, client_settings, import_chroma
 
-    from hitherto.memory.index.chroma import COLLECTION, INDEX, client_settings
-
-    opened: Any = chromadb.PersistentClient(folder, client_settings())  # its declared type lacks `close`
-    with opened as client:
+    with import_chroma().PersistentClient(folder, client_settings()) as client:
         eager = {"hnsw": INDEX["hnsw"] | {"sync_threshold": 2}}
         collection = client.create_collection(COLLECTION, configuration=eager, embedding_function=None)
         collection.upsert(ids=["0"], embeddings=[[1.0] * dimensions])

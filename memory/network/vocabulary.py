@@ -2,12 +2,11 @@
 
 import logging
 import threading
-import zlib
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from hitherto.memory.cache import cache_folder, write_cache
+from hitherto.memory.cache import cache_folder, read_cache, write_cache
 from hitherto.memory.network import hub
 
 Ranks = dict[bytes, int]
@@ -15,15 +14,13 @@ Ranks = dict[bytes, int]
 REPOSITORY = "openai-community/gpt2"
 DOWNLOAD_SECONDS = 15
 _FILES = ("merges.txt", "vocab.json")
-_CHECKSUM = 0x02017898  # of the copy
 logger = logging.getLogger(__name__)
 
 
 def ranks() -> Ranks | None:
     """Each token's rank, or None if the vocabulary is not here and cannot be fetched in time."""
-    with suppress(OSError, ValueError):
-        if zlib.crc32((copy := copy_path().read_text("ascii")).encode()) == _CHECKSUM:
-            return dict(zip(map(bytes.fromhex, copy.split()), count()))
+    if copy := read_cache(copy_path()):
+        return dict(zip(map(bytes.fromhex, copy.decode().split()), count()))
     fetched: list[Ranks] = []
     fetching = threading.Thread(target=_fetch, args=(fetched,), daemon=True)
     is_here = all(hub.is_cached(REPOSITORY, name) for name in _FILES)

@@ -6,15 +6,17 @@ import platform
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from functools import partial
-from zipfile import ZipFile
+from unittest.mock import Mock
 
 import chromadb
 import numpy as np
 import pytest
 
 from hitherto import Agent, HithertoError, Memory
+from hitherto.memory.cache import read_cache
 from hitherto.memory.index import chroma, chroma_server, chroma_state, empty_graph, vectors
 from hitherto.memory.index.chroma import client_settings
 from hitherto.memory.views import health
@@ -301,11 +303,35 @@ def test_stores_that_begin_from_the_same_graph_share_nothing(memory, tmp_path):
     assert found[1].keys() == {1, 2} and max(found[1].values()) < 0.5
 
 
-@pytest.mark.parametrize("harm", [cut, lambda path: path.write_bytes(path.read_bytes().replace(b"SQLite", b"Sqlite"))])
+@pytest.mark.parametrize("harm", [cut, lambda path: path.write_bytes(path.read_bytes().replace(b"pickle", b"pickly"))])
 def test_a_damaged_copy_of_the_empty_graph_is_made_again(memory, tmp_path, monkeypatch, harm):
     empty_graph.copy_to(tmp_path / "first", 384)
-    harm(copy := shutil.copy(empty_graph.cached_path(384), tmp_path / "graph.zip"))
+    harm(copy := shutil.copy(empty_graph.cached_path(384), tmp_path / "copy"))
     monkeypatch.setattr(empty_graph, "cached_path", lambda _: copy)
     memory.save(CAT)
     settle(memory)
-    assert served_by_chroma(memory) and ZipFile(copy).testzip() is None
+    assert served_by_chroma(memory) and read_cache(copy)
+
+
+def test_an_index_that_cannot_be_built_is_reported_once_and_not_tried_without_end(memory, monkeypatch, caplog):
+    memory.save(CAT)
+    with monkeypatch.context() as patch:
+        patch.setattr(empty_graph, "copy_to", failing := Mock(side_effect=OSError("no room")))
+        for _ in range(4):
+            assert [hit.text for hit in memory.recall("pet")] == [CAT]
+        assert failing.call_count == 2 and caplog.text.count("no room") == 1
+        assert "no room" in health.vector_index(memory.db, memory.semantic).finding
+    list(memory.semantic.reindex())
+    settle(memory)
+    assert served_by_chroma(memory) and health.vector_index(memory.db, memory.semantic).ok
+
+
+@pytest.mark.parametrize("url", ["", "http://127.0.0.1:9"])
+def test_doctor_names_an_env_file_that_stops_chroma_from_loading(memory, home, tmp_path, monkeypatch, url):
+    monkeypatch.setenv("HITHERTO_CHROMA_URL", url)
+    memory.save(CAT)
+    memory.semantic.catch_up()
+    (tmp_path / ".env").write_text("# 设置\nA=1\n", "utf-16")
+    doctor = [sys.executable, "-m", "hitherto", "--home", home, "doctor"]
+    done = subprocess.run(doctor, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode and "the working folder's .env" in " ".join(done.stdout.split())
